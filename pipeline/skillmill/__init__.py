@@ -1,0 +1,1 @@
+"""Turn scattered agent skills into a corpus that can be trusted and redistributed."""

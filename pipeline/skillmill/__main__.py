@@ -1,0 +1,5 @@
+import sys
+
+from skillmill.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Text to unit vectors: the encoders, the cache of skills' embeddings, and FAISS."""

@@ -1,0 +1,88 @@
+"""The values that stages hand to each other, and how ids and hashes derive from them."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Tier = Literal["vendor", "curated", "community", "aggregator"]
+TIERS: tuple[Tier, ...] = ("vendor", "curated", "community", "aggregator")
+"""From the most trusted to the least."""
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file of a repository. Its bytes are in the blob store under `sha256`."""
+
+    path: str
+    sha256: str | None
+    """None when the bytes were not stored, in which case `problem` says why."""
+    size: int
+    mode: int
+    """As git records it: 0o100644, 0o100755, 0o120000 (link) or 0o160000 (submodule)."""
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """One SKILL.md as found, before anything has read it."""
+
+    path: str
+    """Of the SKILL.md, within its repository."""
+    files: tuple[File, ...]
+    """The SKILL.md first, then its bundle, by path relative to the skill's folder."""
+    inherited: tuple[File, ...] = ()
+    """Licence and NOTICE files of every folder above, by path within the repository."""
+    refusal: tuple[str, str] | None = None
+    """A reason code and its detail, when the skill is past a limit or could not be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """One repository, or one download, at one commit."""
+
+    repo: str
+    commit: str
+    tier: Tier
+    source: str
+    """The registry entry that names it, else the first by name of those that listed it."""
+    parts: tuple[tuple[str, int], ...]
+    """Blobs that each list a few hundred `Folder`s, with how many; see `warehouse.listings`."""
+    site_license: str | None = None
+    """For a download: the licence that its registry entry declares for the whole site."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    """The text of a parsed skill, read back from its shard."""
+
+    skill_id: str
+    content_hash: str
+    name: str
+    description: str
+    body: str
+    front_matter: dict[str, Any]
+    tags: tuple[str, ...]
+    """The author's own."""
+    files: tuple[File, ...]
+    """The SKILL.md first, then its bundle."""
+
+
+def digest(*parts: str) -> str:
+    """Hash a sequence of strings to 32 hex digits, with no ambiguity about where each ends."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        data = part.encode("utf-8", "surrogatepass")
+        hasher.update(b"%d:%b" % (len(data), data))
+    return hasher.hexdigest()[:32]
+
+
+def skill_id(repo: str, path: str) -> str:
+    """Identify a skill by where it lives, so that the id outlives edits."""
+    return digest(repo, path)[:16]
+
+
+def content_hash(files: Iterable[File]) -> str:
+    """Hash a whole skill folder: every file's name, mode and bytes."""
+    ordered = sorted(files, key=lambda file: file.path)
+    return digest(*(f"{f.mode:o} {f.sha256 or f.problem} {f.path}" for f in ordered))

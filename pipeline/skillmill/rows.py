@@ -1,0 +1,111 @@
+"""The table that flows between stages: one row per SKILL.md found, and no bodies.
+
+A step is a plain function from a run and some rows to as many rows. It fills in its own columns,
+and drops a skill by setting `stage` and `reason`, never by removing the row.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import polars as pl
+
+from skillmill.run import Run
+
+Step = Callable[[Run, pl.DataFrame], pl.DataFrame]
+
+FINDING = pl.Struct(
+    {
+        "flag": pl.String,
+        "rule": pl.String,
+        "file": pl.String,
+        "line": pl.Int32,
+        "quotation": pl.String,
+    }
+)
+
+SCHEMA = pl.Schema(
+    {
+        # Where the skill was found.
+        "skill_id": pl.String(),
+        "source": pl.String(),
+        "repo": pl.String(),
+        "tier": pl.String(),
+        "commit": pl.String(),
+        "path": pl.String(),
+        "content_hash": pl.String(),
+        # Parse.
+        "shard": pl.String(),
+        "name": pl.String(),
+        "description_chars": pl.Int32(),
+        "body_chars": pl.Int32(),
+        "body_hash": pl.String(),
+        "bundled_files": pl.Int32(),
+        "defect": pl.String(),  # what `filter` saw in the text, whatever the thresholds
+        # Licence: the evidence as JSON, then what the policy makes of it.
+        "license_evidence": pl.String(),
+        "license": pl.String(),
+        "license_status": pl.String(),
+        "license_detail": pl.String(),
+        "license_own": pl.Boolean(),  # the restriction is the skill's own, not inherited
+        # Dedup.
+        "cluster_id": pl.String(),
+        "centre_id": pl.String(),
+        "link_tier": pl.String(),  # how it was tied to the centre; null for the centre itself
+        "link_score": pl.Float32(),
+        "rank": pl.Int32(),  # 0 for the member that should survive, 1 for the next, and so on
+        # Judge.
+        "judge": pl.String(),
+        "category": pl.String(),
+        "tags": pl.List(pl.String),
+        "utility": pl.Int8(),
+        "robustness": pl.Int8(),
+        "safety": pl.Int8(),
+        "flags": pl.List(pl.String),
+        "findings": pl.List(FINDING),
+        "unread_files": pl.List(pl.String),
+        # Emit.
+        "content_score": pl.Float64(),
+        "source_prior": pl.Float64(),
+        "copies": pl.Int32(),
+        # The outcome. A row whose `stage` is still null at the end is released.
+        "stage": pl.String(),
+        "reason": pl.String(),
+        "detail": pl.String(),
+        "duplicate_of": pl.String(),
+    }
+)
+
+ALIVE = pl.col("stage").is_null()
+
+
+def from_dicts(records: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """Make rows; a column that is left out is null."""
+    return pl.DataFrame(list(records), schema=SCHEMA, orient="row")
+
+
+def update(rows: pl.DataFrame, changes: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """Set columns on the rows that `changes` name by `skill_id`. A None changes nothing."""
+    records = list(changes)
+    if not records:
+        return rows
+    named = {column for record in records for column in record}
+    schema = {column: kind for column, kind in SCHEMA.items() if column in named}
+    return rows.update(pl.DataFrame(records, schema=schema), on="skill_id")
+
+
+def drop(
+    rows: pl.DataFrame, where: pl.Expr, stage: str, reason: pl.Expr, detail: pl.Expr
+) -> pl.DataFrame:
+    """Drop the rows that match and are still alive."""
+    values = {"stage": pl.lit(stage), "reason": reason, "detail": detail}
+    return rows.with_columns(
+        pl.when(ALIVE & where).then(value).otherwise(column).alias(column)
+        for column, value in values.items()
+    )
+
+
+def releasable(run: Run) -> pl.Expr:
+    """True for a row that is still alive and that the licence gate would let through."""
+    if run.settings.license_policy == "any":
+        return ALIVE
+    return ALIVE & pl.col("license_status").eq_missing("allowed")

@@ -1,0 +1,1 @@
+"""Where a build keeps things, and how a finished one is read."""

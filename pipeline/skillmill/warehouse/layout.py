@@ -1,0 +1,46 @@
+"""The folders of a warehouse. Only `releases/NAME` may be published; the rest is private."""
+
+from dataclasses import dataclass
+
+from skillmill.warehouse import storage
+
+FORMAT_VERSION = 1
+DEFAULT_WAREHOUSE = "skillmill-warehouse"
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: str
+    """An absolute path, or a `gs://` or `s3://` URL."""
+
+    @property
+    def marker(self) -> str:
+        """The file that says this folder is a warehouse, and of which format version."""
+        return storage.join(self.root, "skillmill.json")
+
+    def release(self, *parts: str) -> str:
+        return storage.join(self.root, "releases", *parts)
+
+    def private(self, *parts: str) -> str:
+        return storage.join(self.root, "private", *parts)
+
+    def build(self, release: str, *parts: str) -> str:
+        """A release's private side: its tables with the text and evidence of dropped skills."""
+        return self.private("builds", release, *parts)
+
+    def work(self, *parts: str) -> str:
+        """Scratch space of the build in progress, which the next build clears."""
+        return self.private("work", *parts)
+
+    def draft(self, release: str, *parts: str) -> str:
+        """Where a release is written. An object store cannot rename, so there it is in place."""
+        if storage.is_remote(self.root):
+            return self.release(release, *parts)
+        return self.work("release", *parts)
+
+    def releases(self) -> list[str]:
+        """Name the finished releases, oldest first. One without a manifest is not finished."""
+        files = (name.partition("/") for name in storage.names(self.release()))
+        finished = (folder for folder, _, rest in files if rest == MANIFEST and folder.isdecimal())
+        return sorted(finished, key=int)

@@ -1,0 +1,23 @@
+"""Parquet files in a warehouse, local or remote."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from skillmill.warehouse import storage
+
+
+def encode(table: pa.Table, *, level: int = 1, row_group_size: int | None = None) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table, sink, compression="zstd", compression_level=level, row_group_size=row_group_size
+    )
+    return bytes(sink.getvalue())
+
+
+def read(location: str, columns: Sequence[str] | None = None) -> pa.Table:
+    """Read a file. From a local one, only the columns asked for are touched."""
+    source = pa.BufferReader(storage.read(location)) if storage.is_remote(location) else location
+    with pq.ParquetFile(source) as file:
+        return file.read(columns=None if columns is None else list(columns), use_threads=False)
