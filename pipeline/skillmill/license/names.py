@@ -1,0 +1,57 @@
+"""Which files are licence or NOTICE files, going by their names alone."""
+
+import re
+
+# What may follow the last dot, if it is not part of a version (`LICENSE-2.0`): a format of prose,
+# a licence's short name (`LICENSE.MIT`, `COPYING.LESSER`) or a language (`LICENSE.zh-CN`).
+_PROSE = "txt|text|md|markdown|mdx|rst|adoc|asciidoc|org|html?|rtf|pdf|docx?"
+_SHORT_NAMES = (
+    "mit|apache|bsd|isc|[al]?gpl|mpl|epl|cc0?|ofl|zlib|lesser|lib|code|docs|content|commercial"
+    "|proprietary|enterprise|ee|third.?party|upstream|original"
+)
+_LANGUAGES = "en|zh|cn|ja|jp|ko|de|fr|es|pt|ru|it"
+_ENDING = re.compile(
+    rf"{_PROSE}|\d.*|(?:{_SHORT_NAMES})(?:v?[-_\d].*)?|(?:{_LANGUAGES})(?:[-_][a-z]{{2,4}})?"
+)
+_LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
+_NOTICE = re.compile(r"(?:third[-_ ]?party[-_ ]?)?notices?(?:\.[-_\w]+)?")
+# The other words that a licence file's name is made of. `license-audit.md` is an article.
+_QUALIFIER = re.compile(
+    rf"(?:un)?licen[cs]es?|copying|copyright|eula|(?:{_SHORT_NAMES}|{_LANGUAGES}|v|)\d*(?:v\d)?"
+    "|by|nc|nd|sa|clause|or|later|only|third|party|hans|hant|tw|br|agreement|terms|data|assets"
+    "|fonts?|skills?|model|software|documentation|busl|bsl|fsl|sspl|elastic|polyform|boost"
+)
+
+
+def is_legal_file(path: str) -> bool:
+    """Whether a file is a licence or a NOTICE file."""
+    return is_license_file(path) or is_notice_file(path)
+
+
+def is_license_file(path: str) -> bool:
+    """True of `LICENSE`, `COPYING.txt` or `MIT-LICENSE`, not of `license.py` or an article."""
+    stem = _stem(path)
+    if stem is None or not _LICENSE.search(stem):
+        return False
+    # Capitals are the convention for legal files, so there any qualifier will do: `LICENSE-ACME`.
+    if re.search("LICEN[CS]E|COPYING", path.rpartition("/")[2]):
+        return True
+    return all(_QUALIFIER.fullmatch(word) for word in re.split("[-_. ]+", stem))
+
+
+def is_notice_file(path: str) -> bool:
+    stem = _stem(path)
+    return stem is not None and bool(_NOTICE.fullmatch(stem))
+
+
+def _stem(path: str) -> str | None:
+    """Return a name in lower case and without its format, or None for code, data and the like."""
+    name = path.rpartition("/")[2].lower()
+    if not any(word in name for word in ("licen", "copy", "notice", "eula")):
+        return None
+    stem, dot, ending = name.rpartition(".")
+    if not dot:
+        return name
+    if not _ENDING.fullmatch(ending):
+        return None
+    return stem if re.fullmatch(_PROSE, ending) else name
