@@ -1,0 +1,1 @@
+"""From a task to the skills that fit it: indexing, search, selection, serving and training."""
