@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from skillmill.terminal import one_line
@@ -73,7 +74,7 @@ def take_timeline() -> list[tuple[str, float, float]]:
     """Return each stretch of work since the last call: its stage, start and end."""
     marks = [*_timeline, ("", time.time())]
     _timeline.clear()
-    return [(stage, start, end) for (stage, start), (_, end) in zip(marks, marks[1:], strict=False)]
+    return [(stage, start, end) for (stage, start), (_, end) in pairwise(marks)]
 
 
 def _task(display: _Display, label: str) -> "TaskID":

@@ -14,6 +14,8 @@ class Run:
     settings: Settings = field(default_factory=Settings)
     release: str = "0001"
     """The name that the release will have."""
+    found: int = 0
+    """How many SKILL.md files the crawl found, which is how many rows every stage must hold."""
     workers: int = 1
     """Processes that one Beam worker may keep busy."""
     beam_args: tuple[str, ...] = field(default=(), repr=False)

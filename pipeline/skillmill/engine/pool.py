@@ -1,0 +1,77 @@
+"""The processes that keep every core busy behind one Beam worker.
+
+Beam's own local parallelism is no substitute: its threads lose rows, and its processes are slow
+to start and listen on every interface.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, TypeVar
+
+from skillmill.errors import RunError
+from skillmill.run import Run
+from skillmill.warehouse import storage
+
+T = TypeVar("T")
+
+# The pool is the parallelism, so a library's own threads would only contend with it.
+_ONE_THREAD = {
+    "POLARS_MAX_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+_executor: Any = None
+
+
+def cores() -> int:
+    """Count the cores that this process may use, heeding a container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def processes(workers: int) -> Executor:
+    """Return the pool. It lasts until `stop`, so that each process loads a model only once."""
+    import loky
+
+    global _executor
+    _executor = loky.get_reusable_executor(
+        workers, timeout=None, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    executor: Executor = _executor
+    return executor
+
+
+def stop() -> None:
+    global _executor
+    if _executor is not None:
+        _executor.shutdown(kill_workers=True)
+        _executor = None
+
+
+def call(function: Callable[[Run, Any], T], run: Run, item: Any) -> T:
+    """Call a step in whatever process this is, turning a storage failure into a plain message."""
+    if storage.is_remote(run.layout.root):
+        storage.configure(run.beam_args)
+    try:
+        return function(run, item)
+    except OSError as error:
+        raise RunError(f"the build stopped, and will resume where it was: {error}") from error
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,43 @@
+"""What a pool process is asked to do. It imports no Beam, which would slow its start."""
+
+import io
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from skillmill.errors import RunError
+from skillmill.rows import SCHEMA, Step
+from skillmill.run import Run
+
+
+def numbered(function: Callable[[Run, Any], Any], run: Run, item: bytes) -> bytes:
+    position, value = pickle.loads(item)
+    return pickle.dumps((position, function(run, value)))
+
+
+def on_arrow(step: Step, run: Run, batch: pa.Table) -> pa.Table:
+    return step(run, pl.DataFrame(batch)).to_arrow()
+
+
+def conserving(step: Step, run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Apply a step, and fail the run unless every row that went in came out, kept or dropped."""
+    if rows.is_empty():
+        return rows
+    result = step(run, rows)
+    if not result["skill_id"].sort().equals(rows["skill_id"].sort()):
+        raise RunError(f"{step.__name__} took {len(rows)} rows but did not return the same ones")
+    return result.select(SCHEMA.names()).cast(SCHEMA)
+
+
+def pack(frame: pl.DataFrame) -> bytes:
+    """Compress a batch for a shuffle, all of which the local runner keeps in memory."""
+    sink = io.BytesIO()
+    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
+    return sink.getvalue()
+
+
+def unpack(data: bytes) -> pl.DataFrame:
+    return pl.read_ipc_stream(data)

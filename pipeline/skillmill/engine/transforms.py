@@ -1,0 +1,79 @@
+"""The two shapes that a stage is made of: each batch alone, or all batches together.
+
+Both have one output, no side input and no metrics, which is the part of Beam that every runner
+gets right. There is always at least one batch, so that an empty input still reaches the end.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+import polars as pl
+import pyarrow as pa
+
+from skillmill import progress
+from skillmill.engine import pool
+from skillmill.engine.concurrent import ConcurrentFn
+from skillmill.engine.tasks import on_arrow, pack, unpack
+from skillmill.rows import Step
+from skillmill.run import Run
+
+Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
+
+
+class EachBatch(beam.PTransform):
+    """Apply a step to every Arrow batch: in the process pool, unless it is too cheap for that."""
+
+    def __init__(self, run: Run, stage: str, label: str, step: Step, *, pooled: bool = True):
+        super().__init__(label)
+        self._fn = ConcurrentFn(
+            run, stage, functools.partial(on_arrow, step), processes=run.workers if pooled else 1
+        )
+        self._label, self._total = f"{stage}: {label}", run.found
+
+    def expand(self, batches: Any) -> Any:
+        return batches | beam.ParDo(self._fn) | beam.Map(_count, self._label, self._total)
+
+
+class Together(beam.PTransform):
+    """Bring all batches to one worker, apply a function, and spread the batches that it yields."""
+
+    def __init__(self, run: Run, stage: str, label: str, function: Regroup):
+        super().__init__(label)
+        self._arguments = run, stage, f"{stage}: {label}", function
+
+    def expand(self, batches: Any) -> Any:
+        return (
+            batches
+            | "Pack" >> beam.Map(_pack)
+            | "Gather" >> beam.GroupByKey()
+            | "Apply" >> beam.FlatMap(_apply, *self._arguments)
+            | "Spread" >> beam.GroupByKey()
+            | "Unpack" >> beam.FlatMap(_unpack)
+        )
+
+
+def _count(batch: Any, label: str, total: int) -> Any:
+    progress.expect(label, total)
+    progress.advance(label, batch.num_rows)
+    return batch
+
+
+def _pack(batch: Any) -> tuple[int, bytes]:
+    return 0, pack(pl.DataFrame(batch))
+
+
+def _apply(
+    group: tuple[int, Iterable[bytes]], run: Run, stage: str, label: str, function: Regroup
+) -> Iterator[tuple[int, bytes]]:
+    progress.enter(stage)
+    progress.expect(label, 1)
+    # The frame is passed on without a name here, so that the function can free it.
+    batches = pool.call(function, run, pl.concat(map(unpack, group[1]), rechunk=True))
+    yield from enumerate(map(pack, batches))
+    progress.advance(label)
+
+
+def _unpack(group: tuple[int, Iterable[bytes]]) -> Iterator[pa.Table]:
+    return (unpack(data).to_arrow() for data in group[1])
