@@ -1,0 +1,75 @@
+"""Regular expressions that run in linear time, over UTF-8 bytes."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import re2
+
+Span = tuple[int, int]
+
+_WINDOW = 16384
+_LONGEST_MATCH = 4096
+
+
+def read_rules(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "rules" / f"{name}.toml").read_text("utf-8"))
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+def _options(memory: int) -> Any:
+    options = re2.Options()
+    options.max_mem = memory
+    options.log_errors = False
+    return options
+
+
+class Pattern:
+    """One RE2 expression, compiled when first used."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._compiled: Any = None
+
+    @property
+    def _regexp(self) -> Any:
+        if self._compiled is None:
+            self._compiled = re2.compile(encode(self.source), _options(8 << 20))
+        return self._compiled
+
+    def occurs(self, text: bytes) -> bool:
+        return self._regexp.search(text) is not None
+
+    def first(self, text: bytes) -> Span | None:
+        match = self._regexp.search(text)
+        return match.span() if match else None
+
+    def spans(self, text: bytes, group: int = 0) -> Iterator[Span]:
+        """Yield every match. A search may read far past its match, so each sees one window."""
+        position = 0
+        while position < len(text):
+            limit = position + _WINDOW
+            match = self._regexp.search(text, position, limit + _LONGEST_MATCH)
+            if match is None or match.start() >= limit:
+                position = limit
+            else:
+                yield match.span(group)
+                position = max(match.end(), position + 1)
+
+
+class PatternSet:
+    """Many expressions, tried in one pass."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._set = re2.Set.SearchSet(_options(16 << 20))
+        for pattern in patterns:
+            self._set.Add(encode(pattern.source))
+        self._set.Compile()
+
+    def matching(self, text: bytes) -> list[int]:
+        """Return the positions of the patterns that occur in the text."""
+        return sorted(self._set.Match(text) or ())
