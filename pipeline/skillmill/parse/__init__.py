@@ -1,0 +1,1 @@
+"""Stage 1: read each SKILL.md as its author meant it, or say why that cannot be done."""
