@@ -1,0 +1,1 @@
+"""One client for any OpenAI-compatible endpoint, shared by the judge, dedup and search."""

@@ -1,0 +1,134 @@
+"""A scriptable OpenAI-compatible server on loopback.
+
+    with LLMServer(lambda call: {"same": "alpha" in call.text}) as server:
+        Client(LLM(url=server.url)).ask_all(...)
+    assert len(server.calls) == 1
+
+The script returns a dict (sent as the reply's JSON), a str (sent as it is), or a `Response`.
+Without one, each request gets `fitting(call.schema)`; for the judge, that is `verdict()`.
+"""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+
+    @property
+    def text(self):
+        """The last message, which holds the material asked about."""
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def schema(self):
+        return self.body.get("response_format", {}).get("json_schema", {}).get("schema", {})
+
+
+@dataclass
+class Response:
+    """A status of None drops the connection without an answer."""
+
+    status: int | None
+    body: object = ""
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish_reason="stop", usage=None, **message):
+    choice = {"finish_reason": finish_reason, "message": {"content": content, **message}}
+    return Response(200, {"choices": [choice], "usage": usage or {"total_tokens": 100}})
+
+
+def error(status, message="", **headers):
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Response(status, {"error": {"message": message}}, named)
+
+
+def verdict(flags=None, **changes):
+    """A reply for the judge. `flags` maps each flag to its quotation."""
+    raised = [{"flag": flag, "quotation": words} for flag, words in (flags or {}).items()]
+    scores = {"utility": 8, "robustness": 7, "safety": 9}
+    return {"flags": raised, "category": "DEV", "tags": ["scripted"], **scores, **changes}
+
+
+def fitting(schema):
+    """The plainest value that a schema allows."""
+    if "enum" in schema:
+        return schema["enum"][0]
+    match schema.get("type", "object"):
+        case "object" if "robustness" in schema.get("properties", {}):
+            return verdict()
+        case "object":
+            return {name: fitting(part) for name, part in schema.get("properties", {}).items()}
+        case "array":
+            return [fitting(schema["items"])] * schema.get("minItems", 0)
+        case "string":
+            return "x" * schema.get("minLength", 1)
+        case "boolean":
+            return False
+        case _:
+            return schema.get("minimum", 0)
+
+
+class LLMServer:
+    def __init__(self, script=None, *, models=("scripted",), key=None):
+        self.script = script or (lambda call: fitting(call.schema))
+        self.models = models
+        self.key = key
+        self.calls = []
+        """Chat requests that passed the key check."""
+        self.requests = []
+        """The path of every request, listings of models included."""
+        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def answer(self, path, headers, data):
+        self.requests.append(path)
+        if self.key and headers.get("Authorization") != f"Bearer {self.key}":
+            return error(401, f"Incorrect key: {headers.get('Authorization')}")
+        if path == "/v1/models":
+            return Response(200, {"data": [{"id": model} for model in self.models]})
+        if path != "/v1/chat/completions":
+            return error(404, "no such route")
+        call = Call(json.loads(data), headers)
+        self.calls.append(call)
+        answer = self.script(call)
+        if isinstance(answer, Response):
+            return answer
+        return completion(answer if isinstance(answer, str) else json.dumps(answer))
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        response = self.server.owner.answer(self.path, dict(self.headers), data)
+        if response.status is None:
+            return
+        body = response.body if isinstance(response.body, str) else json.dumps(response.body)
+        self.send_response(response.status)
+        for name, value in {"Content-Length": len(body.encode()), **response.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
