@@ -15,7 +15,7 @@ MAX_DEPTH = 32
 MAX_ALIAS_CHARS = 256 * 1024
 """How much all aliases together may add, counting one more for each value."""
 
-Value: TypeAlias = "str | list[Value] | dict[str, Value]"
+Value: TypeAlias = str | list["Value"] | dict[str, "Value"]
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
