@@ -1,0 +1,132 @@
+"""`skillmill sql`: one query, a file of them, or a shell."""
+
+import re
+import sys
+from contextlib import suppress
+from typing import BinaryIO
+
+import click
+
+from skillmill.cli.options import format_option, release_option, warehouse_option
+from skillmill.cli.output import print_rows, print_text
+from skillmill.errors import SkillmillError, UsageError
+from skillmill.terminal import one_line
+from skillmill.warehouse.database import Database, open_database, view_names
+
+# These answer with rows. Any other statement only reports that it was done.
+_QUERIES = {"SELECT", "EXPLAIN", "CALL", "PRAGMA", "MULTI", "EXECUTE"}
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_SHELL_HELP = """\
+End a statement with ";". Ctrl-C abandons it, and Ctrl-D leaves.
+  .tables          list the views
+  .schema VIEW     list a view's columns
+  .format FORMAT   print as table, csv or json
+  .quit            leave"""
+
+
+@click.command("sql")
+@click.argument("query", required=False)
+@click.option(
+    "--file", "-f", type=click.File("rb"), help="Run the SQL in this file; - is standard input."
+)
+@format_option
+@warehouse_option
+@release_option
+def command(
+    query: str | None,
+    file: BinaryIO | None,
+    output_format: str,
+    warehouse: str,
+    release: str | None,
+) -> None:
+    """Query a release with DuckDB.
+
+    With no QUERY and no file, this opens a shell, or reads standard input if that is not a
+    terminal. `SHOW TABLES` lists the views. Of several statements, a table prints every result,
+    and csv and json the last.
+
+    \b
+        skillmill sql "SELECT category, count(*) FROM skills GROUP BY ALL"
+    """
+    if query is not None and file is not None:
+        raise UsageError("give a query or --file, not both")
+    with open_database(warehouse, release) as database:
+        if query is None and file is None and sys.stdin.isatty():
+            _shell(database, output_format)
+        else:
+            _run(
+                database, _read(file or sys.stdin.buffer) if query is None else query, output_format
+            )
+
+
+def _read(file: BinaryIO) -> str:
+    data = file.read()
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"the SQL is not UTF-8: {error.reason} at byte {error.start}") from None
+
+
+def _run(database: Database, script: str, output_format: str) -> None:
+    statements = database.statements(script)
+    queries = [n for n, statement in enumerate(statements) if statement.type.name in _QUERIES]
+    shown = queries if output_format == "table" else queries[-1:]
+    for position, statement in enumerate(statements):
+        columns, rows = database.stream(statement.query)
+        if position not in shown:
+            continue
+        if position != shown[0]:
+            print()
+        if statement.type.name == "EXPLAIN" and output_format == "table":
+            print_text("\n".join(row[-1] for row in rows))
+        else:
+            print_rows(columns, rows, output_format)
+    if not shown and output_format == "json":
+        print_rows([], [], output_format)
+
+
+def _shell(database: Database, output_format: str) -> None:
+    with suppress(ImportError):
+        import readline  # noqa: F401 - gives `input` line editing and history
+
+    print(f"Release {one_line(database.release.name)}. Type .help for help.", file=sys.stderr)
+    while True:
+        try:
+            match (entry := _prompt()).rstrip("; \n").split():
+                case []:
+                    pass
+                case [".quit" | ".exit" | "quit" | "exit"]:
+                    return
+                case [".tables"]:
+                    print("\n".join(view_names()))
+                case [".schema", view]:
+                    described = f"SELECT column_name, column_type FROM (DESCRIBE {view})"
+                    _run(database, described, output_format)
+                case [".format", "table" | "csv" | "json" as chosen]:
+                    output_format = chosen
+                case [word, *_] if word.startswith("."):
+                    print(_SHELL_HELP, file=sys.stderr)
+                case _:
+                    _run(database, entry, output_format)
+        except EOFError:
+            print(file=sys.stderr)
+            return
+        except KeyboardInterrupt:
+            print(file=sys.stderr)
+        except SkillmillError as error:
+            print(one_line(str(error)), file=sys.stderr)
+
+
+def _prompt() -> str:
+    """Read a dot command, or lines up to a semicolon that is not in a string or comment."""
+    entry = input("skillmill> ")
+    if entry.lstrip().startswith(".") or entry.strip() in ("", "quit", "exit"):
+        return entry
+    while not _is_complete(entry):
+        entry += "\n" + input("      ...> ")
+    return entry
+
+
+def _is_complete(entry: str) -> bool:
+    bare = _QUOTED.sub(lambda match: " " if match[0][0] in "-/" else "x", entry).rstrip()
+    return bare.endswith(";") and not any(opening in bare for opening in ("'", '"', "/*"))

@@ -1,0 +1,1 @@
+"""Looking at a finished release: why, diff, verify, export and the report."""

@@ -1,0 +1,189 @@
+"""DuckDB over one release, for the package's own use.
+
+Creating a view reads its Parquet footers, so a view is created only when a query names it.
+"""
+
+import functools
+import glob
+import os
+import re
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import duckdb
+
+from skillmill.errors import RunError, UsageError
+from skillmill.resources import data_path
+from skillmill.warehouse import storage
+from skillmill.warehouse.releases import Location, Release, find_release, table_files
+from skillmill.warehouse.tables import tables
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Result = TypeVar("Result")
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+_WORD = re.compile(r"\w+")
+_READS_CATALOG = re.compile(
+    r"(?i)\b(show|pragma|information_schema|(duckdb|pg|sqlite|pragma)_\w+)\b"
+)
+_FETCH_ROWS = 512
+
+
+class Database:
+    """A connection in memory: it takes no lock, and writes nothing in the warehouse."""
+
+    def __init__(self, release: Release) -> None:
+        if storage.is_remote(release.folder):
+            from skillmill.warehouse.mirror import mirrored
+
+            release = mirrored(release)
+        self.release = release
+        spill = os.path.join(tempfile.gettempdir(), f"skillmill-{uuid.uuid4().hex}")
+        self.connection = duckdb.connect(
+            config={"autoinstall_known_extensions": False, "temp_directory": spill}
+        )
+        # The bar would go to standard output, and a replacement would read our own variables.
+        self.connection.execute(
+            "SET enable_progress_bar = false; SET python_enable_replacements = false"
+        )
+        # A connection holds one result at a time, so a thread keeps it until the last row.
+        self._lock = threading.Lock()
+        self._bound: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection.close()
+
+    def statements(self, sql: str) -> list[duckdb.Statement]:
+        """Split a script, so that a syntax error anywhere in it is found before any of it runs."""
+        try:
+            sql.encode()
+        except UnicodeEncodeError:
+            raise UsageError("the SQL is not UTF-8") from None
+        with self.explained():
+            statements = self.connection.extract_statements(sql)
+        if not statements:
+            raise UsageError("the query is empty")
+        return statements
+
+    def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
+        """Run statements and return the last one's result. Fetch it under `explained()`."""
+        return self._run(sql, lambda last: self.connection.execute(last, parameters))
+
+    def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
+        import pyarrow as pa
+
+        with self._lock, self.explained():
+            result = self._run(sql, lambda last: self.connection.sql(last, params=parameters))
+            return pa.table({}) if result is None else result.to_arrow_table()
+
+    def stream(
+        self, sql: str, parameters: Parameters = None
+    ) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+        """Return a query's column names, and its rows as they come."""
+        result = self.execute(sql, parameters)
+
+        def rows() -> Iterator[tuple[Any, ...]]:
+            with self.explained():
+                while batch := result.fetchmany(_FETCH_ROWS):
+                    yield from batch
+
+        return [column[0] for column in result.description or ()], rows()
+
+    def dicts(self, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
+        with self._lock:
+            columns, rows = self.stream(sql, parameters)
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def scan(self, table: str) -> str:
+        """Return SQL that reads a table as stored, for joining releases or reading `shard`."""
+        files = table_files(self.release, table, private=tables()[table].private)
+        if not files:
+            raise RunError(f"{self.release.folder} has no {table} table: run `skillmill verify`")
+        return f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn DuckDB's errors into one line: the user's mistake, or a damaged release."""
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.Error as error:
+            message = " ".join(str(error).partition("\n\nLINE ")[0].split())
+            ours = (self.release.folder, self.release.private)
+            if any(folder and folder in message for folder in ours):
+                raise RunError(f"{message} (run `skillmill verify`)") from error
+            raise UsageError(message) from error
+
+    def _run(self, sql: str, run_last: Callable[[str], Result]) -> Result:
+        *earlier, last = (statement.query for statement in self.statements(sql))
+        with self.explained():
+            self._bind(view_names() if _READS_CATALOG.search(sql) else _words(sql))
+            for statement in earlier:
+                self.connection.execute(statement)
+            try:
+                return run_last(last)
+            except duckdb.CatalogException:
+                # The name was computed, or is misspelt and DuckDB can suggest the right one.
+                self._bind(view_names())
+                return run_last(last)
+
+    def _bind(self, names: Sequence[str]) -> None:
+        for name in names:
+            if name in self._bound:
+                continue
+            if name in tables():
+                visible = "* EXCLUDE (shard)" if self._has_shards(name) else "*"
+                self.connection.execute(
+                    f'CREATE VIEW "{name}" AS SELECT {visible} FROM {self.scan(name)}'
+                )
+            elif definition := derived_views().get(name):
+                self._bind(re.findall(r"(?:FROM|JOIN) (\w+)", definition))
+                self.connection.execute(definition)
+            else:
+                continue
+            self._bound.add(name)
+
+    def _has_shards(self, table: str) -> bool:
+        return table == "ledger" and self.has_private_side
+
+    @functools.cached_property
+    def has_private_side(self) -> bool:
+        """Whether `ledger`, `findings` and `files` hold the text and evidence of dropped skills."""
+        ledger = functools.partial(table_files, self.release, "ledger")
+        return ledger(private=True) != ledger()
+
+
+def open_database(location: Location, release: str | None = None) -> Database:
+    return Database(find_release(location, release))
+
+
+@functools.cache
+def derived_views() -> dict[str, str]:
+    """Map each view and macro of `warehouse/views.sql` to the statement that creates it."""
+    script = data_path("warehouse", "views.sql").read_text("utf-8")
+    found = re.finditer(r"(?ms)^--.*?^CREATE OR REPLACE \w+ (\w+).*?;$", script)
+    return {match[1]: match[0] for match in found}
+
+
+def view_names() -> list[str]:
+    return [*tables(), *derived_views()]
+
+
+def _words(sql: str) -> list[str]:
+    return _WORD.findall(sql.lower())
+
+
+def _literal(path: str) -> str:
+    # DuckDB's globs split at a backslash; with no match, it takes the pattern as a plain path.
+    pattern = path if os.sep == "/" and "\\" in path else glob.escape(path)
+    return "'" + pattern.replace("'", "''") + "'"
