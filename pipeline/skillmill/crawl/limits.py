@@ -1,0 +1,31 @@
+"""How much the crawler takes from anyone. docs/sources.md says what happens past each limit."""
+
+MIB = 1 << 20
+
+SKILL_BYTES = 1 * MIB
+FILE_BYTES = 16 * MIB
+BUNDLE_BYTES = 64 * MIB
+BUNDLE_FILES = 2_000
+LINK_HOPS = 8
+
+REPLY_BYTES = 64 * MIB
+UNPACKED_BYTES = 128 * MIB
+ARCHIVE_FILES = 10_000
+LIST_BYTES = 8 * MIB
+REPOSITORY_BYTES = 8_192 * MIB
+PAGES = 10_000
+SITEMAP_DEPTH = 3
+REDIRECTS = 5
+
+ATTEMPTS = 4
+LONGEST_WAIT_SECONDS = 120
+REPLY_TIMEOUTS = 10
+"""A whole reply may take this many times the timeout."""
+GIT_TIMEOUTS = 60
+REQUESTS_PER_MINUTE = 120
+REPOSITORIES_PER_MINUTE = 600
+THREADS = 16
+
+
+def mib(size: int) -> str:
+    return f"{size / MIB:,.0f} MiB"
