@@ -23,17 +23,31 @@ Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
 
 
 class EachBatch(beam.PTransform):
-    """Apply a step to every Arrow batch: in the process pool, unless it is too cheap for that."""
+    """Apply a step to every Arrow batch: in the process pool, unless it is too cheap for that.
 
-    def __init__(self, run: Run, stage: str, label: str, step: Step, *, pooled: bool = True):
+    `counted` says that its rows are skills, which a progress bar can count.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        stage: str,
+        label: str,
+        step: Step,
+        *,
+        pooled: bool = True,
+        counted: bool = True,
+    ) -> None:
         super().__init__(label)
         self._fn = ConcurrentFn(
             run, stage, functools.partial(on_arrow, step), processes=run.workers if pooled else 1
         )
         self._label, self._total = f"{stage}: {label}", run.found
+        self._counted = counted
 
     def expand(self, batches: Any) -> Any:
-        return batches | beam.ParDo(self._fn) | beam.Map(_count, self._label, self._total)
+        done = batches | beam.ParDo(self._fn)
+        return done | beam.Map(_count, self._label, self._total) if self._counted else done
 
 
 class Together(beam.PTransform):

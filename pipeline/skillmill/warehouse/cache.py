@@ -41,12 +41,19 @@ class Cache:
 
     def get(self, keys: Iterable[str], columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Yield one row for each key that is cached, a segment at a time and in no set order."""
+        return (table for _, table in self.segments(keys, columns))
+
+    def segments(
+        self, keys: Iterable[str], columns: Sequence[str] | None = None
+    ) -> Iterator[tuple[str, pa.Table]]:
+        """Like `get`, with the location of each segment."""
         by_segment = defaultdict(list)
         for key, segment in self.locate(keys).items():
             by_segment[segment].append(key)
         for segment, wanted in by_segment.items():
             table = parquet.read(segment, None if columns is None else ["key", *columns])
-            yield table.take(pc.index_in(pa.array(wanted), table["key"].cast(pa.string())))
+            positions = pc.index_in(pa.array(wanted), table["key"].cast(pa.string()))
+            yield segment, table.take(positions)
 
     def put(self, table: pa.Table) -> None:
         if not table.num_rows:

@@ -16,6 +16,9 @@ from skillmill.records import File, Skill
 from skillmill.warehouse import parquet
 from skillmill.warehouse.layout import Layout
 
+KIND = "shards"
+"""The cache that holds them."""
+
 _WORDS = pa.list_(pa.string())
 _FILE = pa.struct(
     {

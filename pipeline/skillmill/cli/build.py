@@ -1,0 +1,130 @@
+"""`skillmill build`."""
+
+import itertools
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from skillmill import progress
+from skillmill.cli.llm_options import llm_options
+from skillmill.cli.options import warehouse_option
+from skillmill.crawl.options import CrawlOptions
+from skillmill.settings import Device, Judge, LicensePolicy, Profile, Settings
+from skillmill.terminal import printable
+
+if TYPE_CHECKING:
+    from skillmill.building import BuildResult
+
+_DEFAULTS = Settings()
+
+
+class _WithBeamArgs(click.Command):
+    """Everything after `--` is Beam's, and would otherwise be taken for sources."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["beam_args"] = args[cut + 1 :]
+        return rest
+
+
+def _setting(flag: str, choices: object = None, *, help: str) -> Any:
+    """Declare the flag of the setting with the same name."""
+    default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
+    kind = click.Choice(get_args(choices)) if choices else int
+    metavar = None if choices else "N"
+    return click.option(
+        flag, type=kind, metavar=metavar, default=default, show_default=True, help=help
+    )
+
+
+@click.command("build", cls=_WithBeamArgs)
+@click.argument("sources", metavar="[SOURCE]... [-- BEAM_OPTION...]", nargs=-1)
+@click.option("--registry", metavar="FILE|public|sample", help="A registry of sources.")
+@warehouse_option
+@click.option("--only", metavar="NAME", multiple=True, help="Crawl only this source; repeatable.")
+@click.option(
+    "--max-repos", type=click.IntRange(1), metavar="N", help="Fetch at most N repositories."
+)
+@click.option("--lock", metavar="FILE", help="Replay the crawl that this lock file records.")
+@click.option(
+    "--allow-host",
+    "allow_hosts",
+    metavar="HOST",
+    multiple=True,
+    help="Let discovered URLs reach this private or plain-HTTP host; repeatable.",
+)
+@_setting("--min-body", help="Drop a body with fewer characters.")
+@_setting("--max-body", help="Drop a body with more characters.")
+@_setting("--min-description", help="Drop a description with fewer characters.")
+@_setting("--license-policy", LicensePolicy, help="Which licences may be released.")
+@click.option(
+    "--allow-license",
+    "allow_licenses",
+    metavar="ID",
+    multiple=True,
+    help="Also allow this SPDX id.",
+)
+@click.option(
+    "--deny-license", "deny_licenses", metavar="ID", multiple=True, help="Never allow this SPDX id."
+)
+@click.option("--license-overrides", metavar="FILE", help="Your own rulings on single skills.")
+@click.option("--deny", metavar="FILE", multiple=True, help="Takedowns, one to a line.")
+@_setting("--judge", Judge, help="By default llm if there is an endpoint, else embedded.")
+@click.option("--judge-weights", metavar="FILE", help="Weights from `skillmill train judge`.")
+@llm_options
+@_setting("--profile", Profile, help="`paper` embeds with Qwen3-Embedding-0.6B.")
+@click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")
+@_setting("--device", Device, help="Where torch and FAISS run.")
+@click.option("--workers", type=int, metavar="N", help="Processes to use; by default every core.")
+def command(
+    sources: tuple[str, ...],
+    registry: str | None,
+    warehouse: str,
+    license_overrides: str | None,
+    deny: tuple[str, ...],
+    workers: int | None,
+    beam_args: list[str],
+    **options: Any,
+) -> None:
+    """Build a release from folders, git URLs or a registry.
+
+    \b
+        skillmill build --registry sample
+        skillmill build ./my-skills --license-policy any
+        skillmill build --registry public --only anthropics/skills
+    """
+    from skillmill.building import build
+    from skillmill.deny import read_deny_file
+    from skillmill.license.overrides import read_overrides
+
+    crawling = {name: options.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}
+    settings = Settings(
+        **options,
+        license_overrides=read_overrides(license_overrides) if license_overrides else (),
+        deny=tuple(entry for path in deny for entry in read_deny_file(path)),
+    )
+    with progress.shown():
+        result = build(
+            sources,
+            registry=registry,
+            warehouse=warehouse,
+            settings=settings,
+            crawl_options=CrawlOptions(**crawling),
+            workers=workers,
+            beam_args=beam_args,
+        )
+    click.echo(printable(_funnel(result)))
+    if settings.license_policy == "any":
+        click.echo("Licences were recorded but not gated: this release is not for redistribution.")
+
+
+def _funnel(result: "BuildResult") -> str:
+    lines = [f"{'found':<10}{result.found:>9,}"]
+    for stage, group in itertools.groupby(result.dropped.items(), lambda item: item[0][0]):
+        counts = {reason: count for (_, reason), count in group}
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in counts.items())
+        lines.append(f"  {stage:<8}{-sum(counts.values()):>9,}  {reasons}")
+    lines.append(f"{'released':<10}{result.released:>9,}")
+    state = "is up to date" if result.unchanged else "is written"
+    return "\n".join([*lines, f"Release {result.release} {state}: {result.location}"])

@@ -1,0 +1,1 @@
+"""Stage 6: scores, tables, bundled files, indexes and the manifest of a release."""

@@ -1,0 +1,35 @@
+"""What the driver of a build leaves in the warehouse for the pipeline to read."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from skillmill.records import Snapshot
+from skillmill.warehouse import storage
+from skillmill.warehouse.layout import Layout
+
+
+@dataclass(frozen=True)
+class Journal:
+    snapshots: tuple[Snapshot, ...]
+    sources: list[dict[str, Any]]
+    """The rows of the `sources` table."""
+    repositories: list[dict[str, Any]]
+    """The rows of the `repositories` table."""
+    lock: str
+    inputs: str
+    """A digest of all that decides the release's rows."""
+    judge_weights: str
+
+
+def write(layout: Layout, journal: Journal) -> None:
+    storage.write(layout.work("journal.json"), json.dumps(asdict(journal)).encode())
+
+
+def read(layout: Layout) -> Journal:
+    fields = json.loads(storage.read(layout.work("journal.json")))
+    snapshots = (
+        Snapshot(**snapshot | {"parts": tuple(map(tuple, snapshot["parts"]))})
+        for snapshot in fields["snapshots"]
+    )
+    return Journal(**fields | {"snapshots": tuple(snapshots)})

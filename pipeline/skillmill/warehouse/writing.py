@@ -1,0 +1,91 @@
+"""A writer's hold on a warehouse: claim it, clear what a killed build left, publish a release."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from skillmill.errors import UsageError
+from skillmill.warehouse import lock, storage
+from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
+
+
+def locate(location: str | os.PathLike[str]) -> Layout:
+    root = os.fspath(location)
+    if not root:
+        raise UsageError("the warehouse's path is empty")
+    local = not storage.is_remote(root)
+    return Layout(os.path.abspath(os.path.expanduser(root)) if local else root.rstrip("/"))
+
+
+@contextmanager
+def claimed(layout: Layout) -> Iterator[str]:
+    """Hold a warehouse, made if need be, and yield the name that its next release will have."""
+    with ExitStack() as stack:
+        try:
+            _mark(layout)
+            stack.enter_context(lock.held(layout))
+            if _clear(layout):
+                storage.delete_partial(layout.private())
+            release = _next_release(layout)
+            storage.write(layout.work("release-name"), release.encode())
+        except UsageError:
+            raise
+        except Exception as error:
+            # Each object store's client has exceptions of its own.
+            raise UsageError(f"cannot write to the warehouse {layout.root}: {error}") from error
+        try:
+            yield release
+        finally:
+            # What cannot be cleared now will be by the next build, and must not hide the cause.
+            with suppress(Exception):
+                _clear(layout)
+
+
+def publish(layout: Layout, release: str, manifest: bytes) -> None:
+    """Make the draft a release. Readers see none of it until its manifest is in place."""
+    storage.write(layout.draft(release, MANIFEST), manifest)
+    if storage.is_remote(layout.root):
+        return
+    for folder in (layout.draft(release), layout.build(release)):
+        for name in storage.names(folder):
+            with open(storage.join(folder, name), "rb+") as file:
+                os.fsync(file.fileno())
+    os.makedirs(layout.release(), exist_ok=True)
+    os.rename(layout.draft(release), layout.release(release))
+
+
+def _mark(layout: Layout) -> None:
+    """Refuse a folder whose contents a build could mistake for its own, or a newer format."""
+    if not storage.exists(layout.marker):
+        for folder in (layout.private(), layout.release()):
+            if storage.names(folder):
+                raise UsageError(f"{folder} exists, and skillmill did not write it")
+        if storage.exists(storage.join(layout.root, MANIFEST)):
+            raise UsageError(f"{layout.root} looks like a release, which a build never changes")
+        storage.write(layout.marker, json.dumps({"format_version": FORMAT_VERSION}).encode())
+    version = json.loads(storage.read(layout.marker))["format_version"]
+    if version > FORMAT_VERSION:
+        raise UsageError(
+            f"{layout.root} has format version {version}, and this skillmill writes "
+            f"version {FORMAT_VERSION}: upgrade skillmill"
+        )
+
+
+def _clear(layout: Layout) -> bool:
+    """Remove the scratch space and any release that was begun but not finished."""
+    try:
+        begun = storage.read(layout.work("release-name")).decode()
+    except FileNotFoundError:
+        begun = ""
+    if begun.isdecimal() and not storage.exists(layout.release(begun, MANIFEST)):
+        storage.delete_folder(layout.draft(begun))
+        storage.delete_folder(layout.build(begun))
+    storage.delete_folder(layout.work())
+    return bool(begun)
+
+
+def _next_release(layout: Layout) -> str:
+    files = [*storage.names(layout.release()), *storage.names(layout.private("builds"))]
+    folders = {name.partition("/")[0] for name in files}
+    return f"{1 + max((int(name) for name in folders if name.isdecimal()), default=0):04}"
