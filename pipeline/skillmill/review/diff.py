@@ -1,0 +1,123 @@
+"""What was added, changed and removed between two releases, and why."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from skillmill.warehouse.database import Database
+
+Kind = Literal["added", "changed", "removed"]
+Row = Mapping[str, Any]
+
+
+class Change(NamedTuple):
+    change: Kind
+    skill_id: str
+    name: str
+    repo: str
+    path: str
+    reason: str
+    detail: str
+
+
+# Not `commit`, `copies` or `quality_score`: they move when other skills do.
+_COMPARED = {
+    "content": ("content_hash",),
+    "license": ("license", "license_status"),
+    "verdict": ("judge", "category", "utility", "robustness", "safety", "flags"),
+}
+_SIDE = """(
+    SELECT skill_id, name, repo, path, content_hash, license, license_status, outcome, stage,
+        reason, detail, duplicate_of, judge, category, utility, robustness, safety, flags,
+        outcome = 'released' AS released
+    FROM {ledger} LEFT JOIN {verdicts} USING (skill_id)
+)"""
+
+
+def compare(old: Database, new: Database) -> list[Change]:
+    """List the released skills that differ: added, changed, then removed, each by location."""
+    sides = [_SIDE.format(ledger=d.scan("ledger"), verdicts=d.scan("verdicts")) for d in (old, new)]
+    columns = ["released", *(column for group in _COMPARED.values() for column in group)]
+    pairs = new.dicts(
+        f"""
+        SELECT if(a.skill_id IS NULL, NULL, a) AS was, if(b.skill_id IS NULL, NULL, b) AS now
+        FROM {sides[0]} AS a FULL JOIN {sides[1]} AS b ON a.skill_id = b.skill_id
+        WHERE (a.released OR b.released)
+            AND ({" OR ".join(f"a.{column} IS DISTINCT FROM b.{column}" for column in columns)})
+        """
+    )
+    arrived = {p["now"]["content_hash"]: p["now"] for p in pairs if p["was"] is None}
+    left = {p["was"]["content_hash"]: p["was"] for p in pairs if p["now"] is None}
+    statuses = {r["repo"]: r["status"] for r in new.dicts("SELECT repo, status FROM repositories")}
+    edits = _file_edits(old, new)
+
+    changes = []
+    for was, now in (pair.values() for pair in pairs):
+        kind: Kind
+        if not (was and was["released"]):
+            kind, why = "added", _why_added(was, left.get(now["content_hash"]))
+        elif now and now["released"]:
+            kind, why = "changed", _why_changed(was, now, edits[now["skill_id"]])
+        elif now:
+            kind, why = "removed", (now["reason"], _dropped(now))
+        else:
+            moved_to, status = arrived.get(was["content_hash"]), statuses.get(was["repo"])
+            kind, why = "removed", _why_gone(moved_to, status)
+        skill = now if now and now["released"] else was
+        changes.append(Change(kind, *(skill[key] for key in Change._fields[1:5]), *why))
+    return sorted(changes, key=lambda change: (change.change, change.repo, change.path))
+
+
+def _file_edits(old: Database, new: Database) -> dict[str, list[str]]:
+    """For skills that both releases have, say which files were added, edited or removed."""
+    rows = new.dicts(
+        f"""
+        SELECT skill_id, path, CASE
+            WHEN a.path IS NULL THEN 'added'
+            WHEN b.path IS NULL THEN 'removed'
+            WHEN a.sha256 IS DISTINCT FROM b.sha256 THEN 'edited'
+            WHEN a.mode <> b.mode THEN 'has a new mode'
+        END AS edit
+        FROM {old.scan("files")} AS a FULL JOIN files AS b USING (skill_id, path)
+        WHERE edit IS NOT NULL AND skill_id IN (
+            SELECT skill_id FROM skills INTERSECT SELECT skill_id FROM {old.scan("skills")}
+        )
+        ORDER BY ALL
+        """
+    )
+    edits = defaultdict(list)
+    for row in rows:
+        edits[row["skill_id"]].append(f"{row['path']} {row['edit']}")
+    return edits
+
+
+def _why_added(was: Row | None, moved_from: Row | None) -> tuple[str, str]:
+    if was:
+        return "readmitted", f"was dropped at {was['stage']}: {was['reason']}"
+    if moved_from:
+        return "moved", f"from {moved_from['repo']}/{moved_from['path']}"
+    return "new", "first found in this release"
+
+
+def _why_changed(was: Row, now: Row, edits: list[str]) -> tuple[str, str]:
+    moved = {
+        reason: [column for column in columns if was[column] != now[column]]
+        for reason, columns in _COMPARED.items()
+    }
+    values = [f"{c} {was[c]} -> {now[c]}" for c in (*moved["license"], *moved["verdict"])]
+    return ",".join(reason for reason in moved if moved[reason]), "; ".join([*edits, *values])
+
+
+def _dropped(now: Row) -> str:
+    survivor = now["duplicate_of"] and f"duplicate of {now['duplicate_of']}"
+    return f"dropped at {now['stage']}: {now['detail'] or survivor or now['reason']}"
+
+
+def _why_gone(moved_to: Row | None, status: str | None) -> tuple[str, str]:
+    if moved_to:
+        return "moved", f"to {moved_to['repo']}/{moved_to['path']}"
+    if status is None:
+        return "source_removed", "no source leads to its repository any more"
+    if status != "ok":
+        return "source_failed", f"its repository's status is {status}"
+    return "deleted", "no longer in its repository"

@@ -1,0 +1,205 @@
+"""What happened to one skill, with the evidence, as lines for a person to read."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from skillmill.terminal import one_line, printable
+from skillmill.warehouse.database import Database
+
+Row = Mapping[str, Any]
+
+MEMBERS_SHOWN = 10
+DIFF_LINES_SHOWN = 80
+
+_MEMBERS = """
+SELECT skill_id, repo, path, outcome, reason, link.tier, score
+FROM ledger LEFT JOIN duplicates AS link USING (skill_id)
+WHERE ledger.cluster_id = $cluster
+ORDER BY outcome DESC, duplicate_of IS NOT NULL, skill_id <> $id, score DESC, repo, path
+"""
+_FILE_DIFFERENCES = """
+SELECT path, CASE
+    WHEN theirs.path IS NULL THEN 'only in this skill'
+    WHEN ours.path IS NULL THEN 'only in the survivor'
+    WHEN (ours.sha256, ours.mode) IS DISTINCT FROM (theirs.sha256, theirs.mode) THEN 'differs'
+END AS difference
+FROM (FROM files WHERE skill_id = $id) AS ours
+FULL JOIN (FROM files WHERE skill_id = $survivor) AS theirs USING (path)
+WHERE difference IS NOT NULL
+ORDER BY path
+"""
+
+
+def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
+    """Tell a skill's story. Unless `full`, a long cluster and a long diff are cut short."""
+    skill = _one(database, "*", "ledger", skill_id)
+    sections = {
+        "Parsing": _parsing(database, skill),
+        "Licence": _licence(database, skill),
+        "Verdict": _verdict(database, skill),
+        "Cluster": _cluster(database, skill, full),
+        "Against the survivor": _difference(database, skill, full),
+    }
+    lines = [one_line(skill["name"] or skill["path"]), *_indented(_summary(database, skill))]
+    for title, section in sections.items():
+        if body := list(_indented(section)):
+            lines += ["", title, *body]
+    return "\n".join(lines)
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    """Keep each on one indented line, so that a skill's text cannot pass for a heading."""
+    return ("  " + printable(line).replace("\n", " ").rstrip() for line in lines)
+
+
+def _one(database: Database, columns: str, view: str, skill_id: str) -> Row:
+    rows = database.dicts(f"SELECT {columns} FROM {view} WHERE skill_id = ?", [skill_id])
+    return rows[0] if rows else {}
+
+
+def _fields(fields: Mapping[str, object]) -> Iterator[str]:
+    return (f"{label:<12} {one_line(str(value))}" for label, value in fields.items() if value)
+
+
+def _summary(database: Database, skill: Row) -> Iterator[str]:
+    dropped = skill["outcome"] != "released"
+    yield from _fields(
+        {
+            "outcome": f"dropped at {skill['stage']}: {skill['reason']}" if dropped else "released",
+            "detail": skill["detail"],
+            "duplicate of": skill["duplicate_of"],
+            "id": skill["skill_id"],
+            "repository": f"{skill['repo']} ({skill['tier']}) at {(skill['commit'] or '')[:12]}",
+            "path": skill["path"],
+            "source": skill["source"],
+            "description": skill["description"],
+        }
+    )
+    if dropped and not database.has_private_side:
+        yield "Its text and evidence are on the warehouse's private side, which is not here."
+
+
+def _parsing(database: Database, skill: Row) -> Iterator[str]:
+    if skill["spec_conformant"] is None:
+        return
+    conformance = "followed"
+    if not skill["spec_conformant"]:
+        issues = _parsed(database, skill["skill_id"], "spec_issues").get("spec_issues")
+        conformance = f"not followed: {', '.join(issues)}" if issues else "not followed"
+    yield from _fields({"repairs": ", ".join(skill["repairs"] or ["none"]), "spec": conformance})
+
+
+def _licence(database: Database, skill: Row) -> Iterator[str]:
+    if skill["license_status"] is None:
+        return
+    policy = database.release.manifest.get("settings", {}).get("license_policy")
+    yield from _fields(
+        {"status": skill["license_status"], "licence": skill["license"], "policy": policy}
+    )
+    for piece in skill["license_evidence"] or ():
+        where = " ".join(filter(None, (piece["kind"], piece["path"])))
+        note = f" ({piece['note']})" if piece["note"] else ""
+        found = f"{where}: {piece['license'] or 'not identified'}, {piece['status']}{note}"
+        yield from _fields({"evidence": found})
+    texts = "SELECT DISTINCT unnest(copyrights) AS line FROM license_texts WHERE skill_id = ?"
+    for row in database.dicts(f"{texts} ORDER BY line", [skill["skill_id"]]):
+        yield from _fields({"copyright": row["line"]})
+
+
+def _verdict(database: Database, skill: Row) -> Iterator[str]:
+    skill_id = skill["skill_id"]
+    verdict = _one(database, "*", "verdicts", skill_id)
+    if verdict:
+        released = _one(database, "quality_score, unread_files", "skills", skill_id)
+        facets = (f"{facet} {verdict[facet]}" for facet in ("utility", "robustness", "safety"))
+        yield from _fields(
+            {
+                "judge": verdict["judge"],
+                "category": verdict["category"],
+                "scores": f"{', '.join(facets)} (of 10)",
+                "quality": released and f"{released['quality_score']:.2f}",
+                "flags": ", ".join(verdict["flags"] or ["none"]),
+                "not read": ", ".join(released.get("unread_files") or ()),
+            }
+        )
+    findings = "FROM findings WHERE skill_id = ? ORDER BY flag NULLS LAST, file, line, rule"
+    for finding in database.dicts(findings, [skill_id]):
+        place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
+        yield from _fields(
+            {"finding": f"{finding['flag'] or 'caution'} ({finding['rule']}) {place}"}
+        )
+        yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
+
+
+def _cluster(database: Database, skill: Row, full: bool) -> Iterator[str]:
+    if skill["cluster_id"] is None:
+        return
+    members = database.dicts(_MEMBERS, {"cluster": skill["cluster_id"], "id": skill["skill_id"]})
+    if len(members) == 1:
+        yield f"{skill['cluster_id']} has no other member"
+        return
+    yield f"{skill['cluster_id']} has {len(members):,} members; * marks this one"
+    shown = members if full else members[:MEMBERS_SHOWN]
+    fates = [member["reason"] or "released" for member in shown]
+    for member, fate in zip(shown, fates, strict=True):
+        mark = "*" if member["skill_id"] == skill["skill_id"] else " "
+        link = f"{member['tier']} {member['score']:.2f}" if member["tier"] else "centre"
+        yield (
+            f"{mark} {member['skill_id']}  {fate:<{max(map(len, fates))}}  {link:<14}  "
+            f"{member['repo']}/{member['path']}"
+        )
+    yield from _more(len(members) - len(shown), "members")
+
+
+def _difference(database: Database, skill: Row, full: bool) -> Iterator[str]:
+    skill_id, survivor = skill["skill_id"], skill["duplicate_of"]
+    if survivor is None or not database.has_private_side:
+        return
+    files = database.dicts(_FILE_DIFFERENCES, {"id": skill_id, "survivor": survivor})
+    if not files:
+        yield "The two folders are identical."
+        return
+    theirs, ours = (_text(database, each) for each in (survivor, skill_id))
+    lines = [f"{file['path']}: {file['difference']}" for file in files]
+    if theirs is None or ours is None:
+        lines.append("The text is no longer in the warehouse, so it cannot be compared.")
+    elif theirs == ours:
+        lines.append("The name, description and body are the same.")
+    else:
+        labels = f"{survivor} (survivor)", f"{skill_id} (this skill)"
+        lines += difflib.unified_diff(theirs, ours, *labels, lineterm="", n=2)
+    shown = lines if full else lines[:DIFF_LINES_SHOWN]
+    yield from shown
+    yield from _more(len(lines) - len(shown), "lines")
+
+
+def _more(count: int, things: str) -> Iterator[str]:
+    if count:
+        yield f"... and {count:,} more {things}, which --full shows"
+
+
+def _text(database: Database, skill_id: str) -> list[str] | None:
+    text = _parsed(database, skill_id, "name", "description", "body")
+    if text.get("body") is None:
+        return None
+    return f"name: {text['name']}\ndescription: {text['description']}\n\n{text['body']}".split("\n")
+
+
+def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
+    """Read a skill's parsed text: from the release, else from the private shard that has it."""
+    released = _one(database, ", ".join(columns), "skills", skill_id)
+    layout = database.release.layout
+    if released or layout is None or not database.has_private_side:
+        return released
+    import polars as pl
+
+    from skillmill.warehouse import shards
+
+    row = _one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
+    if not row.get("shard"):
+        return {}
+    try:
+        return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)
+    except FileNotFoundError:
+        return {}
