@@ -107,7 +107,7 @@ def gate(
 
 
 def content_score(utility: float, robustness: float, safety: float) -> float:
-    """Weigh the facets into 0 to 1, with a penalty that grows from none at safety 7 to half at 3."""
+    """Weigh the facets into 0 to 1. The penalty grows from none at safety 7 to half at 3."""
     penalty = min(1.0, max(0.5, 0.5 + (safety - 3) / 8))
     return (0.50 * utility + 0.35 * robustness + 0.15 * safety) / 10 * penalty
 

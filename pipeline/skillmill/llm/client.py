@@ -51,8 +51,8 @@ class Client:
 
     def __init__(self, llm: LLM, layout: Layout | None = None, *, tally: str | None = None) -> None:
         """`tally` is a file through which clients that take turns share one budget."""
-        self._llm = llm if llm.model else resolve(layout, llm)
-        self.model = str(self._llm.model)
+        self.llm = llm if llm.model else resolve(layout, llm)
+        self.model = str(self.llm.model)
         self._layout = layout
         self._cache = open_cache(layout, "llm", self.model) if layout else None
         self._tally = tally
@@ -99,8 +99,8 @@ class Client:
     ) -> dict[str, Reply | Failure]:
         answers = {}
         with (
-            closing(Endpoint(self._llm, self._pace)) as endpoint,
-            ThreadPoolExecutor(self._llm.concurrency) as pool,
+            closing(Endpoint(self.llm, self._pace)) as endpoint,
+            ThreadPoolExecutor(self.llm.concurrency) as pool,
         ):
             self._check_model(endpoint)
             try:
@@ -129,7 +129,7 @@ class Client:
             if answer.cause in ("too_long", "rejected"):
                 break
             if answer.cause == "truncated":
-                room = self._llm.context_tokens - prompt_tokens(request)
+                room = self.llm.context_tokens - prompt_tokens(request)
                 longer = min(3 * request.max_tokens, room)
                 request = replace(request, max_tokens=max(request.max_tokens, longer))
         return answer
@@ -147,10 +147,10 @@ class Client:
             self._budget.settle(most, used)
 
     def _check_model(self, endpoint: Endpoint) -> None:
-        """A server of one model ignores the name in a request, so a remembered name may be stale."""
+        """A server of one model ignores the name asked for, so a remembered one may be stale."""
         if self._model_checked or self._layout is None:
             return
-        memo = _memo(self._layout, replace(self._llm, model=None))
+        memo = _memo(self._layout, replace(self.llm, model=None))
         if (
             _recall(memo) == self.model
             and (served := endpoint.models())
@@ -158,7 +158,7 @@ class Client:
         ):
             storage.delete([memo])
             raise RunError(
-                f"the LLM endpoint {public_url(self._llm)} no longer serves {self.model}: "
+                f"the LLM endpoint {public_url(self.llm)} no longer serves {self.model}: "
                 f"run again to use {served[0]}"
             )
         self._model_checked = True
