@@ -116,3 +116,19 @@ def cli(*args):
         status = main([str(arg) for arg in args])
     out.flush()
     return Outcome(status, out.buffer.getvalue().decode(), err.getvalue())
+
+
+def contents(warehouse, release=None):
+    """Return every row of every table in a set order, for comparing two builds."""
+    from skillmill import open_warehouse
+    from skillmill.warehouse.tables import tables
+
+    with open_warehouse(warehouse, release) as opened:
+        return {name: opened.arrow(f"FROM {name} ORDER BY ALL").to_pylist() for name in tables()}
+
+
+def write_library(folder, count, **fields):
+    """Write `count` unrelated skills, each under MIT by its own field."""
+    for number in range(count):
+        write_skill(Path(folder, f"skill-{number:03}"), **{"license": "MIT"} | fields)
+    return Path(folder)

@@ -53,7 +53,7 @@ class EachBatch(beam.PTransform):
 class Together(beam.PTransform):
     """Bring all batches to one worker, apply a function, and spread the batches that it yields."""
 
-    def __init__(self, run: Run, stage: str, label: str, function: Regroup):
+    def __init__(self, run: Run, stage: str, label: str, function: Regroup) -> None:
         super().__init__(label)
         self._arguments = run, stage, f"{stage}: {label}", function
 

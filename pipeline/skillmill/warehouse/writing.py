@@ -29,16 +29,13 @@ def claimed(layout: Layout) -> Iterator[str]:
                 storage.delete_partial(layout.private())
             release = _next_release(layout)
             storage.write(layout.work("release-name"), release.encode())
-        except UsageError:
-            raise
-        except Exception as error:
-            # Each object store's client has exceptions of its own.
+        except (OSError, ValueError, KeyError) as error:
             raise UsageError(f"cannot write to the warehouse {layout.root}: {error}") from error
         try:
             yield release
         finally:
             # What cannot be cleared now will be by the next build, and must not hide the cause.
-            with suppress(Exception):
+            with suppress(OSError):
                 _clear(layout)
 
 

@@ -1,0 +1,100 @@
+import json
+import os
+import shutil
+import socket
+
+import apache_beam as beam
+import pytest
+from dask.distributed import LocalCluster
+
+import s3_server
+import skillmill
+from skillmill.engine import runners
+from skillmill.warehouse import storage
+from support import cli, contents, write_library
+
+
+def test_two_dask_processes_give_the_same_rows(sample_warehouse, tmp_path, monkeypatch):
+    monkeypatch.setattr("skillmill.warehouse.listings.PART_SIZE", 10)
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, memory_limit=0, **settings) as cluster:
+        args = ["--runner=DaskRunner", f"--dask_client_address={cluster.scheduler_address}"]
+        skillmill.build(registry="sample", warehouse=tmp_path, beam_args=args)
+        with cluster.get_client() as client:
+            tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(tasks) == 2
+    assert all(tasks.values())
+    assert contents(tmp_path) == contents(sample_warehouse)
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    weed = shutil.which("weed")
+    if not weed and not os.environ.get("CI"):
+        pytest.skip("needs SeaweedFS's `weed` on PATH")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in s3_server.ENVIRONMENT.items():
+            patch.setenv(name, value)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("mirror")))
+        with s3_server.serve(weed, tmp_path_factory.mktemp("s3")) as url:
+            patch.setenv("AWS_ENDPOINT_URL", url)
+            yield f"s3://{s3_server.BUCKET}"
+
+
+def test_a_warehouse_on_s3_gives_the_same_rows(bucket, sample_warehouse):
+    warehouse = f"{bucket}/sample"
+    skillmill.build(registry="sample", warehouse=warehouse, workers=2)
+    assert contents(warehouse) == contents(sample_warehouse)
+    assert skillmill.build(registry="sample", warehouse=warehouse, workers=1).unchanged
+    assert cli("prune", "--caches", "--warehouse", warehouse).status == 0
+    assert cli("verify", "--warehouse", warehouse).status == 0
+
+
+def test_a_lease_on_s3_refuses_a_second_build_until_it_lapses(bucket, tmp_path):
+    library, warehouse = write_library(tmp_path / "library", 1), f"{bucket}/leased"
+    with skillmill.start_build(library, warehouse=warehouse):
+        assert "another build is running" in cli("build", library, "--warehouse", warehouse).err
+    storage.write(
+        f"{warehouse}/private/lock", json.dumps({"owner": "killed", "expires": 0}).encode()
+    )
+    assert skillmill.build(library, warehouse=warehouse).released == 1
+
+
+def test_a_wrong_key_gets_one_line(bucket, tmp_path):
+    library = write_library(tmp_path / "library", 1)
+    args = ("--warehouse", f"{bucket}/denied", "--", "--s3_secret_access_key=wrong")
+    status, _, err = cli("build", library, *args, "--s3_access_key_id=wrong")
+    storage.configure(())
+    assert (status, len(err.splitlines())) == (2, 1)
+    assert f"{bucket}/denied" in err
+
+
+def test_the_dataflow_job_graph_builds_offline(tmp_path, monkeypatch):
+    def refuse(*args, **kwargs):
+        pytest.fail("a dry run must not use the network")
+
+    runner, options = runners.configure(
+        [
+            *("--runner=DataflowRunner", "--dry_run=true", "--no_auth"),
+            *("--project=example-project", "--region=us-central1", "--sdk_location=container"),
+            *("--temp_location=gs://example/temp", "--sdk_container_image=example.invalid/image"),
+        ]
+    )
+    with skillmill.start_build(write_library(tmp_path / "a", 2), warehouse=tmp_path / "w") as run:
+        monkeypatch.setattr(socket.socket, "connect", refuse)
+        monkeypatch.setattr(socket, "getaddrinfo", refuse)
+        batches = pipeline = beam.Pipeline(runner, options)
+        stages = ["ParseSkills", "FilterSkills", "DeduplicateSkills"]
+        stages += ["JudgeSkills", "GateLicenses", "EmitRelease"]
+        for stage in stages:
+            batches |= getattr(skillmill, stage)(run)
+        graph = pipeline.run().job.proto_pipeline
+    names = {transform.unique_name for transform in graph.components.transforms.values()}
+    assert set(stages) <= names
+
+
+def test_dataflow_refuses_a_local_warehouse(tmp_path):
+    args = ("--registry", "sample", "--warehouse", tmp_path, "--", "--runner=DataflowRunner")
+    status, _, err = cli("build", *args)
+    assert status == 2
+    assert "gs://" in err

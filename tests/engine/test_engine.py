@@ -1,0 +1,82 @@
+import os
+import signal
+
+import apache_beam as beam
+import polars as pl
+import pytest
+
+from skillmill import RunError, UsageError
+from skillmill.engine import pool, runners
+from skillmill.engine.pipeline import execute, map_items
+from skillmill.engine.tasks import conserving
+from skillmill.engine.transforms import EachBatch
+from skillmill.rows import from_dicts
+from skillmill.run import Run
+
+
+@pytest.fixture(autouse=True)
+def _stop_pool():
+    yield
+    pool.stop()
+
+
+def square(run, number):
+    if number < 0:
+        raise UsageError(f"{number} is negative")
+    return number * number
+
+
+@pytest.mark.parametrize("threads", [None, 4])
+def test_results_come_back_in_order(run, threads):
+    assert map_items(run, "square", square, range(30), threads=threads) == [
+        n * n for n in range(30)
+    ]
+
+
+def test_an_error_reaches_the_caller_as_it_was_raised(run):
+    with pytest.raises(UsageError, match=r"^-1 is negative$"):
+        map_items(run, "square", square, [2, -1, 3], threads=2)
+
+
+def test_a_worker_that_dies_fails_the_run_and_does_not_hang_it(layout):
+    def die(run, rows):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    run = Run(layout=layout, workers=2)
+    batch = from_dicts([{"skill_id": "a"}]).select("skill_id").to_arrow()
+    with pytest.raises(RunError, match="a worker process died in the judge stage"):
+        execute(run, lambda p: p | beam.Create([batch]) | EachBatch(run, "judge", "die", die))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda rows: rows.head(1),
+        lambda rows: pl.concat([rows, rows]),
+        lambda rows: rows.with_columns(skill_id=pl.lit("a")),
+    ],
+)
+def test_a_step_that_loses_or_invents_rows_fails_the_run(run, fault):
+    rows = from_dicts([{"skill_id": "a"}, {"skill_id": "b"}])
+    with pytest.raises(RunError, match="took 2 rows"):
+        conserving(lambda run, rows: fault(rows), run, rows)
+
+
+@pytest.mark.parametrize("name", ["DirectRunner", "FnApiRunner", "direct"])
+def test_the_direct_runner_never_downloads_prism(name):
+    runner, _ = runners.configure([f"--runner={name}"])
+    assert type(runner).__name__ == "FnApiRunner"
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--direct_running_mode=multi_threading", "lose rows"),
+        ("--direct_num_workers=2", "lose rows"),
+        ("--direct_num_workers=many", "bad Beam option"),
+        ("--runner=Abacus", "cannot use the runner Abacus"),
+    ],
+)
+def test_bad_beam_options_are_refused(option, cause):
+    with pytest.raises(UsageError, match=cause):
+        runners.configure([option])
