@@ -18,7 +18,8 @@ _PLACEHOLDER = re.compile(
 
 @functools.cache
 def _shapes() -> tuple[list[tuple[str, Pattern]], PatternSet]:
-    shapes = [(s["id"], Pattern(s["match"])) for s in read_rules("credentials")["credential"]]
+    entries = read_rules("credentials")["credential"]
+    shapes = [(entry["id"], Pattern(entry["match"], groups=True)) for entry in entries]
     return shapes, PatternSet([pattern for _, pattern in shapes])
 
 

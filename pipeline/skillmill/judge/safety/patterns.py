@@ -1,5 +1,6 @@
 """Regular expressions that run in linear time, over UTF-8 bytes."""
 
+import functools
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,8 +22,9 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
-def _options(memory: int) -> Any:
+def _options(memory: int, *, groups: bool = False) -> Any:
     options = re2.Options()
+    options.never_capture = not groups
     options.max_mem = memory
     options.log_errors = False
     return options
@@ -31,15 +33,13 @@ def _options(memory: int) -> Any:
 class Pattern:
     """One RE2 expression, compiled when first used."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, groups: bool = False) -> None:
         self.source = source
-        self._compiled: Any = None
+        self._groups = groups
 
-    @property
+    @functools.cached_property
     def _regexp(self) -> Any:
-        if self._compiled is None:
-            self._compiled = re2.compile(encode(self.source), _options(8 << 20))
-        return self._compiled
+        return re2.compile(encode(self.source), _options(4 << 20, groups=self._groups))
 
     def occurs(self, text: bytes) -> bool:
         return self._regexp.search(text) is not None
