@@ -45,6 +45,7 @@ SCHEMA = pl.Schema(
         "license_evidence": pl.String(),
         "license": pl.String(),
         "license_status": pl.String(),
+        "license_reason": pl.String(),  # the gate's reason code, unless the status is `allowed`
         "license_detail": pl.String(),
         "license_own": pl.Boolean(),  # the restriction is the skill's own, not inherited
         # Dedup.
@@ -107,5 +108,5 @@ def drop(
 def releasable(run: Run) -> pl.Expr:
     """True for a row that is still alive and that the licence gate would let through."""
     if run.settings.license_policy == "any":
-        return ALIVE
+        return ALIVE & pl.col("license_reason").ne_missing("license_denied")
     return ALIVE & pl.col("license_status").eq_missing("allowed")

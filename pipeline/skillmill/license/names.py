@@ -14,6 +14,8 @@ _ENDING = re.compile(
     rf"{_PROSE}|\d.*|(?:{_SHORT_NAMES})(?:v?[-_\d].*)?|(?:{_LANGUAGES})(?:[-_][a-z]{{2,4}})?"
 )
 _LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
+# The REUSE specification's folder, and the name under which fonts carry their licence.
+_BY_CONVENTION = re.compile(r"(?:^|/)LICENSES/[^/]+$|(?:^|[-/])OFL\.txt$")
 _NOTICE = re.compile(r"(?:third[-_ ]?party[-_ ]?)?notices?(?:\.[-_\w]+)?")
 # The other words that a licence file's name is made of. `license-audit.md` is an article.
 _QUALIFIER = re.compile(
@@ -30,6 +32,8 @@ def is_legal_file(path: str) -> bool:
 
 def is_license_file(path: str) -> bool:
     """True of `LICENSE`, `COPYING.txt` or `MIT-LICENSE`, not of `license.py` or an article."""
+    if path.endswith(".txt") and _BY_CONVENTION.search(path):
+        return True
     stem = _stem(path)
     if stem is None or not _LICENSE.search(stem):
         return False
@@ -42,6 +46,11 @@ def is_license_file(path: str) -> bool:
 def is_notice_file(path: str) -> bool:
     stem = _stem(path)
     return stem is not None and bool(_NOTICE.fullmatch(stem))
+
+
+def is_third_party(path: str) -> bool:
+    """Whether a licence file says by its name that it is about other people's work."""
+    return bool(re.search("(?:third|3rd).?party", path.rpartition("/")[2], re.I))
 
 
 def _stem(path: str) -> str | None:
