@@ -51,7 +51,7 @@ def split(url: str) -> SplitResult | None:
 
 def host(url: str) -> str:
     parts = split(url)
-    return (parts and parts.hostname or "").removeprefix("www.")
+    return ((parts and parts.hostname) or "").removeprefix("www.")
 
 
 def origin(url: str) -> str:
@@ -83,6 +83,7 @@ def repository(text: str) -> Address | None:
     if not parts or not parts.hostname:
         return None
     path = re.split(r"/-/|(?<=\.git)/", parts.path)[0].rstrip("/")
+    path = re.sub(r"^(/[^/]+/[^/]+)/(?:tree|blob|raw)/.*", r"\1", path)
     name = f"{host(text)}{path}".removesuffix(".git")
     return Address(name, f"{origin(text)}{path}")
 

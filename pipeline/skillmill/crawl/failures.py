@@ -12,6 +12,7 @@ Status = Literal[
     "refused",
     "disallowed",
     "blocked",
+    "no_key",
     "rate_limited",
     "server_error",
     "unreachable",
@@ -23,9 +24,6 @@ Status = Literal[
     "digest_mismatch",
 ]
 
-WORTH_RETRYING: frozenset[Status] = frozenset(
-    {"rate_limited", "server_error", "unreachable", "timeout", "interrupted"}
-)
 FINAL: frozenset[Status] = frozenset({"not_found", "refused", "disallowed", "moved"})
 """Not an outage: the last good fetch does not stand in for these."""
 
@@ -33,7 +31,8 @@ FINAL: frozenset[Status] = frozenset({"not_found", "refused", "disallowed", "mov
 class CrawlError(Exception):
     """Its detail is published, so it holds no key, no credential and no local path."""
 
-    def __init__(self, status: Status, detail: str) -> None:
+    def __init__(self, status: Status, detail: str, *, retry: bool = False) -> None:
         super().__init__(status, detail)
         self.status: Status = status
-        self.detail = detail
+        self.detail = detail.encode(errors="replace").decode()
+        self.retry = retry

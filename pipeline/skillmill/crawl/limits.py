@@ -13,11 +13,16 @@ UNPACKED_BYTES = 128 * MIB
 ARCHIVE_FILES = 10_000
 LIST_BYTES = 8 * MIB
 REPOSITORY_BYTES = 8_192 * MIB
-PAGES = 10_000
+LISTING_BYTES = 256 * MIB
+ROBOTS_BYTES = 512 << 10
+PAGES = 1_000
+LISTED = 500_000
 SITEMAP_DEPTH = 3
 REDIRECTS = 5
 
 ATTEMPTS = 4
+FAILURES_IN_A_ROW = 50
+"""After so many, a host is taken to be down and is left alone for a while."""
 LONGEST_WAIT_SECONDS = 120
 REPLY_TIMEOUTS = 10
 """A whole reply may take this many times the timeout."""

@@ -1,4 +1,4 @@
-"""Finding the skills in a tree of files. Folders, git commits and archives all come through here."""
+"""Finding the skills in a tree of files: a folder, a git commit or an archive."""
 
 import re
 from collections import defaultdict
@@ -110,9 +110,8 @@ class _Reader:
             home = next((folder for folder in folders if folder in self._bundles), None)
             if home is not None:
                 self._bundles[home].append(path)
-            for folder in folders[:2]:
-                if folder in ancestors and _is_legal_in(folder, path):
-                    self._legal[folder].append(path)
+            if folders[0] in ancestors and is_legal_file(path):
+                self._legal[folders[0]].append(path)
 
     def folders(self) -> list[Folder]:
         legal = [path for paths in self._legal.values() for path in paths]
@@ -148,8 +147,8 @@ class _Reader:
         mentioned = {word.removeprefix("./").lstrip("/").rstrip(".") for word in words}
         kept = []
         for path in self._bundles[""]:
-            is_usual = path.partition("/")[0] in _SKILL_FOLDERS or _is_legal_in("", path)
-            if is_usual or path in mentioned:
+            top = path.partition("/")[0]
+            if top in _SKILL_FOLDERS or path in mentioned or (top == path and is_legal_file(path)):
                 kept.append(path)
             else:
                 self._notes["files left out of the root skill's bundle"].append(path)
@@ -222,10 +221,6 @@ class _Reader:
                 return File(path, blobs.put(self._layout, data), len(data), mode)
         self._notes["files not stored"].append(path)
         return File(path, None, size, mode, problem)
-
-
-def _is_legal_in(folder: str, path: str) -> bool:
-    return "/" not in path[len(folder) :] and is_legal_file(path[len(folder) :])
 
 
 def summary(what: str, names: Iterable[str]) -> str:

@@ -1,0 +1,80 @@
+"""Lock files: every commit and digest of a crawl, as JSON with one repository to a line."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from skillmill.crawl import commits, targets
+from skillmill.crawl.fetching import Job
+from skillmill.crawl.results import RepositoryRow, SourceRow
+from skillmill.crawl.sources import Registry, Source
+from skillmill.crawl.targets import Kind, Target
+from skillmill.errors import UsageError
+from skillmill.records import TIERS
+from skillmill.warehouse import storage
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Locked:
+    row: RepositoryRow
+    kind: Kind
+    source: str
+    files: tuple[str, ...] = ()
+    site_license: str | None = None
+    ranked: bool = False
+    """Somebody chose its tier."""
+
+
+def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
+    def lines(records: Iterable[object]) -> str:
+        return ",\n".join(f"  {json.dumps(record, default=vars)}" for record in records)
+
+    return (
+        f'{{"lock_version": {_VERSION},\n"sources": [\n{lines(sources)}\n],\n'
+        f'"repositories": [\n{lines(repositories)}\n]}}\n'
+    )
+
+
+def read(location: str) -> tuple[list[SourceRow], list[Locked]]:
+    try:
+        data = json.loads(storage.read(str(location)))
+        if data["lock_version"] != _VERSION:
+            raise UsageError(f"{location} was written by another version of skillmill")
+        repositories = []
+        for fields in data["repositories"]:
+            row = RepositoryRow(**fields["row"] | {"sources": tuple(fields["row"]["sources"])})
+            locked = Locked(**fields | {"row": row, "files": tuple(fields["files"])})
+            if row.tier not in TIERS or locked.kind not in get_args(Kind):
+                raise ValueError
+            if locked.kind == "git" and row.commit and not commits.is_commit(row.commit):
+                raise ValueError
+            repositories.append(locked)
+        return [SourceRow(**fields) for fields in data["sources"]], repositories
+    except OSError as error:
+        raise UsageError(
+            f"cannot read the lock file {location}: {error.strerror or 'not found'}"
+        ) from None
+    except (ValueError, TypeError, KeyError):
+        raise UsageError(f"{location} is not a lock file of skillmill's, or is damaged") from None
+
+
+def jobs(repositories: Sequence[Locked], registry: Registry) -> list[Job]:
+    """Pin each fetch. Paths and credentials come from the registry, never from the lock."""
+    by_name = {source.name: source for source in registry.sources}
+    stranger = Source(name="", mechanism="json_catalog", location="")
+    pinned = []
+    for locked in repositories:
+        row, source = locked.row, by_name.get(locked.source, stranger)
+        target = Target(locked.kind, row.repo, row.url or "", files=locked.files)
+        if target.is_local or target.kind == "folder":
+            own = targets.of_source(source)
+            if not own or own.kind != locked.kind:
+                raise UsageError(
+                    f"the lock file needs the source {locked.source}, which is not given"
+                )
+            target = own
+        pinned.append(Job(target, source, row.commit))
+    return pinned
