@@ -1,7 +1,7 @@
 """Released skills as installable folders, byte for byte, with their licences.
 
-A release may have come from a stranger, so no name, path, mode or link in it is trusted. Folders
-are put together out of sight and moved into place only when all of them are whole.
+A release may have come from a stranger, so no name, path or mode in it is trusted, and only plain
+files are made. Folders are put together out of sight, and moved into place when all are whole.
 """
 
 import hashlib
@@ -22,7 +22,6 @@ from skillmill.warehouse.database import Database
 from skillmill.warehouse.reader import Warehouse, database_of
 from skillmill.warehouse.releases import Location
 
-_LINK = 0o120000
 _NAME_BYTES = 100
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
@@ -123,11 +122,8 @@ def _entries(database: Database, names: Mapping[str, str]) -> dict[str, list[_En
         name = names[file["skill_id"]]
         if file["sha256"] is None:
             progress.note(f"{name}: {file['path']} is not in the release ({file['problem']})")
-        elif not _stays_inside(file["path"] or ""):
+        elif not _is_safe(file["path"] or ""):
             raise RunError(f"{name} has an unsafe path, so nothing was written: {file['path']!r}")
-        elif ".git" in _folded(file["path"]).split("/"):
-            # Git runs what its configuration and hooks say.
-            progress.note(f"{name}: {file['path']} is left out, as part of a git repository")
         else:
             entries[file["skill_id"]].append(
                 _Entry(file["path"], file["sha256"], file["mode"] or 0)
@@ -141,9 +137,11 @@ def _entries(database: Database, names: Mapping[str, str]) -> dict[str, list[_En
     return entries
 
 
-def _stays_inside(path: str) -> bool:
+def _is_safe(path: str) -> bool:
     forbidden = "\0\\:" if os.name == "nt" else "\0"
-    return not {"", ".", ".."} & set(path.split("/")) and not set(forbidden) & set(path)
+    # Git runs what the configuration and hooks in a `.git` folder say.
+    parts = set(path.lower().split("/"))
+    return not parts & {"", ".", "..", ".git"} and not set(forbidden) & set(path)
 
 
 def _add_license(entries: list[_Entry], text: Mapping[str, Any]) -> None:
@@ -161,7 +159,6 @@ def _add_license(entries: list[_Entry], text: Mapping[str, Any]) -> None:
 
 def _write(database: Database, folders: Mapping[Path, Sequence[_Entry]]) -> None:
     places: dict[str, list[tuple[Path, _Entry]]] = defaultdict(list)
-    # Every real folder exists before any link does, so nothing can be written through a link.
     for folder, entries in folders.items():
         for entry in entries:
             (folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
@@ -169,18 +166,12 @@ def _write(database: Database, folders: Mapping[Path, Sequence[_Entry]]) -> None
                 places[entry.sha256].append((folder, entry))
             else:
                 _create(folder / entry.path, entry.text.encode(), entry.mode)
-    links = []
     for sha256, content in _blobs(database, list(places)):
         for folder, entry in places.pop(sha256, ()):
             _create(folder / entry.path, content, entry.mode)
-            if entry.mode == _LINK:
-                links.append((folder, entry.path))
-    for (folder, entry), *_ in places.values():
+    if places:
+        folder, entry = places.popitem()[1][0]
         raise RunError(f"the release lacks {folder.name}/{entry.path}: run `skillmill verify`")
-    # A link can lead through other links, so none is judged until all are there.
-    for folder, path in [link for link in links if _escapes(*link)]:
-        (folder / path).unlink()
-        progress.note(f"{folder.name}: {path} is left out, as a link out of the skill's folder")
 
 
 def _blobs(database: Database, wanted: Sequence[str]) -> Iterator[tuple[str, bytes]]:
@@ -193,17 +184,8 @@ def _blobs(database: Database, wanted: Sequence[str]) -> Iterator[tuple[str, byt
 
 def _create(path: Path, content: bytes, mode: int) -> None:
     try:
-        if mode == _LINK:
-            os.symlink(content, os.fsencode(path))
-            return
         with open(path, "xb") as file:
             file.write(content)
     except FileExistsError:
         raise RunError(f"a skill has two files named {path.name}: nothing was written") from None
-    except ValueError:
-        raise RunError(f"the link {path.name} has no valid target: nothing was written") from None
     path.chmod(0o755 if mode & 0o100 else 0o644)
-
-
-def _escapes(folder: Path, link: str) -> bool:
-    return not Path(os.path.realpath(folder / link)).is_relative_to(os.path.realpath(folder))

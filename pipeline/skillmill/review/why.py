@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from skillmill.judge.safety.credentials import redact
 from skillmill.terminal import one_line, printable
 from skillmill.warehouse.database import Database
 
@@ -183,7 +184,8 @@ def _text(database: Database, skill_id: str) -> list[str] | None:
     text = _parsed(database, skill_id, "name", "description", "body")
     if text.get("body") is None:
         return None
-    return f"name: {text['name']}\ndescription: {text['description']}\n\n{text['body']}".split("\n")
+    whole = f"name: {text['name']}\ndescription: {text['description']}\n\n{text['body']}"
+    return redact(whole).split("\n")
 
 
 def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
