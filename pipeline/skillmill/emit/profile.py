@@ -31,7 +31,7 @@ _KINDS = {
 }
 _KIND_OF = {byte: ord(kind) for kind, members in _KINDS.items() for byte in members}
 _TO_KINDS = bytes(_KIND_OF[byte] for byte in range(256))
-# Tokens per occurrence: a least-squares fit, checked by benchmarks/tokens.py.
+# Tokens per occurrence: a least-squares fit, checked by benchmarks/parse.py.
 _TOKENS_PER = {
     b"a": 0.05,
     b" a": 0.75,
@@ -61,32 +61,9 @@ _CJK = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _HANGUL = re.compile("[\uac00-\ud7af]")
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
-_ENGLISH = frozenset(
-    [
-        "the",
-        "and",
-        "with",
-        "this",
-        "that",
-        "when",
-        "from",
-        "you",
-        "your",
-        "are",
-        "not",
-        "each",
-        "use",
-        "before",
-        "after",
-        "only",
-        "should",
-        "must",
-        "if",
-        "it",
-        "to",
-        "for",
-        "or",
-    ]
+_ENGLISH = re.compile(
+    r" (the|and|with|this|that|when|from|your?|are|not|each|use|before|after|only|should|must"
+    r"|if|it|to|for|or)(?= )"
 )
 
 
@@ -143,9 +120,8 @@ def _language(prose: str) -> str:
         if len(_HANGUL.findall(sample)) > cjk / 2:
             return "ko"
         return "ja" if len(_KANA.findall(sample)) > cjk / 10 else "zh"
-    words = sample.lower().split()
-    english = [word for word in words if word in _ENGLISH]
-    if len(set(english)) >= 4 and len(english) >= len(words) / 20:
+    english = _ENGLISH.findall(sample.lower())
+    if len(set(english)) >= 4 and len(english) >= len(sample) / 200:
         return "en"  # Most skills are, and this is far quicker than the model.
     return _identify(_LETTERS.findall(sample))
 
@@ -155,5 +131,5 @@ def _identify(words: list[str]) -> str:
         return "und"
     from py3langid import classify
 
-    code: str = classify(" ".join(words[:120]).lower())[0]
+    code: str = classify(" ".join(words[:70]).lower())[0]
     return code if len(code) == 2 else "und"

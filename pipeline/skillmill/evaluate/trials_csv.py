@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def read_csv(path: Path, condition: Condition | None) -> Iterator[Trials]:
         text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text") from None
-    lines = io.StringIO(text, newline=None).readlines()
+    # A no-break space in one cell would otherwise make another model of it.
+    lines = io.StringIO(unicodedata.normalize("NFKC", text), newline=None).readlines()
     needed = ["task", "reward"] if condition else ["task", "condition", "reward"]
     above, delimiter, header = _header(path, lines, needed)
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -54,7 +56,7 @@ def _header(path: Path, lines: list[str], needed: list[str]) -> tuple[int, str, 
                 if twice := next((name for name in needed if names.count(name) > 1), None):
                     raise UsageError(f"{path}, line {number}: two columns give the {twice}")
                 return number, delimiter, names
-    raise UsageError(f"{path} is not a CSV of results: it has no {' or '.join(lacking)} column")
+    raise UsageError(f"{path} is not a CSV of results: no column for {', '.join(lacking)}")
 
 
 def _trials(row: dict[str, str], condition: Condition | None, where: str) -> Trials:

@@ -23,7 +23,8 @@ _BLANK_DESCRIPTION = re.compile(
     r"|(?:\[[^\[\]]*\]|<[^<>]*>|\$?\{+[^{}]*\}+)\.?$"
     # Advice on writing a description, in the place of one.
     r"|(?i:replace (?:this |me )?(?:text )?with (?:a |an |the |your )?(?:[\w-]+,? ){0,3}description"
-    r"|(?:(?:a|an|one|brief|briefly|short|clear|concise|complete|one-line|sentences?),? ){0,4}"
+    r"|(?:(?:a|an|one|brief|briefly|short|clear|concise|complete"
+    r"|one-line|sentences?)[ ,:–—-]+){0,4}"
     r"(?:(?:description|summary|explanation) of |describe |describing |explain )?"
     r"what (?:this|the|your) skill does(?! [a-z]+ is\b)(?: and|[.,;]|$)"
     r"|(?:(?:your|skill|add|insert|enter|a|the) ){0,3}description (?:goes )?here\b"

@@ -31,6 +31,7 @@ class Repair(StrEnum):
     TABS = "tabs"
     INVALID_YAML = "invalid_yaml"
     HASH_IN_VALUE = "hash_in_value"
+    WRAPPED_VALUE = "wrapped_value"
     VALUE_AS_TEXT = "value_as_text"
     DUPLICATE_KEY = "duplicate_key"
     KEY_SPELLING = "key_spelling"

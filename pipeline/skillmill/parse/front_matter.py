@@ -18,7 +18,7 @@ _TEXT_KEYS = frozenset({"name", "description", "argument-hint"})
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _INDENT = re.compile(r"^[ \t\xa0\u3000]+", re.M)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.M)
-_HEADING = re.compile(r"#{1,6} \S")
+_HEADING = re.compile(r"^#{1,6} \S", re.M)
 
 
 def read_fields(block: str, first_line: int, repairs: set[Repair]) -> dict[str, Value]:
@@ -61,33 +61,48 @@ def _refuse_ambiguous(block: str, first_line: int) -> None:
     if not entries:
         detail = f"the front matter from line {first_line} is not a YAML mapping of fields"
         raise Rejection(Reason.INVALID_YAML, detail)
-    for entry in entries:
-        below = entry.lines[1:]
-        heading = next((n for n, line in enumerate(below) if _HEADING.match(line)), len(below))
-        # Prose under a heading, or set off by blank lines, is a body that runs on to a rule.
-        if entry is entries[-1] and block.endswith("\n\n"):
-            heading = min(heading, below.index(""))
-        if entry.inline and any(line[:1] not in " #" for line in below[heading:]):
-            detail = "the front matter is never closed: the next --- is a rule in the body"
-            raise Rejection(Reason.UNCLOSED_FRONT_MATTER, detail)
+    # Prose under a heading, or set off by blank lines, is a body that runs on to a rule.
+    heading = _HEADING.search(block, block.find(entries[0].lines[0]))
+    suspects = block[heading.start() :].split("\n") if heading else []
+    if block.endswith("\n\n") and "" in (last := entries[-1].lines):
+        suspects += last[last.index("") :]
+    if any(map(lenient.is_prose, suspects)):
+        detail = "the front matter is never closed: the next --- is a rule in the body"
+        raise Rejection(Reason.UNCLOSED_FRONT_MATTER, detail)
 
 
 def _restore_text(fields: dict[str, Value], block: str, repairs: set[Repair]) -> None:
     """Undo valid YAML that the author did not mean: `[file]` as a list, `#412` as a comment."""
     last = {entry.key: entry for entry in lenient.entries(block) if entry.key in fields}
     for key, entry in last.items():
-        value = fields[key]
-        if not isinstance(value, str):
-            if key.lower() in _TEXT_KEYS and entry.inline.startswith(("[", "{")):
-                fields[key] = lenient.as_text(entry)
-                repairs.add(Repair.VALUE_AS_TEXT)
-        elif key.lower() in lenient.PROSE_KEYS:
-            raw = " ".join([entry.inline, *entry.lines[1:]]).strip()
-            if "#" in raw and raw[0] not in "\"'|>&*" and not entry.inline.startswith("# "):
-                text = lenient.as_text(entry)
-                if text.startswith(value) and text[len(value) :].lstrip().startswith("#"):
-                    fields[key] = text
-                    repairs.add(Repair.HASH_IN_VALUE)
+        if key in fields and (repair := _misreading(entry, fields)):
+            for stray in _stray_keys(entry):
+                fields.pop(stray, None)
+            fields[key] = lenient.as_text(entry)
+            repairs.add(repair)
+
+
+def _misreading(entry: lenient.Entry, fields: dict[str, Value]) -> Repair | None:
+    key, value = entry.key.lower(), fields[entry.key]
+    if not isinstance(value, str):
+        bracketed = key in _TEXT_KEYS and entry.inline.startswith(("[", "{"))
+        has_colon = key == "description" and isinstance(value, dict)
+        return Repair.VALUE_AS_TEXT if bracketed or has_colon else None
+    if key not in lenient.PROSE_KEYS or entry.inline.startswith((*"\"'|>&*", "# ")):
+        return None
+    if any(stray in fields for stray in _stray_keys(entry)):
+        return Repair.WRAPPED_VALUE
+    if any("#" in line for line in entry.lines):
+        text = lenient.as_text(entry)
+        if text.startswith(value) and text[len(value) :].lstrip().startswith("#"):
+            return Repair.HASH_IN_VALUE
+    return None
+
+
+def _stray_keys(entry: lenient.Entry) -> list[str]:
+    """What YAML takes for keys, where a value is wrapped at column 0 and has a colon."""
+    wrapped = filter(lenient.is_prose, entry.lines[1:])
+    return [words for line in wrapped if " " in (words := line.partition(":")[0].strip())]
 
 
 def _respell(fields: dict[str, Value], repairs: set[Repair]) -> dict[str, Value]:

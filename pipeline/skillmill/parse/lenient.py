@@ -6,6 +6,7 @@ that it refuses is taken apart, so a stray colon in one value costs the others n
 
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from skillmill.parse.strict import Invalid, Loader, Value, check_depth
@@ -13,18 +14,20 @@ from skillmill.parse.strict import Invalid, Loader, Value, check_depth
 PROSE_KEYS = frozenset({"description", "when_to_use", "when-to-use", "compatibility", "summary"})
 
 _KEY = re.compile(
-    r"""(?P<quote>["']?)(?P<key>\w[\w./-]*+)(?P=quote)[ \t]*+:(?:[ \t\xa0]+|$)"""
+    # "Last updated:" is a key, and "Use when:" is the rest of a description.
+    r"""(?P<quote>["']?)(?P<key>(?:(?!Use )[A-Z]\w*+ )?\w[\w./-]*+|<<)(?P=quote)"""
+    r"[ \t]*+:(?:[ \t\xa0]+|$)"
     # For the keys that every skill has, a missing space or a full-width colon leaves no doubt.
-    r"|(?P<core>name|description|license|version)[ \t]*+[:：][ \t]*",
-    re.I,
+    r"|(?P<core>(?i:name|description|license|version))[ \t]*+[:：][ \t]*"
 )
 _CORE_KEY = re.compile(r"(?:name|description|license):\s")
-_BLOCK_HEADER = re.compile(r"([|>])[+-]?\d?[+-]?(?:[ \t]+|$)")
+_BLOCK_HEADER = re.compile(r"([|>])(?:[+-]?\d?[+-]?$|[+-]?[ \t]+)")
 _ITEM = re.compile(r"-(?:[ \t]|$)")
 _COMMENT = re.compile(r"(?<=\s)#(?:\s|$)")
 # After one of these a sentence cannot end, so " # " is a word of it: "count the # of rows".
-_UNFINISHED = re.compile(r"\b(?:a|an|the|of|by|with|for|to|or|and|as|in|on|using) $")
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\n]')
+_UNFINISHED = re.compile(r"\b(?:a|an|the|of|by|with|using) $")
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nt]')
+_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 
 class Entry(NamedTuple):
@@ -33,6 +36,11 @@ class Entry(NamedTuple):
     """What follows the colon on the key's line."""
     lines: list[str]
     """The key's line, and all below it up to the next key."""
+
+
+def is_prose(line: str) -> bool:
+    """True for an unindented line that is no key, comment, list item or end of some JSON."""
+    return line[:1] not in " #}]" and not _ITEM.match(line) and not _KEY.match(line)
 
 
 def entries(block: str) -> list[Entry]:
@@ -57,7 +65,7 @@ def read_mapping(block: str, loader: Loader, depth: int = 0) -> dict[str, Value]
             loaded = loader.load("\n".join(entry.lines), depth)
         except Invalid:
             loaded = ""
-        if not isinstance(loaded, dict) or entry.key not in loaded:
+        if not isinstance(loaded, dict) or entry.key not in {*loaded, "<<"}:
             loaded = {entry.key: _read_entry(entry, loader, depth + 1)}
         for key, value in loaded.items():
             loader.put(mapping, key, value)
@@ -83,18 +91,16 @@ def as_text(entry: Entry) -> str:
 def _read_entry(entry: Entry, loader: Loader, depth: int) -> Value:
     if entry.key.lower() in PROSE_KEYS:
         return as_text(entry)
-    if entry.inline and not entry.inline.startswith("# "):
-        if entry.key.lower() == "name":
-            return as_text(entry._replace(lines=entry.lines[:1]))
-        try:  # JSON allows what libyaml does not: tabs, and surrogate pairs as escapes.
-            return (
-                loader.load(_unescape_unicode(_fold([entry.inline, *entry.lines[1:]])), depth)
-                if entry.inline.startswith(("{", "["))
-                else as_text(entry)
-            )
-        except Invalid:
-            return as_text(entry)
-    return _read_block(entry.lines[1:], loader, depth)
+    if not entry.inline or entry.inline.startswith("# "):
+        return _read_block(entry.lines[1:], loader, depth)
+    if entry.key.lower() == "name":
+        return as_text(entry._replace(lines=entry.lines[:1]))
+    if entry.inline.startswith(("{", "[")):
+        # JSON may be laid out anyhow, and may escape an emoji in a way that libyaml refuses.
+        flow = _fold([entry.inline, *entry.lines[1:]])
+        with suppress(Invalid):
+            return loader.load(_SURROGATE_PAIR.sub(_unescape, flow), depth)
+    return as_text(entry)
 
 
 def _read_block(lines: list[str], loader: Loader, depth: int) -> Value:
@@ -105,10 +111,8 @@ def _read_block(lines: list[str], loader: Loader, depth: int) -> Value:
     margin = len(lines[0]) - len(lines[0].lstrip())
     lines = [line[:margin].lstrip() + line[margin:] for line in lines]
     block = "\n".join(lines)
-    try:
+    with suppress(Invalid):
         return loader.load(block, depth)
-    except Invalid:
-        pass
     if _ITEM.match(block):
         items: list[list[str]] = []
         for line in lines:
@@ -142,23 +146,20 @@ def _unquote(text: str) -> str | None:
     if quote not in ('"', "'"):
         return None
     inner = text[1:]
-    marks = [found.start() for found in re.finditer(rf"(?<!\\){quote}", inner)]
-    if marks:
+    if marks := len(re.findall(rf"(?<!\\){quote}", inner)):
         # In `"tidy" or "clean"`, the first quotation ends long before the text does.
-        first = marks[0]
-        ends_early = inner[first - 1 : first].strip() and inner[first + 1 : first + 2] in (
-            *" ,.:;",
-        )
-        if not inner.endswith(quote) or (ends_early and len(marks) % 2):
+        ends_early = re.match(rf"[^{quote}]*[^\s{quote}]{quote}[ ,.:;]", inner)
+        if not inner.endswith(quote) or (ends_early and marks % 2):
             return None
         inner = inner[:-1]
-    return inner.replace("''", "'") if quote == "'" else _ESCAPE.sub(_unescape, inner)
+    if quote == "'":
+        return inner.replace("''", "'")
+    if "\\" in _ESCAPE.sub("", inner):
+        # One backslash is no escape, so this is a Windows path or a pattern, and none is.
+        return inner.replace('\\"', '"')
+    return _ESCAPE.sub(_unescape, inner)
 
 
 def _unescape(escape: re.Match[str]) -> str:
     text: str = json.loads(f'"{escape[0]}"')
     return text.encode("utf-8", "ignore").decode().replace("\0", "")
-
-
-def _unescape_unicode(text: str) -> str:
-    return re.sub(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}", _unescape, text)

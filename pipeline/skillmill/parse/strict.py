@@ -53,6 +53,9 @@ class Loader:
                 if isinstance(event, yaml.NodeEvent)
             ]
         except (yaml.YAMLError, ValueError) as error:
+            # libyaml reads ahead, so very deep brackets meet its own limit before ours.
+            if "nesting depth" in (getattr(error, "problem", None) or ""):
+                check_depth(MAX_DEPTH + 1)
             raise Invalid from error
         if len(nodes) > 1:
             raise Invalid
