@@ -5,6 +5,7 @@ from typing import Any
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from skillmill.embed.encoders import Vectors
 from skillmill.settings import Device
@@ -13,10 +14,16 @@ Index = Any
 """A `faiss.Index`. The library ships no types."""
 
 EXACT_UP_TO = 20_000
-"""Vectors. Searching all of them against each other is quadratic, and takes seconds here."""
+"""Vectors in an index. One query scans that many in a few milliseconds."""
 
-_PROBES = 16
-_TRAINING_PER_LIST = 40
+ALL_PAIRS_UP_TO = 4_000
+"""Vectors in `neighbours`, where an exact search costs the square of their number."""
+
+_QUERY_PROBES = 64
+_NEIGHBOUR_PROBES = 6
+"""A near copy falls in the same list or the next, where a query's answers are scattered."""
+
+_TRAINING_PER_LIST = 32
 
 
 def build_index(vectors: Vectors, device: Device = "auto") -> Index:
@@ -24,9 +31,21 @@ def build_index(vectors: Vectors, device: Device = "auto") -> Index:
 
     A result's label is the vector's position, or -1 where there are too few to fill the answer.
     """
-    vectors = np.ascontiguousarray(vectors, np.float32)
+    return _build(vectors, device, _QUERY_PROBES if len(vectors) > EXACT_UP_TO else None)
+
+
+def neighbours(
+    vectors: Vectors, count: int, device: Device = "auto"
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Return the cosines and positions of each vector's nearest, itself among them."""
+    index = _build(vectors, device, _NEIGHBOUR_PROBES if len(vectors) > ALL_PAIRS_UP_TO else None)
+    cosines, positions = index.search(vectors, count)
+    return cosines, positions
+
+
+def _build(vectors: Vectors, device: Device, probes: int | None) -> Index:
     count, width = vectors.shape
-    if count <= EXACT_UP_TO:
+    if probes is None:
         index = faiss.IndexFlatIP(width)
     else:
         # Inverted lists, unlike a graph, come out the same however many threads fill them.
@@ -34,7 +53,7 @@ def build_index(vectors: Vectors, device: Device = "auto") -> Index:
         index = faiss.index_factory(width, f"IVF{lists},Flat", faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid = 1
         index.cp.max_points_per_centroid = _TRAINING_PER_LIST
-        index.nprobe = _PROBES
+        index.nprobe = probes
     if device != "cpu" and faiss.get_num_gpus():
         index = faiss.index_cpu_to_gpu(faiss.StandardGpuResources(), 0, index)
     index.train(vectors)
