@@ -50,7 +50,8 @@ def entries(block: str) -> list[Entry]:
         last = found[-1] if found else None
         if last and last.inline and last.key == "name" and _CORE_KEY.match(line.lstrip()):
             line = line.lstrip()  # Indented by mistake: a name has nothing below it.
-        if key := _KEY.match(line):
+        in_json = last and last.inline == "{" and line.startswith('"')
+        if not in_json and (key := _KEY.match(line)):
             found.append(Entry(key["key"] or key["core"], line[key.end() :].strip(), [line]))
         elif last:
             last.lines.append(line)
