@@ -1,5 +1,7 @@
+import json
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -37,12 +39,13 @@ def test_a_skill_is_its_source_byte_for_byte_with_modes_whatever_the_umask(histo
 
 
 def test_every_skill_of_the_sample_comes_with_a_licence(release, tmp_path):
-    assert export(release, tmp_path / "out", "--where", "true -- all").status == 0
-    skills = query(release, "SELECT name, repo, path FROM skills")
+    out = export(release, tmp_path / "out", "--where", "true -- all", "--format", "json").out
+    folders = {row["skill_id"]: Path(row["folder"]) for row in json.loads(out)}
+    skills = query(release, "SELECT skill_id, repo, path FROM skills")
     assert len(os.listdir(tmp_path / "out")) == len(skills)
     for skill in skills:
         source = data_path("registry", "sample", skill["repo"], skill["path"])
-        folder = tmp_path / "out" / skill["name"]
+        folder = folders[skill["skill_id"]]
         assert (folder / source.name).read_bytes() == source.read_bytes()
         assert list(folder.glob("LICEN[SC]E*"))
 

@@ -70,7 +70,9 @@ def test_every_problem_that_verify_names_is_documented():
 def test_an_example_query_gives_rows(sample_warehouse, query):
     from support import cli
 
-    status, out, err = cli("sql", "-f", query, "--format", "json", "--warehouse", sample_warehouse)
+    status, out, err = cli(
+        "sql", query.read_text(), "--format", "json", "--warehouse", sample_warehouse
+    )
     assert status == 0, err
     assert json.loads(out)
 
@@ -107,8 +109,9 @@ def test_a_notebook_runs_and_is_committed_without_outputs(sample_warehouse, tmp_
     notebook = nbformat.read(path, as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs for cell in cells)
-    # Its own build then finds the release up to date.
-    shutil.copytree(sample_warehouse, tmp_path / "sample-warehouse")
+    # With the caches and no release, its build is quick and still runs the whole pipeline.
+    fresh = shutil.ignore_patterns("releases", "builds")
+    shutil.copytree(sample_warehouse, tmp_path / "sample-warehouse", ignore=fresh)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     assert all(cell.outputs for cell in cells)
 

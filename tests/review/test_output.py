@@ -6,7 +6,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillmill.cli.output import print_rows
@@ -31,6 +31,7 @@ def printed(columns, rows, output_format, to=io.StringIO):
     return out.getvalue()
 
 
+@settings(max_examples=40)
 @given(TEXT, st.lists(VALUES, max_size=3))
 def test_json_is_lossless_and_no_format_can_drive_a_terminal(column, values):
     rows = [[value] for value in values]

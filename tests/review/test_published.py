@@ -27,7 +27,7 @@ def test_it_loads_in_duckdb_polars_and_datasets(release, tmp_path, monkeypatch):
         assert pl.read_parquet(f"data/{table}/*.parquet").to_dicts() == rows
         if rows:
             name = None if table == "skills" else table
-            loaded = datasets.load_dataset(".", name, split="train", cache_dir=tmp_path / "cache")
+            loaded = datasets.load_dataset(str(release), name, split="train", cache_dir=tmp_path)
             assert loaded.to_list() == rows
     assert connection.sql("FROM funnel").to_arrow_table().to_pylist() == query(".", "FROM funnel")
 

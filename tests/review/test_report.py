@@ -79,6 +79,7 @@ def test_markup_in_a_skill_stays_text(report, release, rewrite):
     rewrite("skills", poisoned("license", "category"))
     rewrite("verdicts", poisoned("category"))
     rewrite("sources", poisoned("detail", "status"))
+    rewrite("duplicates", poisoned("tier"))
     (skill,) = query(release, "SELECT skill_id FROM skills LIMIT 1")
     rewrite("findings", lambda _: poisoned("flag", "file", "quotation")([skill]))
     page = report(release)

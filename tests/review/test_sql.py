@@ -17,6 +17,7 @@ from support import cli
         ("SELECT nme FROM skills", '"nme" not found'),
         ("SELECT name::INT FROM skills", "Could not convert"),
         (" ", "empty"),
+        ("absent.sql", "cannot read absent.sql"),
         ("SELECT '\udcff'", "not UTF-8"),
     ],
 )
@@ -36,7 +37,7 @@ def test_a_folder_that_is_no_warehouse_gets_one_line_and_is_not_made(tmp_path):
 def test_a_file_of_statements(sample_warehouse, tmp_path, encoding):
     script = "SELECT 1 AS a; -- one;\r\nCREATE TABLE t AS SELECT 'é;' AS b;\r\nFROM t;\r\n-- end"
     (tmp_path / "q.sql").write_text(script, encoding)
-    args = "sql", "--file", tmp_path / "q.sql", "--warehouse", sample_warehouse
+    args = "sql", tmp_path / "q.sql", "--warehouse", sample_warehouse
     assert cli(*args).out == "a\n-\n1\n\nb\n-\né;\n"
     assert json.loads(cli(*args, "--format", "json").out) == [{"b": "é;"}]
 

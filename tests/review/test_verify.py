@@ -53,6 +53,13 @@ def test_a_broken_manifest_gets_one_line(release, text):
     assert (err.count("\n"), "manifest.json" in err) == (1, True)
 
 
+@pytest.mark.parametrize("change", [{"release": "../up"}, {"funnel": 3}, {"files": {"a": {}}}])
+def test_a_manifest_of_the_wrong_shape_is_damaged(release, change):
+    manifest = json.loads((release / "manifest.json").read_text())
+    (release / "manifest.json").write_text(json.dumps(manifest | change))
+    assert "manifest.json is damaged" in cli("verify", release).err
+
+
 def test_a_table_is_held_to_its_schema(release, rewrite):
     schema = arrow_schema("skills")
     wider = schema.set(schema.names.index("safety"), pa.field("safety", pa.int64()))

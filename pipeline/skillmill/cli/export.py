@@ -7,7 +7,7 @@ from skillmill.cli.options import format_option, release_option, warehouse_optio
 from skillmill.cli.output import print_rows
 from skillmill.errors import UsageError
 from skillmill.review.export import export_skills
-from skillmill.review.lookup import released_id
+from skillmill.review.lookup import released_ids
 from skillmill.warehouse.reader import database_of, open_warehouse
 
 
@@ -40,13 +40,13 @@ def command(
     with open_warehouse(warehouse, release) as opened:
         database = database_of(opened)
         if where is None:
-            chosen = [released_id(database, wanted) for wanted in ids]
+            chosen = released_ids(database, ids)
         else:
             rows = database.dicts(f"SELECT skill_id FROM skills WHERE {where}")
             chosen = [row["skill_id"] for row in rows]
         folders = export_skills(opened, chosen, to, overwrite)
         if not folders:
             progress.note("no released skill meets the condition")
-        elif not opened.manifest.get("redistributable"):
+        elif not opened.manifest["redistributable"]:
             progress.note("this release is not for redistribution: check each skill's licence")
         print_rows(["skill_id", "folder"], [(k, str(v)) for k, v in folders.items()], output_format)

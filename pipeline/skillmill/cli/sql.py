@@ -1,9 +1,9 @@
 """`skillmill sql`: one query, a file of them, or a shell."""
 
+import os
 import re
 import sys
 from contextlib import suppress
-from typing import BinaryIO
 
 import click
 
@@ -24,43 +24,42 @@ End a statement with ";". Ctrl-C abandons it, and Ctrl-D leaves.
   .quit            leave"""
 
 
-@click.command("sql")
-@click.argument("query", required=False)
-@click.option(
-    "--file", "-f", type=click.File("rb"), help="Run the SQL in this file; - is standard input."
-)
+# A query may start with a comment, which looks like an option.
+@click.command("sql", context_settings={"ignore_unknown_options": True})
+@click.argument("query", metavar="[QUERY|FILE]", required=False)
 @format_option
 @warehouse_option
 @release_option
-def command(
-    query: str | None,
-    file: BinaryIO | None,
-    output_format: str,
-    warehouse: str,
-    release: str | None,
-) -> None:
+def command(query: str | None, output_format: str, warehouse: str, release: str | None) -> None:
     """Query a release with DuckDB.
 
-    With no QUERY and no file, this opens a shell, or reads standard input if that is not a
+    With neither a QUERY nor a FILE, this opens a shell, or reads standard input if that is not a
     terminal. `SHOW TABLES` lists the views. Of several statements, a table prints every result,
     and csv and json the last.
 
     \b
         skillmill sql "SELECT category, count(*) FROM skills GROUP BY ALL"
     """
-    if query is not None and file is not None:
-        raise UsageError("give a query or --file, not both")
     with open_database(warehouse, release) as database:
-        if query is None and file is None and sys.stdin.isatty():
+        if query is None and sys.stdin.isatty():
             _shell(database, output_format)
         else:
-            _run(
-                database, _read(file or sys.stdin.buffer) if query is None else query, output_format
-            )
+            _run(database, _script(query), output_format)
 
 
-def _read(file: BinaryIO) -> str:
-    data = file.read()
+def _script(query: str | None) -> str:
+    if query is None or query == "-":
+        return _decode(sys.stdin.buffer.read())
+    if os.path.isfile(query) or re.fullmatch(r"(?i)\S+\.sql", query):
+        try:
+            with open(query, "rb") as file:
+                return _decode(file.read())
+        except OSError as error:
+            raise UsageError(f"cannot read {query}: {error.strerror}") from None
+    return query
+
+
+def _decode(data: bytes) -> str:
     try:
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError as error:

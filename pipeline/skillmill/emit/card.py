@@ -23,9 +23,11 @@ _USE = """\
 Nothing but a Parquet reader is needed. From this folder:
 
 ```python
+import os
+
 import datasets, duckdb, polars
 
-datasets.load_dataset(".", "skills", split="train")
+datasets.load_dataset(os.getcwd(), "skills", split="train")
 polars.read_parquet("data/skills/*.parquet", columns=["name", "category", "license"])
 duckdb.execute(open("views.sql").read())
 duckdb.sql("SELECT category, count(*) FROM skills GROUP BY ALL").show()

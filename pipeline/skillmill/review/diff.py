@@ -30,7 +30,7 @@ _SIDE = """(
     SELECT skill_id, name, repo, path, content_hash, license, license_status, outcome, stage,
         reason, detail, duplicate_of, judge, category, utility, robustness, safety, flags,
         outcome = 'released' AS released
-    FROM {ledger} LEFT JOIN {verdicts} USING (skill_id)
+    FROM {ledger} AS ledger LEFT JOIN {verdicts} AS verdicts USING (skill_id)
 )"""
 
 

@@ -45,7 +45,7 @@ _QUERIES = {
         GROUP BY 1 ORDER BY min(rank)""",
     "statuses": """
         SELECT license_status AS label, count(*) AS n FROM ledger
-        WHERE license_status IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1""",
+        WHERE cluster_id IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1""",
     "sources": """
         SELECT name, tier, status, detail, stale,
             coalesce(found, 0) AS found, coalesce(released, 0) AS released,
@@ -69,7 +69,10 @@ _QUERIES = {
             skill_id, name, repo, outcome, count(*) OVER same AS total,
             count(DISTINCT skill_id) OVER same AS skills,
             count(DISTINCT skill_id) FILTER (outcome = 'released') OVER same AS released
-        FROM findings JOIN ledger USING (skill_id)
+        FROM (
+            SELECT * EXCLUDE (rule), string_agg(rule, ', ' ORDER BY rule) AS rule
+            FROM findings GROUP BY ALL
+        ) AS findings JOIN ledger USING (skill_id)
         WINDOW same AS (PARTITION BY flag)
         QUALIFY row_number() OVER (
             PARTITION BY flag ORDER BY outcome DESC, skill_id, file, line, rule

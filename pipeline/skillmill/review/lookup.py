@@ -1,5 +1,6 @@
 """From what a person types to rows of the ledger."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from skillmill.errors import UsageError
@@ -43,7 +44,7 @@ def find_skills(database: Database, wanted: str) -> list[dict[str, Any]]:
 
     Released skills come first. No match is an error that suggests names.
     """
-    text = wanted.strip().removeprefix("./").rstrip("/").encode(errors="replace").decode()
+    text = _cleaned(wanted)
     if matches := database.dicts(_MATCHES, {"text": text}):
         return matches
     near = [row["name"] for row in database.dicts(_NEAR_NAMES, {"text": text})]
@@ -51,8 +52,18 @@ def find_skills(database: Database, wanted: str) -> list[dict[str, Any]]:
     raise UsageError(f"no skill in release {database.release.name} matches {wanted!r}{hint}")
 
 
-def released_id(database: Database, wanted: str) -> str:
-    """Name exactly one released skill, or say why the text does not."""
+def released_ids(database: Database, wanted: Sequence[str]) -> list[str]:
+    """Read each text as exactly one released skill, or say why it is not."""
+    query = "SELECT skill_id FROM skills WHERE skill_id IN (SELECT unnest(?))"
+    whole = {row["skill_id"] for row in database.dicts(query, [list(map(_cleaned, wanted))])}
+    return [text if text in whole else _released_id(database, text) for text in wanted]
+
+
+def _cleaned(wanted: str) -> str:
+    return wanted.strip().removeprefix("./").rstrip("/").encode(errors="replace").decode()
+
+
+def _released_id(database: Database, wanted: str) -> str:
     first, *others = find_skills(database, wanted)
     if first["outcome"] != "released":
         raise UsageError(

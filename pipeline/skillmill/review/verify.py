@@ -137,11 +137,11 @@ def _check_rows(database: Database) -> Iterator[Problem]:
 
     manifest = database.release.manifest
     for table, key in (("ledger", "found"), ("skills", "released")):
-        rows, stated = count(f"FROM {table}"), manifest.get("funnel", {}).get(key)
+        rows, stated = count(f"FROM {table}"), manifest["funnel"].get(key)
         if rows != stated:
             yield Problem(f"data/{table}", "rows", f"{rows} rows; the funnel says {stated} {key}")
     rules = [*_RULES, *_withholding_rules()]
-    if manifest.get("redistributable"):
+    if manifest["redistributable"]:
         rules.append(("skills", "skills whose licence is not allowed", _NOT_ALLOWED))
     for table, fault, query in rules:
         if broken := count(query):

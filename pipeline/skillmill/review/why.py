@@ -1,6 +1,7 @@
 """What happened to one skill, with the evidence, as lines for a person to read."""
 
 import difflib
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,13 @@ SELECT skill_id, repo, path, outcome, reason, link.tier, score
 FROM ledger LEFT JOIN duplicates AS link USING (skill_id)
 WHERE ledger.cluster_id = $cluster
 ORDER BY outcome DESC, duplicate_of IS NOT NULL, skill_id <> $id, score DESC, repo, path
+"""
+_FINDINGS = """
+SELECT file, line, quotation, string_agg(DISTINCT rule, ', ' ORDER BY rule) AS rules,
+    coalesce(string_agg(DISTINCT flag, ', ' ORDER BY flag), 'caution') AS flags
+FROM findings WHERE skill_id = ?
+GROUP BY file, line, quotation
+ORDER BY count(flag) = 0, file, line, quotation
 """
 _FILE_DIFFERENCES = """
 SELECT path, CASE
@@ -92,17 +100,18 @@ def _parsing(database: Database, skill: Row) -> Iterator[str]:
 
 
 def _licence(database: Database, skill: Row) -> Iterator[str]:
-    if skill["license_status"] is None:
+    if skill["license_status"] is None or skill["stage"] in ("parse", "filter"):
         return
-    policy = database.release.manifest.get("settings", {}).get("license_policy")
+    policy = database.release.manifest["settings"].get("license_policy")
     yield from _fields(
         {"status": skill["license_status"], "licence": skill["license"], "policy": policy}
     )
     for piece in skill["license_evidence"] or ():
         where = " ".join(filter(None, (piece["kind"], piece["path"])))
-        note = f" ({piece['note']})" if piece["note"] else ""
-        found = f"{where}: {piece['license'] or 'not identified'}, {piece['status']}{note}"
-        yield from _fields({"evidence": found})
+        # A notice has no status: it travels with the skill and decides nothing.
+        read = piece["status"] and f": {piece['license'] or 'not identified'}, {piece['status']}"
+        note = piece["note"] and f" ({piece['note']})"
+        yield from _fields({"evidence": f"{where}{read or ''}{note or ''}"})
     texts = "SELECT DISTINCT unnest(copyrights) AS line FROM license_texts WHERE skill_id = ?"
     for row in database.dicts(f"{texts} ORDER BY line", [skill["skill_id"]]):
         yield from _fields({"copyright": row["line"]})
@@ -124,12 +133,9 @@ def _verdict(database: Database, skill: Row) -> Iterator[str]:
                 "not read": ", ".join(released.get("unread_files") or ()),
             }
         )
-    findings = "FROM findings WHERE skill_id = ? ORDER BY flag NULLS LAST, file, line, rule"
-    for finding in database.dicts(findings, [skill_id]):
+    for finding in database.dicts(_FINDINGS, [skill_id]):
         place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
-        yield from _fields(
-            {"finding": f"{finding['flag'] or 'caution'} ({finding['rule']}) {place}"}
-        )
+        yield from _fields({"finding": f"{finding['flags']} at {place} ({finding['rules']})"})
         yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
 
 
@@ -166,7 +172,7 @@ def _difference(database: Database, skill: Row, full: bool) -> Iterator[str]:
     if theirs is None or ours is None:
         lines.append("The text is no longer in the warehouse, so it cannot be compared.")
     elif theirs == ours:
-        lines.append("The name, description and body are the same.")
+        lines.append("The front matter and body read the same.")
     else:
         labels = f"{survivor} (survivor)", f"{skill_id} (this skill)"
         lines += difflib.unified_diff(theirs, ours, *labels, lineterm="", n=2)
@@ -181,11 +187,13 @@ def _more(count: int, things: str) -> Iterator[str]:
 
 
 def _text(database: Database, skill_id: str) -> list[str] | None:
-    text = _parsed(database, skill_id, "name", "description", "body")
+    """The skill as parsed, so that quoting, order of fields and line ends make no difference."""
+    text = _parsed(database, skill_id, "front_matter", "body")
     if text.get("body") is None:
         return None
-    whole = f"name: {text['name']}\ndescription: {text['description']}\n\n{text['body']}"
-    return redact(whole).split("\n")
+    fields = sorted(json.loads(text["front_matter"]).items())
+    header = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields]
+    return redact("\n".join([*header, "---", text["body"]])).split("\n")
 
 
 def _parsed(database: Database, skill_id: str, *columns: str) -> Row:

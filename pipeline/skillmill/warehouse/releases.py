@@ -14,6 +14,9 @@ Location = str | os.PathLike[str]
 
 # A downloaded manifest is a stranger's: no path in it may lead out of the folder.
 _PLAIN_PATH = re.compile(r"(?!.*\.\.)[\w.-]+(/[\w.-]+)*", re.ASCII)
+_MANIFEST_KEYS = {"release": str, "created_at": str, "redistributable": bool} | dict.fromkeys(
+    ("settings", "models", "funnel", "commits", "files"), dict
+)
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,15 @@ def _same_name(given: str, name: str) -> bool:
 def _read_manifest(folder: str) -> dict[str, Any]:
     location = storage.join(folder, MANIFEST)
     manifest = _read_versioned(location)
-    for key, kind in {"release": str, "files": dict}.items():
+    for key, kind in _MANIFEST_KEYS.items():
         if not isinstance(manifest.get(key), kind):
             raise RunError(f"{location} is damaged: it has no valid `{key}`")
+    if not manifest["release"].isdecimal():
+        raise RunError(f"{location} is damaged: a release's name is a number")
     for name, entry in manifest["files"].items():
         if not _PLAIN_PATH.fullmatch(name):
             raise RunError(f"{location} is damaged: {name!r} is not a path within the release")
-        if not isinstance(entry, dict) or not {"sha256", "bytes"} <= entry.keys():
+        if not (isinstance(entry, dict) and "sha256" in entry and type(entry.get("bytes")) is int):
             raise RunError(f"{location} is damaged: {name} has no checksum or size")
     return manifest
 
