@@ -5,9 +5,10 @@ It holds counts, not scores, so ranking can improve without a new format.
 
 import io
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,13 +90,18 @@ def encode(postings: Postings) -> dict[str, bytes]:
     return files
 
 
-def decode(read: Callable[[str], bytes]) -> Postings:
-    """Read the index back. A damaged file raises ValueError."""
-    tokeniser = json.loads(read(HEADER)).get("tokeniser")
-    if tokeniser != TOKENISER:
-        raise UsageError(f"the search index uses tokeniser {tokeniser}: upgrade skillmill")
-    arrays = (io.BytesIO(read(f"lexical-{name}.npy")) for name in _ARRAYS)
-    postings = Postings(*(np.lib.format.read_array(data, allow_pickle=False) for data in arrays))
+def decode(folder: Path) -> Postings:
+    """Map the index into memory. A damaged file raises ValueError."""
+    header = json.loads((folder / HEADER).read_bytes())
+    if not isinstance(header, dict) or "tokeniser" not in header:
+        raise ValueError(f"{HEADER} names no tokeniser")
+    if header["tokeniser"] != TOKENISER:
+        raise UsageError(
+            f"the search index uses tokeniser {header['tokeniser']}, and this skillmill knows "
+            f"up to {TOKENISER}: upgrade skillmill"
+        )
+    mapped = (np.lib.format.open_memmap(folder / f"lexical-{name}.npy", "r") for name in _ARRAYS)
+    postings = Postings(*map(np.asarray, mapped))
     if len(postings.starts) != len(postings.keys) + 1 or not (
         postings.starts[-1] == len(postings.skills) == len(postings.counts)
     ):

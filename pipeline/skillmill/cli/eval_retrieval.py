@@ -1,0 +1,45 @@
+"""`skillmill eval retrieval`"""
+
+from pathlib import Path
+
+import click
+
+from skillmill import progress
+from skillmill.cli.options import format_option
+from skillmill.cli.output import print_rows
+from skillmill.cli.search_options import searcher_options
+from skillmill.match.queries import read_queries
+
+
+@click.command("retrieval")
+@click.argument("queries", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--labels-in", metavar="REPO", help="Look the relevant skills up in this repository alone."
+)
+@format_option
+@searcher_options
+def command(
+    queries: Path,
+    labels_in: str | None,
+    output_format: str,
+    warehouse: str,
+    release: str | None,
+    embedding_model: str | None,
+    reranker: str | None,
+) -> None:
+    """Score search beside BM25, with 95% intervals.
+
+    Each line of QUERIES is a JSON object with an `id`, a `text`, and `relevant`: the skills that
+    the task needs, each by its id, path, folder or name.
+    """
+    labelled = read_queries(queries, labelled=True)
+
+    from skillmill.evaluate.metrics import Figure
+    from skillmill.evaluate.retrieval import evaluate_retrieval
+    from skillmill.match.search import Searcher
+    from skillmill.warehouse.reader import database_of, open_warehouse
+
+    with open_warehouse(warehouse, release) as opened, progress.shown():
+        searcher = Searcher(opened, embedding_model=embedding_model, reranker=reranker)
+        figures = evaluate_retrieval(database_of(opened), searcher, labelled, labels_in)
+    print_rows(Figure._fields, figures, output_format)

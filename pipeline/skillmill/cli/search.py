@@ -1,0 +1,114 @@
+"""`skillmill search`"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from skillmill import progress
+from skillmill.cli.llm_options import llm_options
+from skillmill.cli.options import format_option
+from skillmill.cli.output import print_rows
+from skillmill.cli.search_options import budget_option, filter_options, searcher_options
+from skillmill.errors import UsageError
+from skillmill.match.queries import Query, checked_task, decode_text, read_queries
+from skillmill.settings import LLM
+from skillmill.warehouse.tables import tables
+
+if TYPE_CHECKING:
+    from skillmill.match.catalog import Filters
+    from skillmill.match.search import Match
+    from skillmill.warehouse.database import Database
+
+_IN_A_TABLE = ("skill_id", "name", "repo", "license", "description")
+_ROWS_AT_ONCE = 5_000
+
+
+@click.command("search")
+@click.argument("task", nargs=-1)
+@click.option(
+    "--queries",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Answer each line of a JSON Lines file, which has an `id` and a `text`.",
+)
+@click.option(
+    "-k", metavar="N", type=click.IntRange(1), default=10, show_default=True, help="Results a task."
+)
+@filter_options
+@click.option(
+    "--select",
+    is_flag=True,
+    help="Give at most three complementary skills, or none. An LLM, if given, chooses them.",
+)
+@budget_option
+@format_option
+@searcher_options
+@llm_options
+def command(
+    task: tuple[str, ...],
+    queries: Path | None,
+    k: int,
+    filters: "Filters",
+    select: bool,
+    budget: int,
+    output_format: str,
+    warehouse: str,
+    release: str | None,
+    embedding_model: str | None,
+    reranker: str | None,
+    llm: LLM | None,
+) -> None:
+    """Rank the released skills for TASK, which may be pages long; `-` reads standard input."""
+    source = click.get_current_context().get_parameter_source
+    for name, flag in {"budget": "--budget", "llm_url": "--llm-url"}.items():
+        if not select and source(name) is ParameterSource.COMMANDLINE:
+            raise UsageError(f"{flag} is for selection: add --select")
+    if bool(task) == bool(queries):
+        raise UsageError("give either a task or --queries FILE")
+    asked = read_queries(queries) if queries else [Query("", _task(task))]
+
+    from skillmill.match.search import Searcher
+    from skillmill.warehouse.reader import database_of, open_warehouse
+
+    with open_warehouse(warehouse, release) as opened:
+        searcher = Searcher(opened, embedding_model=embedding_model, reranker=reranker, llm=llm)
+        results = []
+        for query in asked:
+            if select:
+                matches = searcher.select(query.text, budget, **filters)[:k]
+            else:
+                matches = searcher.search(query.text, k, **filters)
+            if not matches:
+                progress.note(f"no skill fits {f'query {query.id}' if queries else 'the task'}")
+            results += [(query.id, rank, match) for rank, match in enumerate(matches, 1)]
+
+        stored = _IN_A_TABLE if output_format == "table" else tuple(tables()["skills"].columns)
+        rows = _rows(database_of(opened), results, stored)
+        skip = 0 if queries else 2
+        columns = ("query_id", "rank", "score", *stored)
+        print_rows(columns[skip:], (row[skip:] for row in rows), output_format)
+
+
+def _task(words: Sequence[str]) -> str:
+    piped = list(words) == ["-"]
+    return checked_task(
+        decode_text(sys.stdin.buffer.read(), "the task") if piped else " ".join(words)
+    )
+
+
+def _rows(
+    database: "Database", results: Sequence[tuple[str | int, int, "Match"]], columns: Sequence[str]
+) -> Iterator[tuple[Any, ...]]:
+    """Join results to `skills` in bulk: one read costs about as much for a row as for many."""
+    names = ", ".join(f'"{column}"' for column in columns)
+    query = f"SELECT {names} FROM skills WHERE skill_id IN (SELECT unnest(?))"
+    for start in range(0, len(results), _ROWS_AT_ONCE):
+        batch = results[start : start + _ROWS_AT_ONCE]
+        found = database.dicts(query, [list({match.skill_id for _, _, match in batch})])
+        skills = {row["skill_id"]: row.values() for row in found}
+        for query_id, rank, match in batch:
+            yield query_id, rank, match.score, *skills[match.skill_id]
