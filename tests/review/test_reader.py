@@ -74,7 +74,7 @@ def test_counting_by_category_and_licence_reads_no_body(release):
         file.seek(body.dictionary_page_offset or body.data_page_offset)
         file.write(b"\xff" * body.total_compressed_size)
     assert query(release, sql) == expected
-    with pytest.raises((RunError, UsageError)):
+    with pytest.raises(RunError, match="skillmill verify"):
         query(release, "SELECT body FROM skills")
 
 

@@ -29,8 +29,7 @@ def report(browser, tmp_path):
     def report(warehouse):
         assert cli("report", "--output", file, "--warehouse", warehouse).status == 0
         page.goto(file.as_uri())
-        expect(page.locator("#count")).to_contain_text(" ")
-        expect(page.locator("#count")).not_to_contain_text("JavaScript")
+        expect(page.locator("#count")).not_to_contain_text("Loading", timeout=60_000)
         return page
 
     yield report

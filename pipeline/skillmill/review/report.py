@@ -44,7 +44,7 @@ def render_report(database: Database) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_harmless,
+        finalize=lambda value: "" if value is None else _spelled_out(value),
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -66,20 +66,18 @@ def render_report(database: Database) -> str:
 
 
 def _packed_table(database: Database) -> str:
-    """The searchable table by column, compressed: at 100,000 skills, a third of the size."""
-    names, rows = database.stream(_TABLE)
-    columns: dict[str, list[object]] = {name: [] for name in names}
-    for row in rows:
-        for column, value in zip(columns.values(), row, strict=True):
-            column.append(printable(value) if isinstance(value, str) else value)
+    """The searchable table as gzipped JSON, by column, since like values compress together."""
+    table = database.arrow(_TABLE)
+    columns = {
+        name: list(map(_spelled_out, table[name].to_pylist())) for name in table.column_names
+    }
     data = json.dumps(columns, ensure_ascii=False, separators=(",", ":")).encode()
-    return base64.b64encode(gzip.compress(data, 4, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(data, 3, mtime=0)).decode()
 
 
-def _harmless(value: object) -> object:
-    if value is None:
-        return ""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _spelled_out(value: object) -> object:
+    plain = not isinstance(value, str) or isinstance(value, Markup) or value.isprintable()
+    return value if plain else printable(str(value))
 
 
 def _share(part: float, whole: float) -> str:

@@ -115,13 +115,20 @@ class Database:
         """Turn DuckDB's errors into one line: the user's mistake, or a damaged release."""
         try:
             yield
-        except duckdb.InterruptException:
+        except RuntimeError as error:
+            if str(error) != "Query interrupted":
+                raise
+            self.connection.interrupt()
             raise KeyboardInterrupt from None
         except duckdb.Error as error:
             message = " ".join(str(error).partition("\n\nLINE ")[0].split())
             ours = (self.release.folder, self.release.private)
-            if any(folder and folder in message for folder in ours):
-                raise RunError(f"{message} (run `skillmill verify`)") from error
+            # A page that cannot be decoded raises the base class, and does not name its file.
+            undecodable = type(error) is duckdb.Error and "extension" not in message
+            if undecodable or any(folder and folder in message for folder in ours):
+                raise RunError(
+                    f"{message} (is the release damaged? run `skillmill verify`)"
+                ) from error
             raise UsageError(message) from error
 
     def _run(self, sql: str, run_last: Callable[[str], Result]) -> Result:

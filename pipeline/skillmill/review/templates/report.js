@@ -4,17 +4,15 @@ const SEARCHED = ["skill_id", "name", "about", "repo", "path", "license", "reaso
 const byId = (id) => document.getElementById(id);
 
 async function unpack(encoded) {
-  const binary = atob(encoded);
-  const bytes = new Uint8Array(binary.length);
-  for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+  const bytes = Uint8Array.fromBase64?.(encoded) ?? Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
 }
 
-byId("count").textContent = "Loading…";
 const table = await unpack(byId("table").textContent);
-const texts = table.name.map((_, i) => SEARCHED.map((key) => table[key][i]).join("\n").toLowerCase());
-const order = texts.map((_, i) => i);
+const order = table.name.map((_, i) => i);
+const texts = new Array(order.length);
+const text = (i) => (texts[i] ??= SEARCHED.map((key) => table[key][i]).join("\n").toLowerCase());
 let matches = [];
 let start = 0;
 
@@ -26,7 +24,7 @@ function element(tag, className, ...children) {
 }
 
 function row(i) {
-  const small = (text) => element("small", "", text);
+  const small = (words) => element("small", "", words);
   const fate = table.reason[i] ? element("span", "pill dropped", table.reason[i]) : "";
   return element(
     "tr",
@@ -57,7 +55,7 @@ function filter() {
     (i) =>
       (!outcome || table.outcome[i] === outcome) &&
       (!category || table.category[i] === category) &&
-      words.every((word) => texts[i].includes(word)),
+      words.every((word) => text(i).includes(word)),
   );
   show(0);
 }
