@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from skillmill.dedup.candidates import Pairs
-from skillmill.dedup.features import Values, measure
+from skillmill.dedup.features import Values, measure, refilled
 from skillmill.dedup.texts import Texts
 
 SHIPPED = Path(__file__).with_name("model.json")
@@ -38,17 +38,16 @@ class Model:
     weights: dict[str, float]
     embeddings: dict[str, Calibration]
 
-    def log_odds(self, texts: Texts, pairs: Pairs) -> Values:
-        odds = np.full(len(pairs), self.bias, np.float64)
+    def chance(self, texts: Texts, pairs: Pairs, evidence: Values | float = 0) -> Values:
+        """`evidence` is in log odds, from beyond the two texts."""
+        odds = np.full(len(pairs), self.bias, np.float64) + evidence
         for start in range(0, len(pairs), _CHUNK):
             part = slice(start, start + _CHUNK)
             for name, values in measure(texts, pairs[part])._asdict().items():
                 odds[part] += self.weights[name] * values
-        return odds
-
-    def chance(self, texts: Texts, pairs: Pairs, evidence: Values | float = 0) -> Values:
-        """`evidence` is in log odds, from beyond the two texts."""
-        return np.asarray(expit(self.log_odds(texts, pairs) + evidence))
+            hopeful = start + np.flatnonzero(expit(odds[part]) >= BORDERLINE[0])
+            odds[hopeful[refilled(texts, pairs[hopeful])]] = -np.inf
+        return np.asarray(expit(odds))
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from skillmill.dedup.words import Hashes, Positions
 Sparse = Any
 """A `scipy.sparse.csr_array` with a column for each word."""
 
-_COMMON_FROM = 8
+_COMMON_FROM = 3
 """A shingle that appears under more names than this is boilerplate, and weighs less and less."""
 
 _CHUNK = 512

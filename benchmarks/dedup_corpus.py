@@ -1,0 +1,28 @@
+"""What the dedup benchmarks share: a corpus taken as far as the dedup stage."""
+
+from pathlib import Path
+
+import polars as pl
+
+from skillmill.crawl.crawler import crawl
+from skillmill.crawl.options import CrawlOptions
+from skillmill.crawl.registry import load_sources
+from skillmill.filter.steps import filter_rows
+from skillmill.license.steps import assess_rows
+from skillmill.parse.steps import parse_rows, plan
+from skillmill.rows import ALIVE
+from skillmill.run import Run
+from skillmill.settings import Settings
+from skillmill.warehouse.layout import Layout
+
+
+def open_run(scratch: Path) -> Run:
+    return Run(layout=Layout(str(scratch.resolve())), settings=Settings(license_policy="any"))
+
+
+def filtered_rows(run: Run, corpus: Path) -> pl.DataFrame:
+    """Return the skills of `corpus/registry.yaml` that pass the filter."""
+    sources = load_sources([], str(corpus / "registry.yaml"))
+    snapshots = crawl(run, sources, CrawlOptions()).snapshots
+    rows = pl.concat(parse_rows(run, pieces) for pieces in plan(snapshots))
+    return filter_rows(run, assess_rows(run, rows)).filter(ALIVE)
