@@ -55,7 +55,8 @@ def collect(folder: Folder, field: str | None, snapshot: Snapshot) -> str:
         for path in sorted({path for path in targets.values() if path} - listed):
             role: Role = "own" if posixpath.dirname(path) == home else "spare"
             files.append(_exhibit(role, path, reachable[path]))
-    return json.dumps([field, snapshot.site_license, files, targets], separators=(",", ":"))
+    site = snapshot.site_license if is_evidence(snapshot.site_license or "") else None
+    return json.dumps([field, site, files, targets], separators=(",", ":"))
 
 
 def decode(collected: str) -> Evidence:

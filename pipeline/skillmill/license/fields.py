@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from skillmill.license import catalog, expressions, wording
 from skillmill.license.pointers import take_pointers
-from skillmill.license.spellings import find_names, take_mentions
+from skillmill.license.spellings import around, find_names, take_mentions
 
 MAX_CHARS = 1000
 
@@ -27,6 +27,7 @@ _STOCK = re.compile(
 )
 _OPERATORS = {"and": "AND", "&": "AND", "+": "AND", "or": "OR", "with": "WITH", "(": "(", ")": ")"}
 _CLAUSE_END = re.compile(r"[()\[\];。\n]|\.(?:\s|$)|\s[-–—]+\s|,\s*(?=(?i:see|copyright|©))")
+_NAMES_ITS_LINK = re.compile(r"\bn[cd]\b|non.?commercial|commons clause|polyform", re.I)
 _CREDIT = re.compile(
     r"\b(?:(?:adapted|derived|forked|ported|translated) from|based on|inspired by|original\w*"
     r"|upstream|credits?|authors?|source:|copyright|all rights reserved)|^by |©",
@@ -75,8 +76,8 @@ def read_declaration(text: str) -> Reading:
             doubt = doubt or f"adds {wording.quote(remark)}"
     if not declared and re.search("all rights reserved", text, re.I) and not pointers:
         restriction = restriction or wording.quote(text)
-    if any(map(wording.restricts, wording.URL.findall(text))) and not re.search("N[CD]", rest):
-        doubt = doubt or "links to stricter terms" if declared else doubt
+    if any(map(wording.restricts, wording.URL.findall(text))) and not _NAMES_ITS_LINK.search(rest):
+        doubt = doubt or "links to stricter terms"
 
     license = expressions.all_of([*declared, *mentioned, restriction and catalog.PROPRIETARY])
     if not license and (doubt or not pointers):
@@ -111,9 +112,7 @@ def _only_points(rest: str) -> bool:
 def _expression(clause: str) -> str | None:
     """Return the expression that a clause declares, if it does nothing else."""
     names = list(find_names(clause))
-    ends = [0, *(name.end for name in names)]
-    starts = [*(name.start for name in names), len(clause)]
-    between = [_operators(clause[end:start]) for end, start in zip(ends, starts, strict=True)]
+    between = list(map(_operators, around(clause, names)))
     if not names or None in between:
         return None
     written = []

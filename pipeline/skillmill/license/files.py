@@ -91,7 +91,8 @@ def _read(text: Words, known: Sequence[Reference]) -> tuple[Reading, str]:
 
     doubts = [_alteration(text, match) for match in found]
     doubts.append(condition and f"adds {condition}")
-    if _ABOUT_OTHERS.search(around[0]) and not _declares(around[0]):
+    preamble = _ABOUT_OTHERS.split(around[0], maxsplit=1)
+    if len(preamble) > 1 and not _declares(preamble[0]):
         doubts.append("gives a licence for third-party parts, and none for the rest")
     license = expressions.all_of([held, *others, restriction and catalog.PROPRIETARY])
     return Reading(license, next(filter(None, doubts), None), restriction), rest

@@ -13,6 +13,7 @@ _LANGUAGES = "en|zh|cn|ja|jp|ko|de|fr|es|pt|ru|it"
 _ENDING = re.compile(
     rf"{_PROSE}|\d.*|(?:{_SHORT_NAMES})(?:v?[-_\d].*)?|(?:{_LANGUAGES})(?:[-_][a-z]{{2,4}})?"
 )
+_FORMATS = {"bash", "dart", "ipynb", "java", "jinja", "jpeg", "json", "swift", "toml", "yaml"}
 _LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
 # The REUSE specification's folder, and the name under which fonts carry their licence.
 _BY_CONVENTION = re.compile(r"(?:^|/)LICENSES/[^/]+$|(?:^|[-/])OFL\.txt$")
@@ -61,6 +62,8 @@ def _stem(path: str) -> str | None:
     stem, dot, ending = name.rpartition(".")
     if not dot:
         return name
-    if not _ENDING.fullmatch(ending):
+    # After capitals, an ending that is no known format is someone's name: `LICENSE.acme`.
+    named = re.search(r"(?:^|/)(?:LICEN[CS]E|COPYING)\.\w{4,}$", path) and ending not in _FORMATS
+    if not named and not _ENDING.fullmatch(ending):
         return None
     return stem if re.fullmatch(_PROSE, ending) else name

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillmill.license import catalog
@@ -67,9 +67,14 @@ def find_names(text: str) -> Iterator[Name]:
 def take_mentions(text: str) -> tuple[list[str], str]:
     """Return the licences that some prose names beyond doubt, and the prose without the names."""
     names = [name for name in find_names(text) if name.distinctive]
-    for name in reversed(names):
-        text = text[: name.start] + " " * (name.end - name.start) + text[name.end :]
-    return [name.id for name in names], text
+    return [name.id for name in names], " ".join(around(text, names))
+
+
+def around(text: str, names: Sequence[Name]) -> list[str]:
+    """Return the text before, between and after the names found in it."""
+    ends = [0, *(name.end for name in names)]
+    starts = [*(name.start for name in names), len(text)]
+    return [text[end:start] for end, start in zip(ends, starts, strict=True)]
 
 
 def _distinctive(spelling: tuple[str, ...], license_id: str) -> bool:

@@ -26,7 +26,7 @@ _HARMLESS = re.compile(
             r"^\W*commercial use(?: is)?(?: allowed| permitted)?\W*$",
             r"without (?:any )?(?:special )?(?:restriction|limitation|permission)s?(?: or fees)?",
             r"not required|no (?:additional |further )?restrictions",
-            r"the only requirements? (?:is|are)",
+            r"the only requirements? (?:is|are)|(?:requires|needs|makes) no|reserved font names?",
             r"(?:do|does) not (?:replace|change|modify|alter) the (?:grant|licen[cs]e|terms)",
             r"supplement, and do not replace",
             rf"(?:do|must) not remove (?:or \w+ )?(?:the|this) {_NOTICE}",
@@ -62,7 +62,7 @@ _RESTRICTION = re.compile(
         )
     )
 )
-_RESTRICTING_URL = re.compile(r"commonsclause|polyformproject|creativecommons\S*/by-n[cd]")
+_RESTRICTING_URL = re.compile(r"commonsclause|polyformproject|creativecommons\S{0,40}/by-n[cd]")
 
 _CONDITION = re.compile(
     r"\b(?:not?|non|never|neither|nor|nobody|none|cannot|\w+n't|only|solely|exclusive\w*|alone"
@@ -74,18 +74,22 @@ _CONDITION = re.compile(
     r"|(?:additional|further|extra|special|following|other|separate|different|custom|supplemental)"
     r" (?:terms?|conditions?|clauses?|licen[cs]\w+)|terms of (?:use|service)|acceptable use"
     r"|(?:their|its) (?:own|respective|original) (?:\w+ )?(?:licen[cs]\w+|terms)"
-    r"|permission|consent|approval|fees?|pay\w*|paid|purchas\w+|subscri\w+|royalt\w+|revenue"
+    r"|permission|consent|approval|fees?|pay\w*|paid|purchas\w+|buy|subscri\w+|royalt\w+|revenue"
     r"|expire\w*|revo[kc]\w+|terminat\w+|withdrawn|void|reserve[sd]?|trial|competit\w+|military"
     r"|(?:commer[cs]|comerc|kommer[zs]|komer[cs])\w+|resale|resell\w*|licen[cs]e key"
+    r"|for licen[cs]ing|licen[cs]ing (?:[ie]nquir\w+|options)|if you ask|contingent|off.limits"
+    r"|property of"
     r"|s[oó]lo|solamente|apenas|somente|debe|deve|não|nicht|nur|kein\w*|muss|darf|ne|pas"
     r"|uniquement|seulement|vietat\w|не|только|нельзя)\b"
-    r"|[不禁仅僅须須勿除需]|(?<!有)限|未[经經]|商[业業用]"
+    r"|[不禁仅僅须須勿除需]|(?<!有)限|未[经經]|商[业業用]|附加|[额額]外|另行|[付收][费費]"
     r"|のみ|ない|ません|必要|상업|불가|없|안 ?됩|[❌🚫⛔✗✘]"
 )
 _COPYRIGHT = re.compile(r"copyright\b|©|\(c\)|版[权權]|著作権", re.I)
 _HOLDER_WITH_TERMS = re.compile(
-    r"\b(?:use[ds]?|usage|(?:re)?distribut(?:e|ed|ion)|sell|sale|purposes?|employees|customers)\b"
+    r"\b(?:used?|usage|(?:re)?distribut(?:e|ed|ion)|sell|sale|purposes?|employees|customers)\b"
 )
+# Harmless after a holder's name, as in BSD licences, but not when said of something in particular.
+_RESERVES_A_PART = re.compile(r"(?:\b(?:is|are|remains?)\b.{0,80}|: ?)all rights reserved", re.I)
 _ENGLISH = re.compile(r"\b(?:the|an?|and|or|of|to|in|is|are|for|by|from|with|this|it|as|on)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！]|\n\s*\n|\n(?=\s*(?:[-*#•]|\d+\.))")
 
@@ -101,6 +105,7 @@ def plain(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
+    text = re.sub(r"(?m)^#.*", "\\g<0>\n", text)  # a heading ends with its line
     found = (" ".join(part.split()) for part in _SENTENCE_END.split(text))
     return [sentence for sentence in found if sentence]
 
@@ -114,6 +119,8 @@ def may_restrict(sentence: str) -> bool:
     """Whether a sentence could be a condition, or is in a language whose conditions go unseen."""
     words = _operative(sentence)
     if _CONDITION.search(words):
+        return True
+    if _RESERVES_A_PART.search(sentence):
         return True
     if is_copyright(sentence) and _HOLDER_WITH_TERMS.search(words):
         return True
