@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skillmill.building import BuildResult, build, start_build
     from skillmill.crawl.options import CrawlOptions
     from skillmill.errors import RunError, SkillmillError, UsageError
+    from skillmill.match.search import Match, Searcher
     from skillmill.settings import LLM, LicenseOverride, Settings
     from skillmill.stages import (
         DeduplicateSkills,
@@ -32,8 +33,10 @@ __all__ = [
     "GateLicenses",
     "JudgeSkills",
     "LicenseOverride",
+    "Match",
     "ParseSkills",
     "RunError",
+    "Searcher",
     "Settings",
     "SkillmillError",
     "UsageError",
@@ -44,7 +47,15 @@ __all__ = [
 ]
 
 # From the lightest to the heaviest.
-_HOMES = ("errors", "settings", "warehouse.reader", "crawl.options", "building", "stages")
+_HOMES = (
+    "errors",
+    "settings",
+    "warehouse.reader",
+    "crawl.options",
+    "match.search",
+    "building",
+    "stages",
+)
 
 
 def __getattr__(name: str) -> object:

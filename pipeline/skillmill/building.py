@@ -100,7 +100,7 @@ def start_build(
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     judge_weights = check_judge(run.settings)
 
-    with writing.claimed(run.layout) as release:
+    with writing.claimed(run.layout) as release, runners.plain_labels():
         try:
             model = run_encoder(run).identity
             if run.settings.llm:

@@ -2,9 +2,10 @@
 
 import contextlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.runners import create_runner
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
@@ -13,6 +14,7 @@ from skillmill.errors import UsageError
 
 # DirectRunner would try to download Prism, so every name for it means FnApiRunner.
 _LOCAL = ("", "direct", "switchingdirect", "fnapi")
+_DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
 
 
 def runner_name(beam_args: Sequence[str]) -> str:
@@ -43,7 +45,19 @@ def configure(beam_args: Sequence[str]) -> tuple[Any, PipelineOptions]:
     return runner, _options(args)
 
 
-_DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
+@contextlib.contextmanager
+def plain_labels() -> Iterator[None]:
+    """Stop Beam from adding IPython's prompt number to labels.
+
+    To do that it imports its DataFrame API, which fails without pandas and with pandas 3, and
+    takes every pipeline in a notebook down with it.
+    """
+    original = beam.pipeline.alter_label_if_ipython
+    beam.pipeline.alter_label_if_ipython = lambda transform, value: None
+    try:
+        yield
+    finally:
+        beam.pipeline.alter_label_if_ipython = original
 
 
 def _options(beam_args: Sequence[str]) -> PipelineOptions:

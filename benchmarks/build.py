@@ -1,0 +1,126 @@
+"""Whole builds: cold beside datatrove, unchanged, 1% changed, killed at random, and at scale."""
+
+import argparse
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from corpus import edit, skill_files
+from measure import Measurement, measure
+
+import skillmill
+from skillmill.warehouse.tables import tables
+
+
+def command(corpus: Path, warehouse: Path) -> list[object]:
+    registry = corpus / "registry.yaml"
+    return [
+        sys.executable,
+        "-m",
+        "skillmill",
+        "build",
+        "--registry",
+        registry,
+        "--warehouse",
+        warehouse,
+    ]
+
+
+def timed_build(title: str, corpus: Path, warehouse: Path) -> Measurement:
+    """Build, and print the time and peak memory of each stage."""
+    records = set(warehouse.glob("private/builds/*/build.json"))
+    run = measure(command(corpus, warehouse), warehouse.with_suffix(".log"))
+    print(f"\n{title}: {run.seconds:.1f} s, peak {run.peak_gb():.2f} GB")
+    for record in set(warehouse.glob("private/builds/*/build.json")) - records:
+        timeline = json.loads(record.read_text())["timeline"]
+        seconds, peaks = defaultdict(float), defaultdict(float)
+        for stage, start, end in [("start", run.start, timeline[0][1]), *timeline]:
+            seconds[stage] += end - start
+            peaks[stage] = max(peaks[stage], run.peak_gb(start, end))
+        for stage in seconds:
+            print(f"  {stage:<8}{seconds[stage]:7.1f} s{peaks[stage]:7.2f} GB")
+    return run
+
+
+def fingerprint(warehouse: Path) -> dict[str, object]:
+    """Count and hash the rows of every table, whatever their order."""
+    with skillmill.open_warehouse(warehouse) as opened:
+        return {
+            name: opened.arrow(f"SELECT count(*), sum(hash(t)) FROM {name} t").to_pylist()
+            for name in tables()
+        }
+
+
+def rebuilds(corpus: Path, scratch: Path, cold: Measurement) -> None:
+    warehouse = scratch / "cold"
+    unchanged = timed_build("unchanged", corpus, warehouse)
+    print(f"  {unchanged.seconds / cold.seconds:.1%} of the cold time")
+
+    copy, chance = shutil.copytree(corpus, scratch / "edited"), random.Random(0)
+    files = skill_files(copy)
+    for file in chance.sample(files, len(files) // 100):
+        file.write_bytes(edit(file.read_bytes(), chance))
+    warm = shutil.copytree(warehouse, scratch / "warm")
+    changed = timed_build("1% changed", copy, warm)
+    print(f"  {changed.seconds / cold.seconds:.1%} of the cold time")
+    timed_build("1% changed, cold", copy, scratch / "fresh")
+    print(f"  same rows as the rebuild: {fingerprint(scratch / 'fresh') == fingerprint(warm)}")
+
+
+def kills(corpus: Path, scratch: Path, count: int) -> None:
+    """Kill a cold build at a random moment, run it again, and compare with an undisturbed one."""
+    undisturbed = timed_build("undisturbed", corpus, scratch / "undisturbed")
+    expected, chance, same, killed = fingerprint(scratch / "undisturbed"), random.Random(0), 0, 0
+    while killed < count:
+        warehouse, moment = scratch / "killed", chance.uniform(0, undisturbed.seconds)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(list(map(str, command(corpus, warehouse))), **quiet) as process:
+            time.sleep(moment)
+            process.kill()
+        if process.returncode:
+            rerun = measure(command(corpus, warehouse), scratch / "rerun.log")
+            killed, same = killed + 1, same + (fingerprint(warehouse) == expected)
+            print(f"  killed at {moment:5.1f} s; the rerun took {rerun.seconds:5.1f} s")
+        shutil.rmtree(warehouse)
+    print(f"  {same} of {killed} reruns gave the undisturbed rows")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="a folder with a registry.yaml")
+    parser.add_argument("--datatrove", metavar="PYTHON", help="a Python that has datatrove")
+    parser.add_argument("--rebuilds", action="store_true")
+    parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
+    parser.add_argument("--kills", type=int, metavar="N", help="do only this: kill N builds")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if args.kills:
+            kills(args.corpus, scratch, args.kills)
+            return
+        cold = timed_build("cold", args.corpus, scratch / "cold")
+        print((scratch / "cold.log").read_text().partition("\nfound")[2].join(("found", "")))
+        if args.datatrove:
+            peer = datatrove(args.datatrove, scratch / "cold", scratch)
+            print(f"datatrove's MinHash: {peer.seconds:.1f} s, peak {peer.peak_gb():.2f} GB")
+            print(f"  the cold build took {cold.seconds / peer.seconds:.2f} of that time")
+        if args.rebuilds:
+            rebuilds(args.corpus, scratch, cold)
+        if args.large:
+            large = timed_build("large", args.large, scratch / "large")
+            print((scratch / "large.log").read_text().partition("\nfound")[2].join(("found", "")))
+            scale = len(skill_files(args.large)) / len(skill_files(args.corpus))
+            print(
+                f"  {scale:.1f} times the files; time per file x{large.seconds / cold.seconds / scale:.2f}"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Assemble the benchmark corpus, or one ten times its size, from clones of its repositories.
+
+    python benchmarks/corpus.py --clones 'clones/{owner}/{name}' --to corpus
+    python benchmarks/corpus.py --clones 'clones/{owner}/{name}' --to large --large corpus
+
+corpus.tsv gives each repository's commit. The largest are sliced, and corpus-slices.txt.gz lists
+the ids of the skills taken from them. Only SKILL.md and licence files are kept. The large corpus
+has those repositories whole, topped up with edited copies.
+"""
+
+import argparse
+import csv
+import gzip
+import random
+import shutil
+from pathlib import Path
+
+import git
+import yaml
+
+from skillmill.license.names import is_legal_file
+from skillmill.records import skill_id
+
+HERE = Path(__file__).parent
+SCALE = 10
+
+
+def skill_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.name.lower() == "skill.md")
+
+
+def edit(text: bytes, chance: random.Random) -> bytes:
+    """Revise a skill as a fork might: drop a line, add a note, and sometimes reword the summary."""
+    lines = text.split(b"\n")
+    del lines[chance.randrange(len(lines) // 2, len(lines))]
+    lines.append(
+        b"Reviewed for team %d in week %d." % (chance.randrange(10**6), chance.randrange(52))
+    )
+    revised = b"\n".join(lines)
+    if chance.random() < 0.5:
+        revised = revised.replace(b" Use when ", b" Use this whenever ", 1)
+    return revised
+
+
+def extract(clone: Path, entry: dict[str, str], to: Path, wanted: set[str] | None) -> None:
+    repository = git.Git(clone)
+    for line in repository.ls_tree("-rz", entry["commit"]).split("\0")[:-1]:
+        mode, _, rest = line.split(" ", 2)
+        sha, path = rest.split("\t", 1)
+        skill = path.rpartition("/")[2].lower() == "skill.md"
+        chosen = skill and (wanted is None or skill_id(entry["repo"], path) in wanted)
+        if mode.startswith("100") and (chosen or is_legal_file(path)):
+            (to / path).parent.mkdir(parents=True, exist_ok=True)
+            (to / path).write_bytes(repository.get_object_data(sha)[3])
+
+
+def top_up(repos: Path, tiers: dict[str, str], target: int) -> dict[str, str]:
+    """Fork every repository in part, with each skill edited, until there are `target` skills."""
+    chance = random.Random(0)
+    skills = [(repo, file) for repo in tiers for file in skill_files(repos / repo)]
+    forks = {}
+    for repo, file in chance.sample(skills, target - len(skills)):
+        fork = f"fork-of-{repo}"
+        copy = repos / fork / file.relative_to(repos / repo)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(edit(file.read_bytes(), chance))
+        if fork not in forks:
+            forks[fork] = tiers[repo]
+            for licence in (repos / repo).glob("LICENSE*"):
+                if licence.is_file():
+                    shutil.copy(licence, repos / fork)
+    return forks
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--clones", required=True, help="where a clone is, from {owner} and {name}")
+    parser.add_argument("--to", type=Path, required=True)
+    parser.add_argument("--large", type=Path, metavar="CORPUS", help="grow this corpus tenfold")
+    args = parser.parse_args()
+
+    with open(HERE / "corpus.tsv", newline="") as file:
+        entries = list(csv.DictReader(file, delimiter="\t"))
+    slices = set(gzip.decompress((HERE / "corpus-slices.txt.gz").read_bytes()).decode().split())
+    repos = args.to / "repos"
+    if args.large:
+        shutil.copytree(args.large / "repos", repos)
+    for entry in entries:
+        owner, name = entry["repo"].split("/")
+        clone = Path(args.clones.format(owner=owner, name=name))
+        left_out = int(entry["in_repo"]) - int(entry["in_corpus"])
+        if not args.large:
+            extract(clone, entry, repos / entry["repo"], slices if left_out else None)
+        elif left_out > 100:
+            extract(clone, entry, repos / entry["repo"], None)
+
+    tiers = {entry["repo"]: entry["tier"] for entry in entries}
+    if args.large:
+        tiers |= top_up(repos, tiers, SCALE * sum(int(entry["in_corpus"]) for entry in entries))
+    sources = [
+        {"name": repo, "mechanism": "folder", "location": f"repos/{repo}", "tier": tier}
+        for repo, tier in tiers.items()
+    ]
+    (args.to / "registry.yaml").write_text(yaml.safe_dump({"sources": sources}))
+
+
+if __name__ == "__main__":
+    main()
