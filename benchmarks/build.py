@@ -11,10 +11,14 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import polars as pl
 from corpus import edit, skill_files
 from measure import Measurement, measure
 
 import skillmill
+from skillmill.engine.pool import cores
+from skillmill.warehouse import shards
+from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import tables
 
 
@@ -37,6 +41,8 @@ def timed_build(title: str, corpus: Path, warehouse: Path) -> Measurement:
     records = set(warehouse.glob("private/builds/*/build.json"))
     run = measure(command(corpus, warehouse), warehouse.with_suffix(".log"))
     print(f"\n{title}: {run.seconds:.1f} s, peak {run.peak_gb():.2f} GB")
+    funnel = warehouse.with_suffix(".log").read_text().splitlines()
+    print(*(line for line in funnel if line.startswith(("found", "released"))), sep="; ")
     for record in set(warehouse.glob("private/builds/*/build.json")) - records:
         timeline = json.loads(record.read_text())["timeline"]
         seconds, peaks = defaultdict(float), defaultdict(float)
@@ -55,6 +61,20 @@ def fingerprint(warehouse: Path) -> dict[str, object]:
             name: opened.arrow(f"SELECT count(*), sum(hash(t)) FROM {name} t").to_pylist()
             for name in tables()
         }
+
+
+def datatrove(python: str, warehouse: Path, scratch: Path) -> Measurement:
+    """Run datatrove's MinHash dedup on the distinct bodies that passed the build's filter."""
+    ledger = pl.read_parquet(warehouse / "private/builds/0001/ledger").drop_nulls("cluster_id")
+    texts = shards.read(Layout(str(warehouse)), ledger, ["body", "body_hash"])
+    bodies = texts.unique("body_hash", maintain_order=True).select(id="skill_id", text="body")
+    folder, workers = scratch / "bodies", cores()
+    folder.mkdir()
+    for part in range(workers):
+        bodies.gather_every(workers, part).write_ndjson(folder / f"{part}.jsonl")
+    print(f"datatrove gets {len(bodies):,} distinct bodies and {workers} workers")
+    script = Path(__file__).parent / "peers" / "datatrove_minhash.py"
+    return measure([python, script, folder, "--workers", workers], scratch / "datatrove.log")
 
 
 def rebuilds(corpus: Path, scratch: Path, cold: Measurement) -> None:
@@ -106,7 +126,6 @@ def main() -> None:
             kills(args.corpus, scratch, args.kills)
             return
         cold = timed_build("cold", args.corpus, scratch / "cold")
-        print((scratch / "cold.log").read_text().partition("\nfound")[2].join(("found", "")))
         if args.datatrove:
             peer = datatrove(args.datatrove, scratch / "cold", scratch)
             print(f"datatrove's MinHash: {peer.seconds:.1f} s, peak {peer.peak_gb():.2f} GB")
@@ -115,11 +134,9 @@ def main() -> None:
             rebuilds(args.corpus, scratch, cold)
         if args.large:
             large = timed_build("large", args.large, scratch / "large")
-            print((scratch / "large.log").read_text().partition("\nfound")[2].join(("found", "")))
             scale = len(skill_files(args.large)) / len(skill_files(args.corpus))
-            print(
-                f"  {scale:.1f} times the files; time per file x{large.seconds / cold.seconds / scale:.2f}"
-            )
+            growth = large.seconds / cold.seconds / scale
+            print(f"  {scale:.1f} times the files, at {growth:.2f} times the time per file")
 
 
 if __name__ == "__main__":
