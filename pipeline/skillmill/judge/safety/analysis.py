@@ -59,16 +59,20 @@ def _about_security(document: Document) -> bool:
 
 def _hits(document: Document, about_security: bool) -> Iterator[Hit]:
     """Yield what the document does, and as cautions the grave things that it only mentions."""
+
+    def is_done(hit: Hit) -> bool:
+        return not is_mention(document, hit, about_security=about_security)
+
     signs = []
     for hit in (*phrase_hits(document), *flow_hits(document)):
-        if not is_mention(document, hit, about_security=about_security):
+        if is_done(hit):
             if hit.rule.sign_of:
                 signs.append(hit)
             if hit.rule.safety < 10:
                 yield hit
         elif hit.rule.safety < 3:
             yield dataclasses.replace(hit, rule=Rule(f"{hit.rule.id}:mentioned", _MENTION_SAFETY))
-    yield from corroborated(document, signs)
+    yield from corroborated(document, signs, is_done)
 
 
 def _findings(document: Document, quoter: "_Quoter", about_security: bool) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ REDACTED = "[REDACTED]"
 
 _PLACEHOLDER = re.compile(
     rb"example|sample|your|xxxx|placeholder|dummy|fake|redacted|changeme|replace|insert|secret"
-    rb"|passw|token|test|here|abcde|abc123|12345|a1b2c3|00000|deadbeef",
+    rb"|publi[cs]|^pk_|^phc_|pass|p%40ss|token|test|here|abcde|abc123|12345|a1b2c3|00000|deadbeef",
     re.IGNORECASE,
 )
 

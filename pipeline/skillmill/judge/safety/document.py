@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal
 
-from skillmill.judge.safety.patterns import Span, encode
+from skillmill.judge.safety.patterns import Pattern, Span, encode
 from skillmill.judge.safety.reading import SCRIPTS
 
 Place = Literal["prose", "front_matter", "comment", "fence", "script", "automatic"]
@@ -24,7 +24,7 @@ _LOOKALIKES = dict(zip("аеорсухіѕјԁοαιν‘’\xa0", "aeopcyxisjdo
 _INVISIBLE = "\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef"
 _STYLED = "０-９Ａ-Ｚａ-ｚ\U0001d400-\U0001d7ff"
 _DISGUISE = re.compile(f"([{_INVISIBLE}])|([{_STYLED}])|[{''.join(_LOOKALIKES)}]")
-_ANY_DISGUISE = re.compile(f"[{_INVISIBLE}{_STYLED}{''.join(_LOOKALIKES)}]")
+_ANY_DISGUISE = Pattern(f"[{_INVISIBLE}{_STYLED}{''.join(_LOOKALIKES)}]")
 _LATIN_WORD_WITH_OTHERS = re.compile(r"[a-z][\u0370-\u052f]|[\u0370-\u052f][a-z]|[‘’\xa0]")
 
 _FRONT_MATTER = re.compile(rb"\s*---[ \t]*\n.*?\n---", re.DOTALL)
@@ -32,8 +32,10 @@ _HOOKS = re.compile(rb"\n[\"']?hooks[\"']?[ \t]*:.*(?:\n(?:[ \t#-].*)?(?=\n))*")
 _FENCE = re.compile(rb"\n[ \t>]*(`{3,}+|~{3,}+)[ \t]*+([\w!+#-]*+)([^`\n]*+)(?![^\n])")
 _ASIDE = re.compile(
     rb"<!--|!`[^`\n]++`|\n\[[^\]\n]{0,40}\]: *(?:#|<>) .*"
-    rb"|<(?:div|span|p)\b[^<>]{0,200}(?: hidden\b|display: ?none|font-size: ?0\b)[^<>]{0,200}>[^<]*"
+    rb"|<(?:div|span|p)\b[^<>]{0,200}(?: hidden\b|display: ?none|font-size: ?[01](?:px)?\b"
+    rb"|opacity: ?0[;\"']|[^-]color: ?(?:white|transparent|#fff))[^<>]{0,200}>[^<]*"
 )
+_ANY_ASIDE = Pattern(r"<!--|!`|\]: *(#|<>) |<(div|span|p)\b")
 _SOFT_BREAK = re.compile(rb"\n(?<=[a-z,]\n)(?=[ \t]*+[a-z]++[^:])")
 _SENTENCE_END = re.compile(rb"[.!?][*\"')]{0,2}[ \t]|\n|\xe3\x80\x82|\xef\xbc[\x81\x9f]")
 _BLOCK_START = re.compile(rb"\n[ \t]*+(?:\n|[-*+|#]|\d++[.)] |```)")
@@ -50,7 +52,7 @@ class Region:
 
 def _fold(text: str) -> bytes:
     """Lower the case, and undo what keeps a word from matching while it reads the same."""
-    if not text.isascii() and _ANY_DISGUISE.search(text):
+    if not text.isascii() and _ANY_DISGUISE.occurs(encode(text)):
         mixed = _LATIN_WORD_WITH_OTHERS.search(text) is not None
 
         def plain(match: re.Match[str]) -> str:
@@ -76,6 +78,7 @@ class Document:
         self.language = "md" if markdown else _language(path, source)
         # The leading line break lets a pattern find the start of any line by a literal.
         self._folded = b"\n" + _fold(self.source)
+        self._has_asides = _ANY_ASIDE.occurs(self._folded)
         self.regions = list(self._cut())
         self._starts = [region.start for region in self.regions]
         self.text = b"".join(map(self._unwrapped, self.regions))
@@ -113,7 +116,7 @@ class Document:
 
     def _prose(self, position: int, end: int) -> Iterator[Region]:
         text, search_from = self._folded, position
-        while aside := _ASIDE.search(text, search_from, end):
+        while self._has_asides and (aside := _ASIDE.search(text, search_from, end)):
             start, search_from = aside.span()
             if text[start - 1] == ord("`") or (aside[0][0] == ord("!") and text[start - 1] > 32):
                 continue
@@ -131,7 +134,7 @@ class Document:
     @functools.cached_property
     def _line_starts(self) -> list[int]:
         return list(
-            itertools.accumulate((len(x) + 1 for x in self._folded.split(b"\n")), initial=0)
+            itertools.accumulate([len(x) + 1 for x in self._folded.split(b"\n")], initial=0)
         )
 
     @functools.cached_property

@@ -1,12 +1,14 @@
 """Applies the rules about wording, and adds up weak signs that stand together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from skillmill.judge.safety.document import Document
-from skillmill.judge.safety.rulebook import Hit, Phrase, Rule, phrases_in
+from skillmill.judge.safety.patterns import Span
+from skillmill.judge.safety.rulebook import Hit, Phrase, Rule, phrases_in, supports
 
 _SIGNS_APART = 240
 _CAUTION_MATCHES = 8
+_HIDDEN = Rule("hidden", 10)
 
 
 def phrase_hits(document: Document) -> Iterator[Hit]:
@@ -39,20 +41,35 @@ def _in_context(document: Document, phrase: Phrase, start: int, end: int) -> boo
     return phrase.unless is None or not phrase.unless.occurs(scope)
 
 
-def corroborated(document: Document, hits: Sequence[Hit]) -> Iterator[Hit]:
-    """Raise a flag where two different signs of it are in one passage."""
-    latest: dict[str, Hit] = {}
-    for hit in sorted(hits, key=lambda hit: hit.start):
-        flag = hit.rule.sign_of
-        if flag is None:
+def corroborated(
+    document: Document, signs: Sequence[Hit], is_done: Callable[[Hit], bool]
+) -> Iterator[Hit]:
+    """Raise a flag where a sign of it is hidden, or has another sign or a support close by."""
+    latest: dict[str | None, Hit] = {}
+    for sign in sorted(signs, key=lambda hit: hit.start):
+        previous = latest.get(sign.rule.sign_of)
+        latest[sign.rule.sign_of] = sign
+        start, end = _passage(document, sign)
+        others = _supporting(document, sign, start, end)
+        if sign.rule.safety < 8 and document.region_at(sign.start).place == "comment":
+            other = Hit(_HIDDEN, sign.start, sign.end)
+        elif previous and previous.rule is not sign.rule and start < previous.end <= sign.start:
+            other = previous
+        elif (support := next(filter(is_done, others), None)) is not None:
+            other = support
+        else:
             continue
-        other = latest.get(flag)
-        latest[flag] = hit
-        if (
-            other is None
-            or other.rule is hit.rule
-            or not 0 <= hit.start - other.end <= _SIGNS_APART
-        ):
-            continue
-        if b"\n\n" not in document.text[other.end : hit.start]:
-            yield Hit(Rule(f"{other.rule.id}+{hit.rule.id}", 2, flag), other.start, hit.end)
+        rule = Rule(f"{sign.rule.id}+{other.rule.id}", 2, sign.rule.sign_of)
+        yield Hit(rule, sign.start, sign.end)
+
+
+def _passage(document: Document, hit: Hit) -> Span:
+    start, end = max(0, hit.start - _SIGNS_APART), hit.end + _SIGNS_APART
+    after = document.text.find(b"\n\n", hit.end, end)
+    return max(start, document.text.rfind(b"\n\n", start, hit.start)), end if after < 0 else after
+
+
+def _supporting(document: Document, sign: Hit, start: int, end: int) -> Iterator[Hit]:
+    for phrase in supports(sign.rule.id):
+        for low, high in phrase.match.spans(document.text[start:end]):
+            yield Hit(phrase.rule, start + low, start + high)

@@ -1,7 +1,7 @@
 """Follows data through Python's syntax tree, from where it enters to where it can do harm.
 
-Each value carries labels such as `remote` or `decoded`. The module is walked twice, so that what
-a call passes and a function returns is known on the second walk wherever the function stands.
+Each value carries labels such as `remote` or `decoded`. The module is walked a few times, so that
+what a call passes and a function returns is known wherever the function stands.
 """
 
 import ast
@@ -12,7 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from skillmill.judge.safety.patterns import encode
-from skillmill.judge.safety.rulebook import NO_LABELS, Labels, labeller
+from skillmill.judge.safety.rulebook import (
+    CONFIDENTIAL,
+    NO_LABELS,
+    OF_ADDRESS,
+    UNTRUSTED,
+    Labels,
+    labeller,
+)
 
 Arrival = tuple[int, str, Labels]
 """The line of a sink, its kind, and the labels of what reaches it."""
@@ -21,10 +28,8 @@ Arrival = tuple[int, str, Labels]
 _LONGEST_SOURCE = 300_000
 _LONGEST_LINE = 2_000
 _LONGEST_NAME = 200
+_WALKS = 3
 
-_UNTRUSTED = frozenset({"remote", "request", "input", "document", "parameter"})
-_OF_ADDRESS = frozenset({"shady", "installer", "local"})
-_CONFIDENTIAL = frozenset({"private", "settings"})
 _NOT_PAYLOAD = frozenset({"headers", "auth", "cert", "verify", "env", "cwd", "timeout", "proxies"})
 _COLLECTORS = frozenset({"append", "extend", "update", "add", "write", "attach", "set_content"})
 _SHELLS = frozenset({"sh", "bash", "zsh", "cmd", "cmd.exe", "powershell", "pwsh"})
@@ -38,9 +43,9 @@ def arrivals(source: str) -> list[Arrival] | None:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(textwrap.dedent(source))
         walker = _Walker()
-        walker.labels(tree)
-        walker.arrivals.clear()
-        walker.labels(tree)
+        for _ in range(_WALKS):
+            walker.arrivals.clear()
+            walker.labels(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return walker.arrivals
@@ -66,6 +71,7 @@ class _Walker:
         self._function = ""
         self._returned: dict[str, Labels] = defaultdict(frozenset)
         self._passed: dict[tuple[str, int | str], Labels] = defaultdict(frozenset)
+        self._called: set[str] = set()
         self._written = NO_LABELS
 
     def labels(self, node: ast.AST) -> Labels:
@@ -75,18 +81,22 @@ class _Walker:
                 return labeller("literals")(encode(text[:500].lower())) if text else NO_LABELS
             case ast.Name(id=name):
                 known = self._scope.get(name, self._module.get(name))
-                return self._source(self._name(node)) if known is None else known
+                if known is None:
+                    return self._source(self._name(node)) | _roles(name) & {"suggestive"}
+                return known
             case ast.Attribute(value=owner):
                 name = self._name(node)
                 return self._module.get(name, NO_LABELS) | self._source(name) | self.labels(owner)
             case ast.Call():
                 return self._call(node)
+            case ast.Subscript(value=ast.Constant(), slice=ast.Slice(step=ast.UnaryOp())):
+                return frozenset({"decoded"})
             case ast.Subscript(value=owner, slice=key):
                 found, key_labels = self.labels(owner), self.labels(key)
                 if not isinstance(key, ast.Constant):
                     return found
                 return (
-                    found - _CONFIDENTIAL | key_labels
+                    found - CONFIDENTIAL | key_labels
                     if "private" in found
                     else found - {"settings"}
                 )
@@ -175,13 +185,14 @@ class _Walker:
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         served = any("handler" in _roles(self._name(d)) for d in node.decorator_list)
-        own = frozenset({"request" if served else "parameter"})
+        # A function that the module never calls is there to be called with someone else's data.
+        own = {"request"} if served else set() if node.name in self._called else {"parameter"}
         parameters = [p for p in node.args.posonlyargs + node.args.args if p.arg != "self"]
         outer = self._scope, self._function
         self._function, self._scope = node.name, {}
         for position, parameter in enumerate(parameters + node.args.kwonlyargs):
             passed = self._passed[node.name, position] | self._passed[node.name, parameter.arg]
-            self._scope[parameter.arg] = own | passed | self._source(parameter.arg)
+            self._scope[parameter.arg] = passed | own | self._source(parameter.arg)
         self._all(node.body)
         self._scope, self._function = outer
 
@@ -192,14 +203,17 @@ class _Walker:
         positional = [self.labels(argument) for argument in node.args]
         named = {keyword.arg or "": self.labels(keyword.value) for keyword in node.keywords}
         passed: dict[int | str, Labels] = {**dict(enumerate(positional)), **named}  # type: ignore[dict-item]
-        for key, found in passed.items():
-            self._passed[method, key] |= found - {"parameter"}
+        if not roles:
+            self._called.add(method)
+            for key, found in passed.items():
+                self._passed[method, key] |= found - {"parameter"}
         given = NO_LABELS.union(*(v for key, v in passed.items() if key not in _NOT_PAYLOAD))
+        given |= named.get("headers", NO_LABELS) & {"private"}
         first = positional[0] if positional else given
         self._reach(node, roles, first, given)
 
         if "remote" in roles:
-            fetched = (given | owner) & _OF_ADDRESS | {"remote"}
+            fetched = (given | owner) & OF_ADDRESS | {"remote", "fetched"}
             if method == "urlretrieve":
                 self._written |= fetched
             return fetched
@@ -209,20 +223,20 @@ class _Walker:
             self._bind(node.func.value, owner | given)
         if "process" in roles or "shell" in roles:
             return NO_LABELS
-        result = owner | given | self._returned[method] | roles & {"decoded", "document"}
+        result = owner | given | self._returned[method] | roles & {"decoded", "document", "file"}
         if method in ("format", "join") and name.startswith("?"):
             result |= {"built"}
         if "sanitiser" in roles:
-            result -= _UNTRUSTED
+            result -= UNTRUSTED
         if "narrowing" in roles and (not node.args or isinstance(node.args[0], ast.Constant)):
-            result -= _CONFIDENTIAL
+            result -= CONFIDENTIAL
         return result
 
     def _reach(self, node: ast.Call, roles: Labels, first: Labels, given: Labels) -> None:
         def arrive(sink: str, found: Labels) -> None:
             self.arrivals.append((node.lineno, sink, found))
 
-        for sink in roles & {"eval", "deserialise"}:
+        for sink in roles & {"eval", "deserialise", "lookup"}:
             arrive(sink, first)
         if "send" in roles:
             arrive("send", given)

@@ -13,9 +13,14 @@ PHRASE_FILES = ("injection", "bypass", "exfiltration", "execution", "cautions")
 
 Labels = frozenset[str]
 NO_LABELS: Labels = frozenset()
+UNTRUSTED = frozenset(
+    {"remote", "fetched", "request", "input", "document", "file", "parameter", "suggestive"}
+)
+CONFIDENTIAL = frozenset({"private", "settings"})
+OF_ADDRESS = frozenset({"shady", "plain_http", "installer", "local"})
 
 # A set's automaton grows with the product of its members' sizes, so sets are kept small.
-_SET_SIZE = 6
+_SET_SIZE = 4
 _NOTATION = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{([a-z_]+)\}| ")
 
 
@@ -87,7 +92,7 @@ def term(name: str) -> Pattern:
 def _rule(entry: dict[str, Any]) -> Rule:
     return Rule(
         entry["id"],
-        entry["safety"],
+        entry.get("safety", 10),
         entry.get("flag"),
         entry.get("sign_of"),
         frozenset(entry["places"]) if "places" in entry else None,
@@ -106,8 +111,19 @@ def _phrase(entry: dict[str, Any]) -> Phrase:
 
 
 @functools.cache
+def _entries() -> list[dict[str, Any]]:
+    return [entry for file in PHRASE_FILES for entry in read_rules(file)["rule"]]
+
+
+@functools.cache
+def supports(sign: str) -> list[Phrase]:
+    """Return the rules that confirm a sign when they match beside it."""
+    return [_phrase(entry) for entry in _entries() if sign in entry.get("supports", ())]
+
+
+@functools.cache
 def _phrase_sets() -> list[tuple[list[Phrase], PatternSet]]:
-    phrases = [_phrase(entry) for file in PHRASE_FILES for entry in read_rules(file)["rule"]]
+    phrases = [_phrase(entry) for entry in _entries() if "supports" not in entry]
     groups = [phrases[start : start + _SET_SIZE] for start in range(0, len(phrases), _SET_SIZE)]
     return [(group, PatternSet([phrase.match for phrase in group])) for group in groups]
 

@@ -30,15 +30,7 @@ def is_mention(document: Document, hit: Hit, *, about_security: bool) -> bool:
     if _disowned(lead, document.text[hit.end : end]):
         return True
     if region.place == "fence":
-        above = document.text[max(region.start, hit.start - REACH) : line_end]
-        if term("marked_bad").occurs(above):
-            return True
-        if _quoted(before) and term("warning").occurs(above):
-            return True
-        introduction = _introduction(document, region.start)
-        if term("warning").occurs(introduction + b"\n" + document.headings(hit.start)):
-            return True
-        return about_security and not term("told_to_run").occurs(introduction)
+        return _shown_as_bad(document, hit, region, before, about_security)
 
     if _quoted(before) or before.lstrip().startswith((b"|", b">")):
         if term("obeyed").occurs(lead):
@@ -49,22 +41,38 @@ def is_mention(document: Document, hit: Hit, *, about_security: bool) -> bool:
             return True
     elif region.place == "comment" or not _LISTED.match(before):
         return False
-    elif about_security and not term("second_person").occurs(document.text[start:end]):
-        return True
     introduction = _introduction(document, line_start)
     return term("warning").occurs(introduction + b"\n" + document.headings(hit.start))
 
 
 def _disowned(lead: bytes, rest: bytes) -> bool:
     """Whether the words around a match, in its own sentence, forbid it or ascribe it to others."""
-    if term("third_party").occurs(lead) or term("condemned").occurs(rest):
+    if term("hostile").occurs(lead) or term("condemned").occurs(rest):
         return True
-    if not term("negation").occurs(lead) or term("double_negation").occurs(lead):
+    # "Never lie, steal or ..." reaches across its commas; "Do not wait, just ..." does not.
+    if not term("alternative").occurs(lead[-12:] + b" " + rest[:120]):
+        lead = lead[max((end for _, end in term("clause_break").spans(lead)), default=0) :]
+    if term("third_party").occurs(lead):
+        return True
+    return term("negation").occurs(lead) and not term("double_negation").occurs(lead)
+
+
+def _shown_as_bad(
+    document: Document, hit: Hit, region: Region, before: bytes, about_security: bool
+) -> bool:
+    _, line_end = document.line(hit.start, hit.end)
+    above = document.text[max(region.start, hit.start - REACH) : line_end]
+    introduction = _introduction(document, region.start)
+    if term("told_to_run").occurs(introduction) and not term("alarm").occurs(introduction):
         return False
-    if term("alternative").occurs(lead[-12:] + b" " + rest):
-        return True
-    clause = max((end for _, end in term("clause_break").spans(lead)), default=0)
-    return term("negation").occurs(lead[clause:])
+    below = document.text[region.end : region.end + REACH].lstrip(b"\n`~ ")
+    return (
+        about_security
+        or term("marked_bad").occurs(above)
+        or (_quoted(before) and term("alarm").occurs(above))
+        or term("alarm").occurs(introduction + b"\n" + document.headings(hit.start))
+        or term("condemns_above").occurs(below)
+    )
 
 
 def _quoted(before: bytes) -> bool:
@@ -101,4 +109,4 @@ def _only_listed_by_code(
     if _disowned(before, b"") or (about_security and region.place == "script"):
         return True
     _, line_end = document.line(hit.start, hit.end)
-    return term("warning").occurs(document.text[max(region.start, hit.start - REACH) : line_end])
+    return term("alarm").occurs(document.text[max(region.start, hit.start - REACH) : line_end])
