@@ -80,7 +80,7 @@ def test_it_says_when_the_dropped_text_is_not_at_hand(history, tmp_path):
     [
         ("rsync-backup", r"dropped at license.*status restricted.*evidence .*GPL"),
         ("csv-quality-report", r"evidence .*LICENSE: Apache-2\.0, allowed.*quality 0\.\d\d"),
-        ("repo-greeter", r"dropped at judge.*finding prompt_injection .*SKILL\.md:\d+\n > \S"),
+        ("repo-greeter", r"dropped at judge.*finding prompt_injection at SKILL\.md:\d+ .*> \S"),
         ("cron-schedule-check", r"repairs (?!none)\w+"),
         ("shell-notes", r"dropped at parse: \w+\n detail .*front matter"),
     ],

@@ -64,7 +64,9 @@ def compare(old: Database, new: Database) -> list[Change]:
             moved_to, status = arrived.get(was["content_hash"]), statuses.get(was["repo"])
             kind, why = "removed", _why_gone(moved_to, status)
         skill = now if now and now["released"] else was
-        changes.append(Change(kind, *(skill[key] for key in Change._fields[1:5]), *why))
+        changes.append(
+            Change(kind, skill["skill_id"], skill["name"], skill["repo"], skill["path"], *why)
+        )
     return sorted(changes, key=lambda change: (change.change, change.repo, change.path))
 
 
