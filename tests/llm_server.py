@@ -97,11 +97,12 @@ class LLMServer:
 
     def answer(self, path, headers, data):
         self.requests.append(path)
-        if self.key and headers.get("Authorization") != f"Bearer {self.key}":
-            return error(401, f"Incorrect key: {headers.get('Authorization')}")
+        # Like llama-server, it lists its models to anyone.
         if path == "/v1/models":
             return Response(200, {"data": [{"id": model} for model in self.models]})
-        if path != "/v1/chat/completions":
+        if self.key and headers.get("Authorization") != f"Bearer {self.key}":
+            return error(401, f"Incorrect key: {headers.get('Authorization')}")
+        if path != "/v1/chat/completions" or not data:
             return error(404, "no such route")
         call = Call(json.loads(data), headers)
         self.calls.append(call)

@@ -185,7 +185,7 @@ def open_client(run: Run) -> Client:
 
 
 def resolve(layout: Layout | None, llm: LLM) -> LLM:
-    """Check that a new endpoint answers, and fill in the model's name if it serves only one.
+    """Check that a new endpoint takes the key, and name the model if it serves only one.
 
     The warehouse remembers the answer, so that a build whose replies are all cached needs no
     endpoint.
@@ -194,6 +194,7 @@ def resolve(layout: Layout | None, llm: LLM) -> LLM:
         return replace(llm, model=remembered)
     with closing(Endpoint(llm, Pace(None))) as endpoint:
         served = endpoint.models()
+        endpoint.check_key()
     if not llm.model and len(served) != 1:
         listed = ", ".join(served[:8]) + (", ..." if len(served) > 8 else "")
         raise UsageError(

@@ -8,6 +8,7 @@ import os
 import re
 import threading
 import time
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -74,6 +75,11 @@ class Endpoint:
         except (ValueError, LookupError, TypeError):
             return []
 
+    def check_key(self) -> None:
+        """Some servers list their models to anyone, but check the key before the method."""
+        with suppress(httpx.RequestError):
+            self._require_key(self._http.get(self._url("chat/completions")))
+
     def complete(self, request: Request, temperature: float) -> Any:
         """Return the decoded completion, or a `Failure`."""
         response = self._post(request, temperature)
@@ -110,12 +116,11 @@ class Endpoint:
 
     def _send(self, method: str, path: str, body: dict[str, Any] | None) -> httpx.Response | None:
         """Return the first response that a retry would not mend, or None after two timeouts."""
-        url = self._base.copy_with(path=f"{self._base.path}/{path}")
         timeouts = 0
         for attempt, backoff in enumerate((*BACKOFF_SECONDS, None)):
             self._wait_for_turn()
             try:
-                response = self._http.request(method, url, json=body)
+                response = self._http.request(method, self._url(path), json=body)
             except httpx.ReadTimeout:
                 if (timeouts := timeouts + 1) == 2:
                     break
@@ -128,10 +133,8 @@ class Endpoint:
                 self._stopped.wait(backoff)
                 continue
             self._answered = True
+            self._require_key(response)
             status = response.status_code
-            if status == 401:
-                advice = "check" if self._key else "set"
-                raise self._broken(f"it refused the API key (HTTP 401): {advice} {KEY_VARIABLE}")
             busy = status in (408, 429, 502, 503, 504, 529)
             if backoff is None or not (busy or (status == 500 and attempt < _QUICK_RETRIES)):
                 return response
@@ -140,6 +143,14 @@ class Endpoint:
                 raise self._broken(f"it asks for a wait of {asked:,.0f} seconds (HTTP {status})")
             self._pace.hold(backoff if asked is None else asked)
         return None
+
+    def _url(self, path: str) -> httpx.URL:
+        return self._base.copy_with(path=f"{self._base.path}/{path}")
+
+    def _require_key(self, response: httpx.Response) -> None:
+        if response.status_code == 401:
+            advice = "check" if self._key else "set"
+            raise self._broken(f"it refused the API key (HTTP 401): {advice} {KEY_VARIABLE}")
 
     def _wait_for_turn(self) -> None:
         while not self._stopped.is_set():

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from skillmill.llm.messages import Failure, Reply, Request
+from skillmill.llm.messages import Failure, Reply, Request, prompt_tokens
 
 
 def read_reply(completion: Any, request: Request) -> Reply | Failure:
@@ -55,7 +55,10 @@ def _unwrap(content: str) -> str:
 def _prompt_was_cut(completion: Any, request: Request) -> bool:
     """Some servers drop what exceeds their context and answer as if they had read it.
 
-    A word takes at least one token. No context is under 1,024, so a lower count means nothing.
+    The count that they report gives it away: it is under one token a word, or it is a round size
+    of context and well under the estimate. No context is so small as 1,000 tokens.
     """
+    read = usage(completion, "prompt_tokens") or 0
     words = sum(len(message["content"].split()) for message in request.messages)
-    return 1024 <= (usage(completion, "prompt_tokens") or 0) < words
+    at_a_limit = (read + 8) % 1024 <= 8 and read < 0.7 * prompt_tokens(request)
+    return read > 1000 and (read < words or at_a_limit)
