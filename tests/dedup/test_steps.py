@@ -69,6 +69,10 @@ def fill(service, name=None):
     }
 
 
+def with_command(skill, command):
+    return skill | {"body": skill["body"] + f"Run `{command}` first, and `{command}` last.\n"}
+
+
 def revised(skill, **changes):
     body = skill["body"].replace("eight hours", "ten hours") + "\nKeep notes for next time.\n"
     return skill | {"body": body} | changes
@@ -113,6 +117,7 @@ def test_a_copy_joins_its_original_in_a_small_corpus(groups, copy):
     ("a", "b"),
     [
         (fill("Postbox"), fill("Ledgerly")),
+        (with_command(fill("Node"), "npm ci --omit dev"), with_command(fill("Rust"), "cargo b -r")),
         (fill("Acme"), fill("Acme Payroll")),
         (fill("Acme Mail"), fill("Acme Payroll")),
         (fill("Postbox", "connector"), fill("Ledgerly", "connector")),
@@ -124,6 +129,7 @@ def test_a_copy_joins_its_original_in_a_small_corpus(groups, copy):
     ],
     ids=[
         "template",
+        "template with its own commands",
         "narrower subject",
         "sibling subject",
         "template under one name",

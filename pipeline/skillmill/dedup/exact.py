@@ -29,7 +29,7 @@ def _declares(texts: Texts, these: Positions, others: Positions) -> np.ndarray:
     declared = texts.subjects[these].multiply(texts.descriptions[these]).sign()
     body = texts.bodies.counts[texts.body[others]]
     elsewhere = (texts.names[others] + texts.descriptions[others] + body).sign()
-    return np.diff((declared - declared.multiply(elsewhere)).indptr) > 0
+    return np.asarray((declared - declared.multiply(elsewhere)).sum(axis=1) > 0)
 
 
 def _first_equal(keys: np.ndarray) -> Positions:

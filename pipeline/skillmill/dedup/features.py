@@ -51,21 +51,23 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
 
 
 def refilled(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
-    """Whether the two are one template, and what differs between them is mostly their subject.
+    """Whether the two are one template with another subject filled in.
 
-    A subject is a word of the name or title that the description repeats and the other text never
-    uses. This needs no rarity, so it holds for a template that was filled only twice.
+    A text's subject is what its description repeats of its name or title, and the other text never
+    says. Either both have one in all three places, or subjects are most of what differs. This
+    needs no rarity, so it holds for a template that was filled only twice.
     """
     a, b = (_Side.of(texts, rows) for rows in pairs.T)
-    excess = (a.body + a.description) - (b.body + b.description)
-    subject = 0
+    differences = abs((a.body + a.description) - (b.body + b.description))
+    in_subjects, rivals = np.zeros(len(pairs)), np.ones(len(pairs), bool)
     for this, other in (a, b), (b, a):
         declared = (this.name + this.title).multiply(this.description).sign()
-        own = declared - declared.multiply((other.name + other.description + other.body).sign())
-        subject += abs(excess.multiply(own)).sum(axis=1)
+        subject = declared - declared.multiply((other.name + other.description + other.body).sign())
+        in_subjects += differences.multiply(subject).sum(axis=1)
+        rivals &= subject.multiply(this.name).multiply(this.title).sum(axis=1) > 0
     # Of equal bodies, only those that the exact tier found to differ in subject get this far.
     same_body = np.equal(*texts.body[pairs.T])
-    return np.asarray(same_body | (subject > abs(excess).sum(axis=1) / 2 + 1))
+    return np.asarray(same_body | rivals | (in_subjects > differences.sum(axis=1) / 2 + 1))
 
 
 class _Side(NamedTuple):

@@ -57,7 +57,8 @@ def scramble(values: Hashes) -> Hashes:
     """Spread every input bit over the output, by the finaliser of SplitMix64."""
     values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
     values = (values ^ (values >> 27)) * 0x94D049BB133111EB
-    return values ^ (values >> 31)
+    values ^= values >> 31
+    return values
 
 
 def runs(hashes: Hashes, length: int) -> Hashes:

@@ -11,7 +11,7 @@ from skillmill.embed.encoders import Vectors
 from skillmill.settings import Device
 
 Index = Any
-"""A `faiss.Index`. The library ships no types."""
+"""A `faiss.Index`. Its type stubs do not cover what a factory string builds."""
 
 EXACT_UP_TO = 20_000
 """Vectors in an index. One query scans that many in a few milliseconds."""
@@ -46,7 +46,7 @@ def neighbours(
 def _build(vectors: Vectors, device: Device, probes: int | None) -> Index:
     count, width = vectors.shape
     if probes is None:
-        index = faiss.IndexFlatIP(width)
+        index: Index = faiss.IndexFlatIP(width)
     else:
         # Inverted lists, unlike a graph, come out the same however many threads fill them.
         lists = round(2 * math.sqrt(count))
