@@ -1,0 +1,73 @@
+import os
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+import skillmill
+from skillmill.cli import group
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+INTRODUCTION = """# Commands
+
+Results go to standard output and progress to standard error. A mistake gets one line and exit
+status 2, and a failed run status 1. Dropped skills and dead sources are data, not failures.
+
+This page is generated from `--help` by `UPDATE_DOCS=1 pytest tests/test_docs.py`.
+"""
+
+
+def reference(command, parent=None):
+    context = click.Context(command, parent, command.name, terminal_width=96)
+    if parent:
+        title = context.command_path.removeprefix("skillmill ")
+        yield f"\n## {title}\n\n```text\n{command.get_help(context)}\n```\n"
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            yield from reference(command.get_command(context, name), context)
+
+
+def test_the_command_reference_is_current():
+    page, expected = ROOT / "docs" / "cli.md", INTRODUCTION + "".join(reference(group))
+    if os.environ.get("UPDATE_DOCS"):
+        page.write_text(expected, "utf-8")
+    assert page.read_text("utf-8") == expected
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_public_name_exists_and_is_documented():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    for name in skillmill.__all__:
+        assert getattr(skillmill, name).__doc__
+        assert f"`{name}`" in page
+
+
+def test_the_api_examples_run(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {"__name__": "__main__"})
+    with skillmill.open_warehouse("corpus") as warehouse:
+        assert warehouse.release == "0002"
+        assert len(warehouse.arrow("FROM ledger WHERE reason = 'mirror'")) > 0
