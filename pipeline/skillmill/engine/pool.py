@@ -18,12 +18,14 @@ from skillmill.warehouse import storage
 
 T = TypeVar("T")
 
-# The pool is the parallelism, so a library's own threads would only contend with it.
-_ONE_THREAD = {
+_ENVIRONMENT = {
+    # The pool is the parallelism, so a library's own threads would only contend with it.
     "POLARS_MAX_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
+    # At its default, loky takes a loaded model for a leak and restarts the process.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
 }
 
 _executor: Any = None
@@ -42,7 +44,7 @@ def processes(workers: int) -> Executor:
 
     global _executor
     _executor = loky.get_reusable_executor(
-        workers, timeout=None, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        workers, timeout=None, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
     executor: Executor = _executor
     return executor
