@@ -1,5 +1,5 @@
 -- What the judge quoted from the skills that it dropped. Needs the private side.
-SELECT name, reason, flag, file, line, quotation
+SELECT DISTINCT name, reason, flag, file, line, quotation
 FROM ledger JOIN findings USING (skill_id)
 WHERE stage = 'judge'
 ORDER BY name, file, line;

@@ -48,10 +48,8 @@ class Database:
         self.connection = duckdb.connect(
             config={"autoinstall_known_extensions": False, "temp_directory": spill}
         )
-        # The bar would go to standard output, and a replacement would read our own variables.
-        self.connection.execute(
-            "SET enable_progress_bar = false; SET python_enable_replacements = false"
-        )
+        # Otherwise a query could take one of this module's variables for a table.
+        self.connection.execute("SET python_enable_replacements = false")
         # A connection holds one result at a time, so a thread keeps it until the last row.
         self._lock = threading.Lock()
         self._bound: set[str] = set()
