@@ -186,6 +186,7 @@ def test_an_altered_grant_is_not_mit(read, old, new):
     [
         "Portions are derived from example/tools, Copyright (c) 2024 Example Tools.",
         "You can use this for commercial purposes. Credit is welcome, but not required.",
+        "You can use this software for commercial purposes without permission or fees.",
         "This project is not affiliated with Example Corp.",
     ],
 )

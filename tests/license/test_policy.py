@@ -8,9 +8,17 @@ from skillmill.license.overrides import read_overrides
 from skillmill.license.policy import check_policy, policy_of
 from skillmill.settings import LicenseOverride, Settings
 
-PERMISSIVE = ["MIT", "MIT-0", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "0BSD", "ISC", "Unlicense", "MulanPSL-2.0"]
-    ["MIT", "MIT-0", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "0BSD", "ISC", "Unlicense", "MulanPSL-2.0"]
-)
+PERMISSIVE = [
+    "MIT",
+    "MIT-0",
+    "Apache-2.0",
+    "BSD-2-Clause",
+    "BSD-3-Clause",
+    "0BSD",
+    "ISC",
+    "Unlicense",
+    "MulanPSL-2.0",
+]
 COPYLEFT = ["GPL-3.0-only", "AGPL-3.0-or-later", "MPL-2.0", "LGPL-2.1-only"]
 NOT_OSI = ["CC0-1.0", "CC-BY-4.0", "WTFPL", "BUSL-1.1", "BSD-4-Clause"]
 

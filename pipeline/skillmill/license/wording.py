@@ -127,7 +127,7 @@ def may_restrict(sentence: str) -> bool:
     # Names are capitalised, so it is the other words that show a sentence's language.
     prose = [word for word in sentence.split() if word.isalpha() and not word[0].isupper()]
     unspaced = re.search("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{20}", words)
-    return bool(unspaced) or (len(prose) >= 6 and not _ENGLISH.search(words))
+    return bool(unspaced) or (len(prose) >= 6 and not _ENGLISH.search(sentence.lower()))
 
 
 def is_copyright(sentence: str) -> bool:
