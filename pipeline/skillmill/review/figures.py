@@ -10,7 +10,7 @@ from skillmill.warehouse.database import Database
 Row = Mapping[str, Any]
 
 FACETS = ("utility", "robustness", "safety")
-LISTED = 15
+LISTED = 12
 QUOTED_PER_FLAG = 20
 
 PAPER_FOUND, PAPER_RELEASED = 821_000, 96_401

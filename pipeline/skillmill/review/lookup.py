@@ -10,7 +10,7 @@ from skillmill.warehouse.database import Database
 _MATCHES = """
 WITH named AS (
     SELECT *, regexp_replace(repo || '/' || path, '/[^/]*$', '') AS folder
-    FROM (SELECT skill_id, name, repo, path, outcome, stage, reason FROM ledger)
+    FROM (SELECT skill_id, name, outcome, stage, reason, repo, path FROM ledger)
 ), ranked AS (
     SELECT * EXCLUDE (folder), CASE
         WHEN skill_id = lower($text) THEN 1
