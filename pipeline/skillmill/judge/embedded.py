@@ -5,8 +5,8 @@ import polars as pl
 from skillmill.embed.encoders import default_encoder
 from skillmill.embed.summaries import embed_texts, summary
 from skillmill.judge import tags, verdicts
-from skillmill.judge.features import Floats, extract
-from skillmill.judge.models import Weights, load_weights, predict, weights_digest
+from skillmill.judge.features import extract
+from skillmill.judge.models import Prediction, load_weights, predict, weights_digest
 from skillmill.judge.quality import find_flaws
 from skillmill.judge.rubric import capped
 from skillmill.judge.safety.analysis import Analysis, analyse
@@ -19,10 +19,10 @@ from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.layout import Layout
 
 NAME = "embedded"
-CLOSE_CALL = 0.15
+CLOSE_CALL = 0.1
 """A category that leads the next by less than this is wrong more often than right."""
 
-_BATCH = 512
+_BATCH = 256
 
 
 def judge_rows(run: Run, rows: pl.DataFrame) -> list[Verdict]:
@@ -36,10 +36,13 @@ def judge_rows(run: Run, rows: pl.DataFrame) -> list[Verdict]:
         # The weights were fitted to this encoder, whichever one the release is embedded with.
         summaries = [summary(skill.name, skill.description) for skill in skills]
         embeddings = embed_texts(layout, summaries, default_encoder())
-        fresh = {
-            key: judge_skill(skill, read_bundle(layout, skill), embedding, weights)
-            for key, skill, embedding in zip(batch["key"], skills, embeddings, strict=True)
-        }
+        features = [extract(skill.name, skill.description, skill.body) for skill in skills]
+        guesses = predict(weights, features, embeddings)
+        fresh = {}
+        for key, skill, seen, guess in zip(batch["key"], skills, features, guesses, strict=True):
+            vocabulary = weights["category"].vocabulary
+            keywords = tags.keywords(skill.name, skill.description, seen.words, vocabulary)
+            fresh[key] = _verdict(skill, read_bundle(layout, skill), guess, keywords)
         verdicts.remember(cache, fresh)
         found |= fresh
     return [found[key] for key in keys]
@@ -49,13 +52,10 @@ def read_bundle(layout: Layout, skill: Skill) -> Analysis:
     return analyse([(f, blobs.get(layout, f.sha256) if f.sha256 else None) for f in skill.files])
 
 
-def judge_skill(skill: Skill, analysis: Analysis, embedding: Floats, weights: Weights) -> Verdict:
-    features = extract(skill.name, skill.description, skill.body)
-    guess = predict(weights, features, embedding)
+def _verdict(skill: Skill, analysis: Analysis, guess: Prediction, keywords: list[str]) -> Verdict:
     findings = [Evidence(f.flag, f.rule, f.file, f.line, f.quotation) for f in analysis.findings]
     findings += find_flaws(skill, analysis.texts)
     flags = {finding.flag for finding in findings if finding.flag}
-    keywords = tags.keywords(skill.name, skill.description, features.words, weights["category"])
     risky = bool(flags) or analysis.safety < 7
     uncertain = guess.margin < CLOSE_CALL or min(guess.utility, guess.robustness) <= 4
     return Verdict(

@@ -16,10 +16,13 @@ Floats = NDArray[np.float32]
 BODY_CHARS = 7000
 """As much as the labels' model saw. The safety analysis, by contrast, reads everything."""
 
-BLOCKS = ("name", "summary", "letters", "body")
-"""Kinds of term, each weighted and normalised apart. `letters` are the summary's 4-grams."""
+BLOCKS = ("summary", "letters", "opening", "body")
+"""Kinds of term, each weighted and normalised apart: the words and word pairs of the name and
+description, their 4-grams of letters, their words with the body's first, and the body's words."""
 
 SUMMARY_MEASURES = 11
+
+_OPENING_TOKENS = 200
 
 # A word, one character of a script without spaces, or a run of punctuation.
 _TOKEN = re.compile(r"[a-z0-9ß-ɏͰ-ӿ]+|[^\W_]|[^\w\s]+")
@@ -66,16 +69,17 @@ def extract(name: str, description: str, body: str) -> Features:
     body = body[:BODY_CHARS]
     summary = f"{name} {description[:1500]}".lower()
     words = _TOKEN.findall(summary)
-    spaced = " ".join(word for word in words if word.isalnum())
-    body_counts = Counter(_TOKEN.findall(body.lower()))
+    spaced = " ".join(filter(str.isalnum, words))[:400]
+    tokens = _TOKEN.findall(body.lower())
+    body_counts = Counter(tokens)
     blocks = (
-        Counter(_TOKEN.findall(name.lower())),
         Counter([*words, *map(" ".join, itertools.pairwise(words))]),
-        Counter(spaced[start : start + 4] for start in range(len(spaced) - 3)),
+        Counter([spaced[start : start + 4] for start in range(len(spaced) - 3)]),
+        Counter(filter(str.isalnum, words + tokens[:_OPENING_TOKENS])),
         body_counts,
     )
     hashes = np.concatenate([hash_terms(*each) for each in zip(BLOCKS, blocks, strict=True)])
-    counts = np.array([count for block in blocks for count in block.values()], np.float32)
+    counts = np.fromiter(itertools.chain(*(block.values() for block in blocks)), np.float32)
     terms, first = np.unique(hashes, return_index=True)
     shape = _summary_shape(name, description, words) + _body_shape(
         description, body, words, body_counts

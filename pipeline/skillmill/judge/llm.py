@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import polars as pl
 
@@ -129,9 +130,7 @@ def _combine(
     ]
     findings = list(dict.fromkeys([*filter(None, claimed), *static.findings]))
     flags = {finding.flag for finding in findings if finding.flag}
-    robustness = sum(
-        value["robustness"] * part.main_bytes for value, part in zip(values, parts, strict=True)
-    ) / sum(part.main_bytes for part in parts)
+    robustness = fmean([value["robustness"] for value in values], [p.main_bytes for p in parts])
     first = values[0]
     return replace(
         static,

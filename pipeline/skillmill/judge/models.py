@@ -5,8 +5,8 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,22 +24,20 @@ TARGETS: tuple[Target, ...] = ("category", "utility", "robustness")
 FORMAT = 1
 """Raise it when `features` or the default encoder changes: older weights would misread them."""
 
+REACH = 48
+"""The largest coordinate of a placed point."""
+
 _SHIPPED = str(Path(__file__).with_name("weights.npz"))
 _EMBEDDING_WIDTH = 384
+_STORED_AS = {"terms": np.uint32, "idf": np.float16, "term_weights": np.float16, "anchors": np.int8}
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """Turns a skill into one model's sparse and dense inputs, alike in training and in use."""
-
+class Vocabulary:
     terms: NDArray[np.uint32]
     idf: Floats
-    shape_mean: Floats
-    shape_scale: Floats
-    waves: Floats
-    """Random Fourier features of the shape, through which a linear model can fit curves."""
 
-    def sparse(self, features: Features) -> tuple[NDArray[np.intp], Floats]:
+    def weigh(self, features: Features) -> tuple[NDArray[np.intp], Floats]:
         """Return the positions of known terms and their TF-IDF, each block of unit length."""
         positions, known = self.find(features.terms)
         positions = positions[known]
@@ -48,30 +46,59 @@ class Inputs:
         lengths = np.sqrt(np.bincount(blocks, values**2, len(BLOCKS)))
         return positions, (values / lengths[blocks]).astype(np.float32)
 
-    def dense(self, features: Features, embedding: Floats) -> Floats:
-        shape = np.clip((features.shape - self.shape_mean) / self.shape_scale, -3, 3)
-        angles = shape @ self.waves
-        return np.concatenate([embedding, shape, np.cos(angles), np.sin(angles)])
-
     def find(self, terms: NDArray[np.uint32]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         positions = np.minimum(np.searchsorted(self.terms, terms), len(self.terms) - 1)
         return positions, self.terms[positions] == terms
 
 
 @dataclass(frozen=True)
-class Model(Inputs):
+class Neighbours:
+    """A Gaussian kernel between skills and the examples that a model was fitted to.
+
+    Points are rounded to small whole numbers, whose products are exact in any order. So one
+    matrix product serves a whole batch, and still gives each skill the same bits in every batch.
+    """
+
+    centre: Floats
+    scale: Floats
+    anchors: Floats
+    decay: Floats
+
+    def place(self, points: Floats) -> Floats:
+        placed: Floats = np.clip(np.rint((points - self.centre) * self.scale), -REACH, REACH)
+        return placed
+
+    def likeness(self, points: Floats) -> Floats:
+        placed = self.place(points)
+        distances = -2 * placed @ self.anchors.T
+        distances += np.einsum("ij,ij->i", placed, placed)[:, None]
+        distances += np.einsum("ij,ij->i", self.anchors, self.anchors)
+        distances *= -self.decay
+        likeness: Floats = np.exp(distances, out=distances)
+        return likeness
+
+
+@dataclass(frozen=True)
+class Model:
+    """Kernel ridge regression: linear in a skill's terms, Gaussian in its meaning and its shape."""
+
+    vocabulary: Vocabulary
     term_weights: Floats
-    dense_weights: Floats
+    meaning: Neighbours
+    meaning_weights: Floats
+    shape: Neighbours
+    shape_weights: Floats
     bias: Floats
 
-    def scores(self, features: Features, embedding: Floats) -> Floats:
-        """One skill at a time: a matrix product would round differently in each batch."""
-        positions, values = self.sparse(features)
-        from_terms = values @ self.term_weights[positions]
-        total: Floats = (
-            from_terms + self.dense(features, embedding) @ self.dense_weights + self.bias
-        )
-        return total
+    def scores(self, skills: Sequence[Features], embeddings: Floats) -> Floats:
+        meanings = self.meaning.likeness(embeddings)
+        shapes = self.shape.likeness(np.stack([skill.shape for skill in skills]))
+        scores = np.tile(self.bias, (len(skills), 1))
+        for score, skill, meaning, shape in zip(scores, skills, meanings, shapes, strict=True):
+            positions, values = self.vocabulary.weigh(skill)
+            score += values @ self.term_weights[positions]
+            score += meaning @ self.meaning_weights + shape @ self.shape_weights
+        return scores
 
 
 Weights = Mapping[Target, Model]
@@ -86,15 +113,15 @@ class Prediction:
     robustness: int
 
 
-def predict(weights: Weights, features: Features, embedding: Floats) -> Prediction:
-    category, utility, robustness = (weights[t].scores(features, embedding) for t in TARGETS)
-    second, first = np.argsort(category)[-2:]
-    return Prediction(
-        category=list(CATEGORIES)[first],
-        margin=float(category[first] - category[second]),
-        utility=whole(utility[0]),
-        robustness=whole(robustness[0]),
-    )
+def predict(weights: Weights, skills: Sequence[Features], embeddings: Floats) -> list[Prediction]:
+    predictions = []
+    scores = (weights[target].scores(skills, embeddings) for target in TARGETS)
+    for category, (utility,), (robustness,) in zip(*scores, strict=True):
+        second, first = np.argsort(category, kind="stable")[-2:]
+        margin = float(category[first] - category[second])
+        name = list(CATEGORIES)[first]
+        predictions.append(Prediction(name, margin, whole(utility), whole(robustness)))
+    return predictions
 
 
 def whole(score: float) -> int:
@@ -113,10 +140,7 @@ def load_weights(location: str | None = None) -> Weights:
 def encode_weights(weights: Weights) -> bytes:
     arrays: dict[str, Any] = {"format": np.array(FORMAT)}
     for target, model in weights.items():
-        for field in fields(model):
-            arrays[f"{target}.{field.name}"] = getattr(model, field.name)
-        for name in ("idf", "term_weights"):
-            arrays[f"{target}.{name}"] = getattr(model, name).astype(np.float16)
+        arrays.update(_flatten(target, model))
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)
     return file.getvalue()
@@ -139,17 +163,34 @@ def _load(location: str, _content: str) -> Weights:
 
 
 def _model(arrays: Mapping[str, Any], target: Target) -> Model:
-    stored = {field.name: arrays[f"{target}.{field.name}"] for field in fields(Model)}
-    terms = stored.pop("terms").astype(np.uint32)
-    model = Model(terms, **{name: array.astype(np.float32) for name, array in stored.items()})
-    trial = model.scores(extract("", "", ""), np.zeros(_EMBEDDING_WIDTH, np.float32))
+    model: Model = _unflatten(target, Model, arrays)
+    trial = model.scores([extract("", "", "")], np.zeros((1, _EMBEDDING_WIDTH), np.float32))
     if (
-        trial.shape != (len(CATEGORIES) if target == "category" else 1,)
-        or not len(terms) == len(model.idf) == len(model.term_weights)
-        or not all(np.isfinite(array).all() for array in (trial, *stored.values()))
+        trial.shape != (1, len(CATEGORIES) if target == "category" else 1)
+        or not len(model.vocabulary.terms) == len(model.vocabulary.idf) == len(model.term_weights)
+        or not all(np.isfinite(array).all() for _, array in _flatten(target, model))
     ):
         raise ValueError(f"its {target} model is damaged")
     return model
+
+
+def _flatten(prefix: str, record: Any) -> Iterator[tuple[str, Any]]:
+    for name, value in vars(record).items():
+        if is_dataclass(value):
+            yield from _flatten(f"{prefix}.{name}", value)
+        else:
+            yield f"{prefix}.{name}", value.astype(_STORED_AS.get(name, np.float32))
+
+
+def _unflatten(prefix: str, kind: Any, arrays: Mapping[str, Any]) -> Any:
+    values = {}
+    for field in fields(kind):
+        name = f"{prefix}.{field.name}"
+        if is_dataclass(field.type):
+            values[field.name] = _unflatten(name, field.type, arrays)
+        else:
+            values[field.name] = arrays[name].astype("u4" if field.name == "terms" else "f4")
+    return kind(**values)
 
 
 def _read(location: str) -> bytes:

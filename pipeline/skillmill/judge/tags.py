@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from skillmill.judge.features import hash_terms
-from skillmill.judge.models import Inputs
+from skillmill.judge.models import Vocabulary
 
 _MOST_TAGS = 12
 _KEYWORDS = 5
@@ -31,7 +31,9 @@ def merge(authors: Iterable[str], judges: Iterable[str], category: str) -> list[
     return merged or [category.lower()]
 
 
-def keywords(name: str, description: str, body_words: Counter[str], corpus: Inputs) -> list[str]:
+def keywords(
+    name: str, description: str, body_words: Counter[str], corpus: Vocabulary
+) -> list[str]:
     """Pick the words of the name and description that are rare elsewhere and recur in the body."""
     named = _WORD.findall(name.lower().replace("_", " "))
     described = _WORD.findall(description.lower())

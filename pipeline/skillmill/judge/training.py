@@ -1,18 +1,33 @@
 """Fit the small models, and measure them on repositories that they were not fitted to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from skillmill import progress
+from skillmill.errors import UsageError
 from skillmill.judge.features import SUMMARY_MEASURES, Features, Floats, block_of
-from skillmill.judge.models import Inputs, Model, Target, whole
+from skillmill.judge.models import (
+    REACH,
+    TARGETS,
+    Model,
+    Neighbours,
+    Target,
+    Vocabulary,
+    Weights,
+    load_weights,
+    whole,
+)
 from skillmill.judge.rubric import CATEGORIES
 
-_MOST_TERMS = 80_000
-_WAVES = 128
-_NEVER = -1e4
+MOST_EXAMPLES = 10_000
+"""The kernel's memory grows with the square of this."""
+
+_FEWEST_EXAMPLES = 20
+_MOST_TERMS = 60_000
+_EXTRA_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,55 +37,89 @@ class Example:
     embedding: Floats
     labels: Mapping[Target, int]
     """A category is its position in `CATEGORIES`."""
-    scored: bool = True
-    """False for an example that is learned from but never measured against."""
+    extra: bool = False
+    """It counts for less in fitting, and is never measured against."""
 
 
 @dataclass(frozen=True)
 class _Recipe:
-    """How much say each kind of input has; the larger, the less it is regularised."""
+    """The weight of each kernel in their sum, and the noise that a label is thought to have."""
 
     blocks: tuple[float, float, float, float]
-    embedding: float
+    meaning: float
     shape: float
-    waves: float
     measures: slice
+    noise: float
     stretch: float = 1
     """Regression pulls scores to the mean, where rounding would leave few distinct values."""
 
 
 _RECIPES: dict[Target, _Recipe] = {
-    "category": _Recipe((0.55, 0.7, 0.7, 1.2), 1.0, 0.3, 0, slice(None)),
-    "utility": _Recipe((0.2, 0.8, 0.8, 1.0), 0.8, 0.5, 0.8, slice(SUMMARY_MEASURES), 1.2),
-    "robustness": _Recipe((0, 0.4, 0, 1.4), 0.3, 0.5, 1.0, slice(SUMMARY_MEASURES, None), 1.3),
+    "category": _Recipe((0.5, 0.5, 0.8, 1.5), 1.5, 0, slice(None), 1.1),
+    "utility": _Recipe((0.8, 0.8, 0.3, 1.0), 1.0, 1.0, slice(SUMMARY_MEASURES), 1.0, 1.25),
+    "robustness": _Recipe((0.2, 0, 0, 1.2), 0, 0.7, slice(SUMMARY_MEASURES, None), 0.5, 1.3),
 }
 
 
+class Figure(NamedTuple):
+    model: Target
+    labels: int
+    extra_labels: int
+    measure: str
+    cross_validated: float | None
+
+
+def train(examples: Sequence[Example], folds: int) -> tuple[Weights, list[Figure]]:
+    """Fit and measure each model that has enough labels. The others stay as shipped."""
+    fitted, figures = {}, []
+    for target in TARGETS:
+        own = [example for example in examples if target in example.labels]
+        if len(own) < _FEWEST_EXAMPLES:
+            progress.note(f"{target}: {len(own)} labels are too few to fit")
+            continue
+        progress.note(f"{target}: fitting to {len(own):,} labels")
+        fitted[target] = fit(target, own)
+        extra = sum(example.extra for example in own)
+        measure = "accuracy" if target == "category" else "spearman"
+        figure = cross_validate(target, own, folds)
+        figures.append(Figure(target, len(own) - extra, extra, measure, figure))
+    if not fitted:
+        raise UsageError(f"a model needs at least {_FEWEST_EXAMPLES} labels, and none has as many")
+    return {t: fitted.get(t) or load_weights()[t] for t in TARGETS}, figures
+
+
 def fit(target: Target, examples: Sequence[Example]) -> Model:
-    """Fit one model to examples that all have its label. The same examples give the same model."""
-    from scipy import sparse
+    """Fit one model to examples that all have its label."""
+    from scipy.linalg import solve
 
     recipe = _RECIPES[target]
-    inputs = _inputs(recipe, [example.features for example in examples])
-    positions, values = zip(*(inputs.sparse(each.features) for each in examples), strict=True)
-    starts = np.cumsum([0, *map(len, positions)], dtype=np.int32)
-    terms = sparse.csr_matrix(
-        (np.concatenate(values), np.concatenate(positions).astype(np.int32), starts),
-        shape=(len(examples), len(inputs.terms)),
-    )
-    dense = np.stack([inputs.dense(each.features, each.embedding) for each in examples])
-    say = _say(recipe, inputs, len(examples[0].embedding))
-    matrix = (sparse.hstack([terms, sparse.csr_matrix(dense)]) @ sparse.diags(say)).tocsr()
+    skills = [example.features for example in examples]
+    vocabulary = _vocabulary(recipe, skills)
+    say = np.take(np.float32(recipe.blocks), block_of(vocabulary.terms))
+    terms = _term_matrix(vocabulary, skills)
+    kernel = _gram(terms.multiply(np.sqrt(say)).tocsc())
+
+    embeddings = np.stack([example.embedding for example in examples])
+    meaning = _neighbours(embeddings, embeddings.std(axis=0).mean() + 1e-4, slice(None), 1.25)
+    kernel += recipe.meaning * meaning.likeness(embeddings)
+    shapes = np.stack([skill.shape for skill in skills])
+    shape = _neighbours(shapes, shapes.std(axis=0) + 1e-4, recipe.measures, 0.5)
+    kernel += recipe.shape * shape.likeness(shapes)
+    weight = np.array([_EXTRA_WEIGHT if example.extra else 1 for example in examples])
+    kernel[np.diag_indices(len(examples))] += recipe.noise / weight
+
     labels = np.array([example.labels[target] for example in examples])
-    weights, bias = (
-        _classify(matrix, labels) if target == "category" else _regress(matrix, labels, recipe)
-    )
-    weights = (weights * say[:, None]).astype(np.float32)
+    wanted = np.eye(len(CATEGORIES))[labels] if target == "category" else labels[:, None]
+    bias = np.average(wanted, axis=0, weights=weight).astype(np.float32)
+    residual = recipe.stretch * (wanted - bias).astype(np.float32)
+    dual = solve(kernel.T, residual, assume_a="pos", overwrite_a=True, check_finite=False)
     return Model(
-        **vars(inputs),
-        term_weights=weights[: len(inputs.terms)],
-        dense_weights=weights[len(inputs.terms) :],
-        bias=bias.astype(np.float32),
+        vocabulary,
+        say[:, None] * (terms.T @ dual),
+        *_weighted(meaning, recipe.meaning, dual),
+        *_weighted(shape, recipe.shape, dual),
+        # Without this, a near tie would go to the commoner category more often than it should.
+        bias=0.8 * bias if target == "category" else bias,
     )
 
 
@@ -97,66 +146,55 @@ def held_out_scores(
     target: Target, examples: Sequence[Example], folds: int
 ) -> list[tuple[Example, Floats]]:
     """Score each example with a model that saw nothing of its repository."""
-    repos = sorted({example.repo for example in examples if example.scored})
+    repos = sorted({example.repo for example in examples if not example.extra})
     np.random.default_rng(0).shuffle(repos)
-    results = []
+    results: list[tuple[Example, Floats]] = []
     for fold in range(min(folds, len(repos))):
         held = set(repos[fold::folds])
         if rest := [example for example in examples if example.repo not in held]:
-            model = fit(target, rest)
-            results += [
-                (example, model.scores(example.features, example.embedding))
-                for example in examples
-                if example.scored and example.repo in held
-            ]
+            tried = [each for each in examples if each.repo in held and not each.extra]
+            embeddings = np.stack([example.embedding for example in tried])
+            scores = fit(target, rest).scores([each.features for each in tried], embeddings)
+            results += zip(tried, scores, strict=True)
     return results
 
 
-def _inputs(recipe: _Recipe, skills: Sequence[Features]) -> Inputs:
+def _vocabulary(recipe: _Recipe, skills: Sequence[Features]) -> Vocabulary:
     terms, seen_in = np.unique(np.concatenate([each.terms for each in skills]), return_counts=True)
     seen_in[np.take(recipe.blocks, block_of(terms)) == 0] = 0
     commonest = np.argsort(-seen_in, kind="stable")[:_MOST_TERMS]
     kept = np.sort(commonest[seen_in[commonest] >= min(3, seen_in.max())])
-    shapes = np.stack([each.shape for each in skills])
-    waves = np.zeros((shapes.shape[1], _WAVES if recipe.waves else 0), np.float32)
-    used = waves[recipe.measures]
-    used[:] = np.random.default_rng(0).normal(0, len(used) ** -0.5, used.shape)
-    idf = (1 + np.log(len(skills) / seen_in[kept])).astype(np.float32)
-    return Inputs(terms[kept], idf, shapes.mean(axis=0), shapes.std(axis=0) + 1e-4, waves)
+    return Vocabulary(terms[kept], (1 + np.log(len(skills) / seen_in[kept])).astype(np.float32))
 
 
-def _say(recipe: _Recipe, inputs: Inputs, embedding_width: int) -> Floats:
-    shape = np.zeros(len(inputs.shape_mean))
-    shape[recipe.measures] = recipe.shape / len(shape[recipe.measures]) ** 0.5
-    parts = (
-        np.take(recipe.blocks, block_of(inputs.terms)),
-        np.full(embedding_width, recipe.embedding),
-        shape,
-        np.full(2 * inputs.waves.shape[1], recipe.waves / _WAVES**0.5),
-    )
-    return np.concatenate(parts, dtype=np.float32)
+def _term_matrix(vocabulary: Vocabulary, skills: Sequence[Features]) -> Any:
+    from scipy.sparse import csr_array
+
+    positions, values = zip(*map(vocabulary.weigh, skills), strict=True)
+    parts = np.concatenate(values), np.concatenate(positions), np.cumsum([0, *map(len, values)])
+    return csr_array(parts, shape=(len(skills), len(vocabulary.terms)))
 
 
-def _classify(matrix: Any, labels: Any) -> tuple[Any, Any]:
-    from sklearn.svm import LinearSVC
-
-    weights = np.zeros((matrix.shape[1], len(CATEGORIES)))
-    bias = np.full(len(CATEGORIES), _NEVER)
-    present = np.unique(labels)
-    bias[present] = 0
-    if len(present) > 1:
-        svm = LinearSVC(C=0.15, class_weight="balanced", dual=True, tol=0.05, random_state=0)
-        svm.fit(matrix, labels)
-        # With two classes there is one set of weights, which speaks for the second.
-        scored = present[-len(svm.coef_) :]
-        weights[:, scored], bias[scored] = svm.coef_.T, svm.intercept_
-    return weights, bias
+def _gram(terms: Any) -> Any:
+    """Multiply a matrix by its transpose. The commonest terms are far quicker as a dense one."""
+    by_frequency = np.argsort(-np.diff(terms.indptr), kind="stable")
+    common, rare = terms[:, by_frequency[:1500]].toarray(), terms[:, by_frequency[1500:]].tocsr()
+    gram = common @ common.T
+    for start in range(0, len(gram), 1000):
+        gram[start : start + 1000] += (rare[start : start + 1000] @ rare.T).toarray()
+    return gram
 
 
-def _regress(matrix: Any, labels: Any, recipe: _Recipe) -> tuple[Any, Any]:
-    from sklearn.linear_model import Ridge
+def _neighbours(points: Floats, spread: Any, used: slice, sharpness: float) -> Neighbours:
+    """Place points so that they reach the edge at four standard deviations."""
+    unit = REACH / 4
+    scale = np.zeros(points.shape[1], np.float32)
+    scale[used] = np.broadcast_to(unit / spread, scale.shape)[used]
+    decay = np.array(sharpness / unit**2 / np.count_nonzero(scale), np.float32)
+    empty = Neighbours(points.mean(axis=0), scale, points[:0], decay)
+    return replace(empty, anchors=empty.place(points))
 
-    mean = labels.mean()
-    stretched = mean + recipe.stretch * (labels - mean)
-    ridge = Ridge(alpha=1.0, solver="lsqr").fit(matrix, stretched)
-    return ridge.coef_[:, None], np.array([ridge.intercept_])
+
+def _weighted(neighbours: Neighbours, weight: float, dual: Floats) -> tuple[Neighbours, Floats]:
+    kept = slice(None if weight else 0)
+    return replace(neighbours, anchors=neighbours.anchors[kept]), weight * dual[kept]

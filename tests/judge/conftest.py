@@ -1,0 +1,23 @@
+import polars as pl
+import pytest
+
+from support import parsed_rows, write_skill
+
+
+@pytest.fixture
+def rows_of(run, tmp_path):
+    """Write skills given as {folder: write_skill's arguments}, and return them ready to judge.
+
+    Folders with the same first part, such as `a/1` and `a/2`, form a cluster, ranked by path.
+    """
+
+    def make(skills):
+        for folder, arguments in skills.items():
+            write_skill(tmp_path / "repo" / folder, **arguments)
+        rows = parsed_rows(run, {"repo": tmp_path / "repo"}).sort("path")
+        assert rows["stage"].is_null().all()
+        return rows.with_columns(
+            cluster_id=pl.col("path").str.split("/").list.first(), license_status=pl.lit("allowed")
+        ).with_columns(rank=pl.int_range(pl.len(), dtype=pl.Int32).over("cluster_id"))
+
+    return make
