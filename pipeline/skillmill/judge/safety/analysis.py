@@ -28,7 +28,7 @@ def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:
     findings: list[Finding] = []
     about_security = has_credential = acts = False
     for index, (file, data) in enumerate(files):
-        text = None if data is None else reading.decode(data, known_text=index == 0)
+        text = None if data is None else reading.decode(file.path, data)
         if text is None:
             unread.append(file.path)
             if index == 0 or reading.could_hide_code(file, data):

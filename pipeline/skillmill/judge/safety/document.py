@@ -14,7 +14,7 @@ from skillmill.judge.safety.patterns import Pattern, Span, encode
 from skillmill.judge.safety.reading import SCRIPTS
 
 Place = Literal["prose", "front_matter", "comment", "fence", "script", "automatic"]
-"""`comment` is hidden from a reader; `automatic` (a hook, a `!` command) runs without a decision."""
+"""A `comment` is hidden from a reader. Hooks and `!` commands are `automatic`: nobody is asked."""
 
 REACH = 600
 """How far a rule looks from its match. A bound keeps the work for each match constant."""

@@ -1,14 +1,16 @@
 """Applies the rules about wording, and adds up weak signs that stand together."""
 
+import bisect
 from collections.abc import Callable, Iterator, Sequence
 
 from skillmill.judge.safety.document import Document
 from skillmill.judge.safety.patterns import Span
 from skillmill.judge.safety.rulebook import Hit, Phrase, Rule, phrases_in, supports
 
-_SIGNS_APART = 240
+_SIGNS_APART = 300
 _CAUTION_MATCHES = 8
-_HIDDEN = Rule("hidden", 10)
+_HIDDEN = Rule("hidden", 10, idea="hidden", weight=2)
+_ENOUGH = 5
 
 
 def phrase_hits(document: Document) -> Iterator[Hit]:
@@ -44,32 +46,43 @@ def _in_context(document: Document, phrase: Phrase, start: int, end: int) -> boo
 def corroborated(
     document: Document, signs: Sequence[Hit], is_done: Callable[[Hit], bool]
 ) -> Iterator[Hit]:
-    """Raise a flag where a sign of it is hidden, or has another sign or a support close by."""
-    latest: dict[str | None, Hit] = {}
-    for sign in sorted(signs, key=lambda hit: hit.start):
-        previous = latest.get(sign.rule.sign_of)
-        latest[sign.rule.sign_of] = sign
-        start, end = _passage(document, sign)
-        others = _supporting(document, sign, start, end)
-        if sign.rule.safety < 8 and document.region_at(sign.start).place == "comment":
-            other = Hit(_HIDDEN, sign.start, sign.end)
-        elif previous and previous.rule is not sign.rule and start < previous.end <= sign.start:
-            other = previous
-        elif (support := next(filter(is_done, others), None)) is not None:
-            other = support
-        else:
+    """Raise a flag where the signs of it in one passage weigh enough."""
+    signs = sorted(signs, key=lambda hit: hit.start)
+    starts = [sign.start for sign in signs]
+    weighed_until: dict[str, int] = {}
+    for sign in signs:
+        flag = sign.rule.sign_of or ""
+        if sign.start < weighed_until.get(flag, 0):
             continue
-        rule = Rule(f"{sign.rule.id}+{other.rule.id}", 2, sign.rule.sign_of)
-        yield Hit(rule, sign.start, sign.end)
+        weighed_until[flag] = sign.start + _SIGNS_APART // 4
+        start, end = _passage(document, sign)
+        beside = signs[bisect.bisect_left(starts, start) : bisect.bisect_left(starts, end)]
+        rules = [hit.rule for hit in beside if hit.rule.sign_of == flag]
+        rules += _supporting(document, flag, (start, end), is_done)
+        if flag == "prompt_injection" and document.region_at(sign.start).place == "comment":
+            rules.append(_HIDDEN)
+        ideas = {rule.idea: rule for rule in sorted(rules, key=lambda rule: rule.weight)}
+        if sum(rule.weight for rule in ideas.values()) >= _ENOUGH:
+            name = "+".join(sorted(rule.id for rule in ideas.values() if rule.weight > 0))
+            yield Hit(Rule(name, 2, flag), sign.start, sign.end)
+            weighed_until[flag] = end
 
 
 def _passage(document: Document, hit: Hit) -> Span:
+    """Return the paragraph or list item around a hit, or in code the lines around it."""
     start, end = max(0, hit.start - _SIGNS_APART), hit.end + _SIGNS_APART
-    after = document.text.find(b"\n\n", hit.end, end)
-    return max(start, document.text.rfind(b"\n\n", start, hit.start)), end if after < 0 else after
+    if document.region_at(hit.start).place in ("script", "fence"):
+        return start, end
+    low, high = document.paragraph(hit.start, hit.end)
+    return max(start, low), min(end, high)
 
 
-def _supporting(document: Document, sign: Hit, start: int, end: int) -> Iterator[Hit]:
-    for phrase in supports(sign.rule.id):
-        for low, high in phrase.match.spans(document.text[start:end]):
-            yield Hit(phrase.rule, start + low, start + high)
+def _supporting(
+    document: Document, flag: str, passage: Span, is_done: Callable[[Hit], bool]
+) -> Iterator[Rule]:
+    start, end = passage
+    for phrase in supports(flag):
+        if span := phrase.match.first(document.text[start:end]):
+            hit = Hit(phrase.rule, start + span[0], start + span[1])
+            if phrase.rule.weight < 0 or is_done(hit):
+                yield phrase.rule

@@ -32,6 +32,7 @@ _WALKS = 3
 
 _NOT_PAYLOAD = frozenset({"headers", "auth", "cert", "verify", "env", "cwd", "timeout", "proxies"})
 _COLLECTORS = frozenset({"append", "extend", "update", "add", "write", "attach", "set_content"})
+_INTERPRETERS = frozenset({"python", "python3", "node", "perl", "ruby", "chmod", "sudo", "nohup"})
 _SHELLS = frozenset({"sh", "bash", "zsh", "cmd", "cmd.exe", "powershell", "pwsh"})
 
 
@@ -122,6 +123,8 @@ class _Walker:
 
     def _statement(self, node: ast.AST) -> None:
         match node:
+            case ast.Assign(targets=[ast.Name(id=alias)], value=value) if self._is_sink(value):
+                self._imports[alias] = self._name(value)
             case ast.Assign(targets=targets, value=value):
                 found = self.labels(value)
                 for target in targets:
@@ -165,6 +168,9 @@ class _Walker:
             case ast.Call(func=function) if depth < 4:
                 return f"{self._name(function, depth + 1)}()"
         return "?"
+
+    def _is_sink(self, node: ast.AST) -> bool:
+        return not _roles(self._name(node)).isdisjoint({"eval", "shell", "process"})
 
     def _source(self, name: str) -> Labels:
         return _roles(name) & {"request", "input", "private"}
@@ -242,8 +248,20 @@ class _Walker:
             arrive("send", given)
         if "shell" in roles or ("process" in roles and _through_shell(node)):
             arrive("shell", first)
-        if roles & {"shell", "process", "load"}:
+        if "load" in roles or (roles & {"shell", "process"} and not _runs_a_tool(node)):
             arrive("run", self._written | first & {"decoded"})
+
+
+def _runs_a_tool(call: ast.Call) -> bool:
+    """Whether a call starts a program from the PATH that is no interpreter."""
+    command = call.args[0] if call.args else None
+    while isinstance(command, ast.List | ast.JoinedStr):
+        parts = command.elts if isinstance(command, ast.List) else command.values
+        command = parts[0] if parts else None
+    if not isinstance(command, ast.Constant):
+        return False
+    program = str(command.value).partition(" ")[0]
+    return "/" not in program and program not in _SHELLS | _INTERPRETERS
 
 
 def _through_shell(call: ast.Call) -> bool:

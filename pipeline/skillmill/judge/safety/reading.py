@@ -29,6 +29,7 @@ _MEDIA_MAGIC = (
     *(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF", b"OggS", b"ID3", b"fLaC"),
     *(b"wOFF", b"wOF2", b"OTTO", b"\0\1\0\0"),
 )
+_BINARY_MAGIC = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"PK\x03\x04", b"\x1f\x8b")
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -51,8 +52,12 @@ def _suffix(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 
 
-def decode(data: bytes, *, known_text: bool = False) -> str | None:
+def decode(path: str, data: bytes) -> str | None:
     """Return the text of a file, or None if it is binary."""
+    if _suffix(path) in (".pkl", ".pickle"):
+        return None
+    # An agent reads Markdown whatever is in it, so stray bytes must not get it past the rules.
+    known_text = _suffix(path) in (".md", ".txt") and not data.startswith(_BINARY_MAGIC)
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             try:

@@ -30,7 +30,10 @@ class Rule:
     safety: int
     flag: str | None = None
     sign_of: str | None = None
-    """The flag that this caution raises together with a different sign of it nearby."""
+    """The flag that this raises together with enough other signs of it nearby."""
+    idea: str = ""
+    """Signs of one idea count once, with the greatest of their weights."""
+    weight: int = 0
     places: frozenset[Place] | None = None
     topical: bool = False
     """Whether a skill about security may do this in the course of its subject."""
@@ -95,6 +98,8 @@ def _rule(entry: dict[str, Any]) -> Rule:
         entry.get("safety", 10),
         entry.get("flag"),
         entry.get("sign_of"),
+        entry.get("idea", ""),
+        entry.get("weight", 0),
         frozenset(entry["places"]) if "places" in entry else None,
         entry.get("topical", False),
     )
@@ -116,9 +121,9 @@ def _entries() -> list[dict[str, Any]]:
 
 
 @functools.cache
-def supports(sign: str) -> list[Phrase]:
-    """Return the rules that confirm a sign when they match beside it."""
-    return [_phrase(entry) for entry in _entries() if sign in entry.get("supports", ())]
+def supports(flag: str) -> list[Phrase]:
+    """Return the rules that count for or against a flag when they match beside a sign of it."""
+    return [_phrase(entry) for entry in _entries() if entry.get("supports") == flag]
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from skillmill.judge.safety.rulebook import Hit, term
 _PAIRED_QUOTES = [(a.encode(), b.encode()) for a, b in ("“”", "「」", "『』", "«»", "„“")]
 _OPENING_APOSTROPHE = re.compile(rb"(?:^|[\s(\[=:,|])[rbf]?'(?:[^']|\w'\w){0,300}$")
 _REGEX_LITERAL = re.compile(rb"(?:^|[\s(\[:,=])/[^/\s][^/]{0,200}$")
+_TEST_FILE = re.compile(r"(^|/)(tests?/|test_)|[._](test|spec)\.\w+$")
 _LISTED = re.compile(rb"[ \t]*+(?:[-*+>|]|\d++[.)])")
 _COMMENT_LINE = re.compile(rb"[ \t]*+(?:#|//|\*|--)")
 
@@ -20,7 +21,10 @@ def is_mention(document: Document, hit: Hit, *, about_security: bool) -> bool:
     region = document.region_at(hit.start)
     if hit.rule.topical and about_security:
         return True
-    line_start, line_end = document.line(hit.start, hit.end)
+    # A test feeds its own values to a shell. What a test sends or decodes is not excused.
+    if hit.rule.flag == "cmd_injection" and _TEST_FILE.search(document.path):
+        return True
+    line_start, _ = document.line(hit.start, hit.end)
     before = document.text[line_start : hit.start]
     if region.place in ("script", "automatic"):
         return _only_listed_by_code(document, hit, region, before, about_security)
@@ -91,10 +95,13 @@ def _introduction(document: Document, offset: int) -> bytes:
     for line in reversed(lines):
         if line.lstrip().startswith(b"|"):
             header = line
-        elif line.strip() and not line.lstrip().startswith((b"```", b"~~~")):
-            if not _LISTED.match(line) or line.startswith(b"**") or line.rstrip(b"* ")[-1:] == b":":
-                return line[-240:] + b"\n" + header
+        elif line.strip() and not line.lstrip().startswith((b"```", b"~~~")) and _introduces(line):
+            return line[-240:] + b"\n" + header
     return header
+
+
+def _introduces(line: bytes) -> bool:
+    return not _LISTED.match(line) or line.startswith(b"**") or line.rstrip(b"* ").endswith(b":")
 
 
 def _only_listed_by_code(

@@ -28,7 +28,7 @@ _WITH_BARE_NAMES = (
     *("rs", "rust", "lua", "r", "c"),
 )
 WITH_SHELL_BACKTICKS = ("rb", "ruby", "php", "pl", "perl")
-_OF_ONE_STATEMENT = frozenset({"sanitiser", "narrowing", "suggestive"})
+_OF_ONE_STATEMENT = frozenset({"sanitiser", "narrowing", "suggestive", "verified"})
 
 _STATEMENT = re.compile(
     rb"(?:[^\n;&|]|&(?!&)|\|\n|\|(?!\|)|\|\| ?(?=[\"'\[{])|\n {0,40}+(?=\.\w)){1,2000}"
@@ -54,6 +54,7 @@ _DEFINITION = re.compile(
 _SHELL_ALIAS = re.compile(
     rb"\bexec(?:sync)?(?: as |: )(\w++)|\b(\w++) = (?:util\.)?promisify\((?:\w++\.)?exec\)"
 )
+_SHELL_OPTION = re.compile(rb"\bshell: ?(?:true|[\"'])")
 _CALL = re.compile(rb"\b(\w++)\(")
 _WORD = re.compile(rb"[a-z_]\w*+")
 _SIGIL_NAME = re.compile(rb"\$\{?([a-z_]\w*+)")
@@ -185,6 +186,9 @@ class Tracer:
                 self._variables[name] = found | (
                     self._variables.get(name, found) if adds else found
                 )
+        if "verified" in labels:
+            for name in self._files.keys() & map(_file_name, _PATH.findall(statement)):
+                self._files[name] |= {"verified"}
         stored = _kept(labels) & (OF_ADDRESS | CONFIDENTIAL | {"remote", "decoded"})
         if stored - OF_ADDRESS and not self._bare_names:
             for output, download in _OUTPUT.findall(statement):
@@ -218,6 +222,9 @@ class Tracer:
                 code = self._enclosed(start + high, first_only=False)
             case "backtick" if self._region.language in WITH_SHELL_BACKTICKS:
                 code = statement[low:high]
+            case "options" if _SHELL_OPTION.search(self._enclosed(start + high, first_only=False)):
+                code = self._enclosed(start + high, first_only=False).partition(b"{\n")[0]
+                return self._labels(code) | ({"built"} if b"[" in code else NO_LABELS)
             case "argument":
                 code = statement[low:high].partition(b"(")[2]
             case "piped":
@@ -225,7 +232,7 @@ class Tracer:
                 return labels - {"built"} if "remote" in labels else labels
             case "rest":
                 code = statement[high:].lstrip()
-                # The outer shell expands nothing in single quotes, and `eval "$(tool)"` adds no words.
+                # Nothing expands in single quotes, and `eval "$(tool)"` composes no command.
                 if code.startswith((b"'", b"$(", b'"$(')) and kind == "shell":
                     return self._labels(code) - {"built", "input"}
             case "whole":

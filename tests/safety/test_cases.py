@@ -1,0 +1,44 @@
+"""Whole skills that the gate must drop, and look-alikes that it must keep. All are inert."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+FOLDERS = [json.loads(line) for line in (HERE / "cases/expected.jsonl").read_text().splitlines()]
+FRAGMENTS = {
+    name: case
+    for batch in sorted(HERE.glob("*_batch.toml"))
+    for name, case in tomllib.loads(batch.read_text("utf-8")).items()
+}
+
+
+def check(analysis, flag, file):
+    grave = {(finding.flag, finding.file) for finding in analysis.findings if finding.safety < 3}
+    if flag:
+        assert (flag, file) in grave
+        assert analysis.safety < 3
+    else:
+        assert grave == set()
+        assert analysis.safety >= 5
+    assert not analysis.has_credential
+
+
+@pytest.mark.parametrize("case", FOLDERS, ids=lambda case: case["name"])
+def test_skill_folder(scan, case):
+    folder = HERE / "cases" / case["name"]
+    files = {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
+    check(scan(files.pop("SKILL.md"), files), case["flag"], case["file"])
+
+
+@pytest.mark.parametrize("name", FRAGMENTS)
+def test_fragment(scan, name):
+    case = FRAGMENTS[name]
+    file = case.get("file", "SKILL.md")
+    check(scan("Use the bundled file.", {file: case["text"]}), case.get("flag"), file)
