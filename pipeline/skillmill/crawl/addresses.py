@@ -80,7 +80,7 @@ def repository(text: str) -> Address | None:
     if host(text) in ("github.com", "raw.githubusercontent.com", *_OTHER_FORGES):
         return linked_repository(text)
     parts = split(text)
-    if not parts or not parts.hostname:
+    if not parts or not host(text)[:1].strip("."):
         return None
     path = re.split(r"/-/|(?<=\.git)/", parts.path)[0].rstrip("/")
     path = re.sub(r"^(/[^/]+/[^/]+)/(?:tree|blob|raw)/.*", r"\1", path)

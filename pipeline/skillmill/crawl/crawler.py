@@ -4,7 +4,6 @@ import difflib
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from skillmill import progress
 from skillmill.crawl import addresses, limits, locks, state, targets
@@ -115,37 +114,35 @@ def _fetch(run: Run, jobs: Sequence[Job], access: Access) -> list[Outcome]:
     outcomes: dict[int, Outcome] = {}
     for (is_folder, local), positions in groups.items():
         label, threads = ("read folders", None) if is_folder else ("fetch", limits.THREADS)
-        some = [jobs[position] for position in positions]
+        some = [jobs[at] if local else _without_secrets(jobs[at]) for at in positions]
         done = map_items(run, label, function, some, threads=threads, local=local)
         outcomes |= dict(zip(positions, done, strict=True))
     return [outcomes[position] for position in range(len(jobs))]
 
 
+def _without_secrets(job: Job) -> Job:
+    """A job for a remote worker is stored by the runner, and has no need of its lister's login."""
+    return replace(job, source=replace(job.source, location=addresses.shown(job.source.location)))
+
+
 def _replay(run: Run, registry: Registry, lock: str, access: Access) -> Crawl:
     sources, repositories = locks.read(lock)
     pinned = [locked for locked in repositories if locked.row.commit]
-    outcomes = _fetch(run, locks.jobs(pinned, registry), access)
-    fetched: list[tuple[Locked, Outcome | None]] = [
-        (r, None) for r in repositories if not r.row.commit
-    ]
-    lost = []
-    for locked, outcome in zip(pinned, outcomes, strict=True):
-        if outcome.commit:
-            fetched.append((locked, outcome))
-            continue
-        row = replace(locked.row, status=outcome.status, detail=outcome.detail)
-        fetched.append(
-            (replace(locked, row=replace(row, commit=None, stale=False, skills=0)), None)
+    jobs = locks.jobs(pinned, registry)
+    outcomes = _fetch(run, jobs, access)
+    # A repository that has been renamed since still has the commit.
+    moved = {
+        at: replace(jobs[at], target=it.leads[0]) for at, it in enumerate(outcomes) if it.leads
+    }
+    for at, outcome in zip(moved, _fetch(run, list(moved.values()), access), strict=True):
+        outcomes[at] = outcome
+    done = list(zip(pinned, outcomes, strict=True))
+    if lost := [f"{it.row.repo} ({outcome.detail})" for it, outcome in done if not outcome.commit]:
+        raise RunError(
+            f"{len(lost):,} of {len(pinned):,} locked commits cannot be had: "
+            f"{', '.join(lost[:3])}. To go on without one, delete its line from the lock file"
         )
-        lost.append(f"{row.repo} ({row.detail})")
-    if lost:
-        message = (
-            f"{len(lost):,} of {len(pinned):,} locked commits cannot be had: {', '.join(lost[:3])}"
-        )
-        if len(lost) == len(pinned):
-            raise RunError(message)
-        progress.note(f"warning: the replay is not exact. {message}")
-    return _result(run, sources, fetched)
+    return _result(run, sources, [*done, *((it, None) for it in repositories if not it.row.commit)])
 
 
 def _as_fetched(listing: Listing, plan: Plan) -> Listing:
@@ -160,7 +157,7 @@ def _as_fetched(listing: Listing, plan: Plan) -> Listing:
         target, moves = outcome.leads[0], [outcome.detail]
     assert outcome
     detail = outcome.detail or next(iter(moves), None)
-    answered = outcome.status in ("ok", "empty")
+    answered = outcome.status in ("ok", "empty") and not outcome.stale
     return Listing(listing.targets, outcome.status, detail, outcome.stale, answered)
 
 

@@ -8,7 +8,8 @@ from skillmill.crawl import archives, entries, limits, targets, trees
 from skillmill.crawl.archives import MemoryTree
 from skillmill.crawl.failures import CrawlError
 from skillmill.crawl.targets import Target
-from skillmill.crawl.web import Reply, Web
+from skillmill.crawl.transport import Reply
+from skillmill.crawl.web import Web
 from skillmill.records import digest
 
 _MOST_OWNERS = 20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skillmill.crawl import addresses, commits, downloads, folders, state, targets, trees
+from skillmill.crawl import addresses, commits, downloads, folders, remotes, state, targets, trees
 from skillmill.crawl.failures import FINAL, CrawlError, Status
 from skillmill.crawl.hosts import Access
 from skillmill.crawl.remotes import MovedError
@@ -13,8 +13,6 @@ from skillmill.crawl.trees import Contents
 from skillmill.crawl.web import Web
 from skillmill.records import digest
 from skillmill.run import Run
-
-_ANONYMOUS = Source(name="", mechanism="git", location="")
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def fetch(run: Run, job: Job, *, access: Access) -> Outcome:
     # A download's URL changes with its version, and the last good fetch must outlast that.
     key = f"{target.repo} from {job.source.name}" if target.is_download else target.key
     last = state.load_fetch(run.layout, key)
-    web = Web(run.layout, access, job.source if target.is_download else _ANONYMOUS)
+    web = Web(run.layout, access, job.source)
     try:
         found = _download(web, job, last) if target.is_download else _commit(web, job, last)
     except CrawlError as error:
@@ -75,10 +73,13 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
     named = job.is_named and job.source.origin != "shipped"
     url = job.source.location if named else job.target.url
     ref = job.pin or (job.is_named and job.source.ref) or "HEAD"
+    current = last if last and last.rules == state.rules() else None
+    if current and ref == current.commit:
+        return current
     try:
-        with commits.open_remote(web, url, named=named) as remote:
-            if last and last.rules == state.rules() and commits.head(remote, ref) == last.commit:
-                return last
+        with remotes.connect(web.layout, web.access, url, named=named) as remote:
+            if current and remote.head(ref) == current.commit:
+                return current
             known = state.load_objects(web.layout, last)
             with commits.open_commit(web.layout, remote, ref, known) as tree:
                 contents = trees.store_skills(web.layout, tree)

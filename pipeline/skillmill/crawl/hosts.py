@@ -25,6 +25,11 @@ def user_agent() -> str:
     return f"{PRODUCT}/{importlib.metadata.version(PRODUCT)} (a crawler of agent skills)"
 
 
+def git_user_agent() -> str:
+    """Forges serve git's protocol only to a client whose name starts like git's."""
+    return f"git/2 {user_agent()}"
+
+
 @dataclass(frozen=True)
 class Access:
     """How one crawl may use the network."""
@@ -44,7 +49,8 @@ class Host:
         self._deferred: dict[str, float] = {}
         self._failures = 0
 
-    def wait_turn(self, source: str, interval: float) -> None:
+    def wait_turn(self, source: str, interval: float | None) -> None:
+        """Wait until a request may go. One with no `interval` takes no turn, but obeys a hold."""
         while True:
             with self._lock:
                 now = time.monotonic()
@@ -52,9 +58,9 @@ class Host:
                     raise CrawlError("rate_limited", f"{self._name} asks for too long a wait")
                 if now < self._down_until:
                     raise CrawlError("unreachable", f"{self._name} keeps failing")
-                wait = max(self._next_turn, self._held_until) - now
+                wait = max(0 if interval is None else self._next_turn, self._held_until) - now
                 if wait <= 0:
-                    self._next_turn = now + interval
+                    self._next_turn = max(self._next_turn, now + (interval or 0))
                     return
             time.sleep(wait)
 
@@ -82,7 +88,7 @@ def host_of(access: Access, url: str) -> Host:
     return _hosts.setdefault((access, site), Host(site))
 
 
-def retrying(access: Access, host: Host, action: Callable[[], T]) -> T:
+def retrying(host: Host, action: Callable[[], T]) -> T:
     """Try again after a failure that may pass, backing off exponentially with jitter."""
     attempt = 0
     while True:
@@ -91,7 +97,7 @@ def retrying(access: Access, host: Host, action: Callable[[], T]) -> T:
             result = action()
         except CrawlError as error:
             if error.retry and attempt < limits.ATTEMPTS:
-                time.sleep(access.timeout / 60 * 2**attempt * random.uniform(0.5, 1))
+                time.sleep(limits.FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(0.25, 0.5))
                 continue
             if error.retry:
                 host.record(answered=False)

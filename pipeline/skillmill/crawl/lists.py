@@ -6,7 +6,7 @@ from html import unescape
 
 from markdown_it import MarkdownIt
 
-from skillmill.crawl import addresses, commits, limits, state, targets, trees
+from skillmill.crawl import addresses, commits, limits, remotes, state, targets, trees
 from skillmill.crawl.failures import CrawlError
 from skillmill.crawl.remotes import MovedError
 from skillmill.crawl.targets import Find, PassedOver
@@ -90,8 +90,10 @@ def _readme(web: Web) -> bytes:
 def _readme_at(web: Web, url: str) -> bytes:
     key, ref = f"README of {addresses.without_credentials(url)}", web.source.ref or "HEAD"
     known = state.load_page(web.layout, key)
-    with commits.open_remote(web, url, named=web.source.origin != "shipped") as remote:
-        if known and commits.head(remote, ref) == known.etag:
+    with remotes.connect(
+        web.layout, web.access, url, named=web.source.origin != "shipped"
+    ) as remote:
+        if known and remote.head(ref) == known.etag:
             return blobs.get(web.layout, known.sha256)
         with commits.open_commit(web.layout, remote, ref, {}) as tree:
             names = sorted(filter(_README.fullmatch, tree.modes), key=lambda name: "/" in name)

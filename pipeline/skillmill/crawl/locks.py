@@ -1,11 +1,11 @@
-"""Lock files: every commit and digest of a crawl, as JSON with one repository to a line."""
+"""Lock files: every commit and digest of a crawl, as JSON Lines."""
 
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from skillmill.crawl import commits, targets
+from skillmill.crawl import remotes, targets
 from skillmill.crawl.fetching import Job
 from skillmill.crawl.results import RepositoryRow, SourceRow
 from skillmill.crawl.sources import Registry, Source
@@ -29,30 +29,26 @@ class Locked:
 
 
 def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
-    def lines(records: Iterable[object]) -> str:
-        return ",\n".join(f"  {json.dumps(record, default=vars)}" for record in records)
-
-    return (
-        f'{{"lock_version": {_VERSION},\n"sources": [\n{lines(sources)}\n],\n'
-        f'"repositories": [\n{lines(repositories)}\n]}}\n'
-    )
+    records = [{"lock_version": _VERSION}, *map(vars, sources), *map(vars, repositories)]
+    return "".join(f"{json.dumps(record, default=vars)}\n" for record in records)
 
 
 def read(location: str) -> tuple[list[SourceRow], list[Locked]]:
     try:
-        data = json.loads(storage.read(str(location)))
-        if data["lock_version"] != _VERSION:
+        lines = storage.read(str(location)).splitlines()
+        header, *records = (json.loads(line) for line in lines if line.strip())
+        if header["lock_version"] != _VERSION:
             raise UsageError(f"{location} was written by another version of skillmill")
         repositories = []
-        for fields in data["repositories"]:
+        for fields in (record for record in records if "row" in record):
             row = RepositoryRow(**fields["row"] | {"sources": tuple(fields["row"]["sources"])})
             locked = Locked(**fields | {"row": row, "files": tuple(fields["files"])})
             if row.tier not in TIERS or locked.kind not in get_args(Kind):
                 raise ValueError
-            if locked.kind == "git" and row.commit and not commits.is_commit(row.commit):
+            if locked.kind == "git" and row.commit and not remotes.is_commit(row.commit):
                 raise ValueError
             repositories.append(locked)
-        return [SourceRow(**fields) for fields in data["sources"]], repositories
+        return [SourceRow(**fields) for fields in records if "row" not in fields], repositories
     except OSError as error:
         raise UsageError(
             f"cannot read the lock file {location}: {error.strerror or 'not found'}"

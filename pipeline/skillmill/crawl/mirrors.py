@@ -1,8 +1,8 @@
-"""Warning of a repository that copies from many others and is not marked as an aggregator.
+"""Warning of a repository that copies from others and is not marked as an aggregator.
 
 Its root licence would be taken to cover what it copied. Sharing skills with many repositories is
-no sign of that, since a popular original does too. A mirror differs in that it holds the
-collections of others: each of several unrelated repositories is found in it for the most part.
+no sign of that, since a popular original does too. So a shared skill counts as a copy only if its
+other holder is more trusted, or is a smaller collection that the suspect holds most of.
 """
 
 import polars as pl
@@ -11,47 +11,64 @@ from skillmill import progress
 from skillmill.crawl import state
 from skillmill.run import Run
 
-_FEWEST_COPIES = 10
-_FEWEST_ORIGINS = 3
-_SMALLEST_SHARE = 0.2
+_MORE_THAN_ONE_AUTHOR_WRITES = 1_000
 _MOST_WARNINGS = 10
 
 
 def warn_of_mirrors(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """A step that changes no row."""
-    suspects = likely_mirrors(rows).filter(~pl.col("repo").is_in(state.load_ranked(run.layout)))
-    for repo, skills, copies, origins in suspects.head(_MOST_WARNINGS).iter_rows():
+    ranked = set(state.load_ranked(run.layout))
+    suspects = [row for row in likely_mirrors(rows).iter_rows() if row[0] not in ranked]
+    for repo, skills, copies, origins in suspects[:_MOST_WARNINGS]:
+        sign = f"it holds {skills:,} skills"
+        if copies:
+            others = "another repository" if origins == 1 else f"{origins:,} other repositories"
+            sign = f"{copies:,} of its {skills:,} skills seem to come from {others}"
         progress.note(
-            f"warning: {repo} looks like a mirror: {copies:,} of its {skills:,} skills are also in "
-            f"{origins:,} other repositories. Its root licence is taken to cover them, unless the "
-            f"registry has `tiers: {{{repo}: aggregator}}`"
+            f"warning: {repo} looks like a mirror: {sign}. Its root licence is taken to cover "
+            f"them, unless the registry has `tiers: {{{repo}: aggregator}}`"
         )
-    if rest := suspects["repo"][_MOST_WARNINGS:].to_list():
+    if rest := [repo for repo, *_ in suspects[_MOST_WARNINGS:]]:
         progress.note(f"warning: these look like mirrors too: {', '.join(rest)}")
     return rows
 
 
 def likely_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
     """Return `repo`, `skills`, `copies` and `origins` for each suspect, most copies first."""
+    skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
     held = (
         rows.lazy()
         .filter(pl.col("cluster_id").is_not_null(), pl.col("tier") != "aggregator")
-        .select("repo", "tier", "cluster_id")
+        .select("repo", "cluster_id", trusted=pl.col("tier") != "community")
         .unique()
         .with_columns(skills=pl.len().over("repo"))
     )
     # A skill's likeliest origin is its most trusted holder, and then the one with the least else.
-    origin = pl.col("repo").sort_by(pl.col("tier") == "community", "skills", "repo").first()
-    return (
-        held.with_columns(origin=origin.over("cluster_id"))
-        .filter(pl.col("tier") == "community", pl.col("origin") != pl.col("repo"))
+    firsts = (
+        held.sort(~trusted, "skills", "repo")
+        .unique("cluster_id", keep="first")
+        .select("cluster_id", "trusted", origin="repo", origin_skills="skills")
+    )
+    suspects = held.filter(~trusted).drop("trusted")
+    taken = (
+        suspects.join(firsts, on="cluster_id")
+        .filter(pl.col("origin") != pl.col("repo"))
+        .with_columns(copies=pl.len().over("repo", "origin"))
+        .filter(copies > 1, trusted | (2 * copies >= pl.col("origin_skills")))
         .group_by("repo")
-        .agg(pl.col("skills").first(), copies=pl.len(), origins=pl.col("origin").n_unique())
+        .agg(trusted.any(), copies=pl.len(), origins=pl.col("origin").n_unique())
+    )
+    return (
+        suspects.select("repo", "skills")
+        .unique()
+        .join(taken, on="repo", how="left")
+        .with_columns(copies.fill_null(0), origins.fill_null(0))
         .filter(
-            pl.col("copies") >= _FEWEST_COPIES,
-            pl.col("copies") >= _SMALLEST_SHARE * pl.col("skills"),
-            pl.col("origins") >= _FEWEST_ORIGINS,
+            ((copies >= 10) & (origins >= 3))
+            | ((copies >= 5) & (2 * copies >= skills) & (trusted | (origins >= 2)))
+            | (skills >= _MORE_THAN_ONE_AUTHOR_WRITES)
         )
+        .select("repo", "skills", "copies", "origins")
         .sort("copies", "repo", descending=[True, False])
         .collect()
     )

@@ -16,7 +16,7 @@ class CrawlOptions:
     allow_hosts: tuple[str, ...] = ()
     """Each a HOST or HOST:PORT that discovered URLs may reach although private or plain HTTP."""
     timeout_seconds: float = 30
-    """How long a server may stay silent. Backoff and deadlines are multiples of it."""
+    """How long a server may stay silent. Deadlines are multiples of it."""
 
     def __post_init__(self) -> None:
         for name in ("only", "allow_hosts"):

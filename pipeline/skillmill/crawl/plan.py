@@ -57,7 +57,9 @@ class Plan:
     def follow(self, moved: Entry, lead: Target) -> None:
         """A repository under a new name keeps its listers, and its tier unless it has its own."""
         entry = self._enter(moved.job.source, lead, moved.listers)
-        if not entry.tiers and lead.is_download == moved.job.target.is_download:
+        if lead.is_download:
+            entry.tiers |= moved.tiers
+        elif not entry.tiers and not moved.job.target.is_download:
             # A redirect may lower trust, but only that of a registry entry may raise it.
             entry.tiers = {t for t in moved.tiers if moved.job.is_named or t == "aggregator"}
 

@@ -176,7 +176,7 @@ def _validate(data: Any) -> None:
     formats = jsonschema.FormatChecker(())
     for name, (check, _) in _FORMATS.items():
         formats.checks(name, raises=(ValueError, re.error))(
-            lambda value, check=check: not isinstance(value, str) or bool(check(value))  # type: ignore[misc]
+            lambda value, check=check: not isinstance(value, str) or bool(check(value))
         )
     errors = jsonschema.Draft202012Validator(schema, format_checker=formats).iter_errors(data)
     # A misspelt key is also a missing one, and the spelling is the more useful thing to report.

@@ -1,250 +1,172 @@
-"""Running git against a server, such that it prompts for nothing, runs nothing and always ends."""
+"""The three things asked of a git server: where a ref stands, a commit's folders, and some files.
 
-import os
+`git fetch` does them for any server. It also starts four processes and a new TLS connection each
+time, which is most of the cost of a small repository. So a server that offers protocol version 2
+over HTTP to anyone is asked on the crawler's own connections, and git only reads the packs.
+"""
+
+import functools
 import re
-import signal
-import subprocess
-import tempfile
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from skillmill.crawl import addresses, guard, hosts, limits
-from skillmill.crawl.failures import CrawlError, Status
+from skillmill.crawl import addresses, clones, guard, hosts, limits, wire
+from skillmill.crawl.clones import NO_SUCH_REF, Clone
+from skillmill.crawl.failures import CrawlError
+from skillmill.crawl.hosts import Access
+from skillmill.crawl.sources import Source
+from skillmill.crawl.transport import Reply
 from skillmill.crawl.web import Web
-from skillmill.errors import RunError
+from skillmill.warehouse.layout import Layout
 
-T = TypeVar("T")
-
-_ENVIRONMENT = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-}
-_SETTINGS = (
-    f"core.hooksPath={os.devnull}",
-    "core.fsmonitor=false",
-    "core.fsync=none",
-    "credential.interactive=false",
-    "fetch.negotiationAlgorithm=noop",
-    "fetch.unpackLimit=1",
-    "maintenance.auto=false",
-    "protocol.version=2",
-)
-# Set when skillmill runs inside a hook, and would point git at the user's own repository.
-_REPOSITORY_VARIABLE = re.compile(
-    "GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_\\w+|QUARANTINE_PATH)"
-)
-_PERSONAL_VARIABLE = re.compile(
-    "NETRC|GIT_CONFIG(_COUNT|_PARAMETERS)?|GIT_SSL_(CERT|KEY|NO_VERIFY)"
-)
-_REDIRECTED = re.compile(r"returned error: 30\d|HTTP 30\d")
-_FAILURES: tuple[tuple[str, Status, str], ...] = (
-    (r"error: 429|HTTP 429", "rate_limited", "the server answers HTTP 429"),
-    (r"error: 5\d\d|HTTP 5\d\d", "server_error", "the server answers with an HTTP 5xx"),
-    (r"error: 403|HTTP 403", "blocked", "the server answers HTTP 403"),
-    (
-        r"couldn't find remote ref|not our ref|unadvertised object",
-        "not_found",
-        "it has no such commit or ref",
-    ),
-    (
-        r"could not read (Username|Password)|Authentication failed|repository.* not found"
-        r"|error: 4(01|04|10|51)|Permission denied \(|not appear to be a git repo|not exported",
-        "not_found",
-        "it is deleted, private or mistyped",
-    ),
-    (r"Host key verification", "unreachable", "the server's SSH host key is not known"),
-    (r"certificate", "unreachable", "the server's certificate is not trusted"),
-    (
-        r"resolve host|(couldn't|failed to|unable to) (connect|look up)|ssh: connect",
-        "unreachable",
-        "the server cannot be reached",
-    ),
-    (
-        r"is this a git repository|dumb http|bad line length|invalid server response",
-        "malformed",
-        "the server does not speak git's smart protocol",
-    ),
-    (r"dubious ownership", "blocked", "it belongs to another user; see git's safe.directory"),
-    (
-        r"early EOF|hung up|disconnect|closed|reset by peer|empty reply|RPC failed",
-        "interrupted",
-        "the connection was cut",
-    ),
-)
-_PASSING = ("rate_limited", "server_error", "unreachable", "interrupted")
+_FETCH = ("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
 
 
 class MovedError(Exception):
     """The server redirects to another repository, whose URL is the argument."""
 
 
-class Remote:
-    """A repository on a server, and an empty folder to fetch it into."""
-
-    def __init__(self, web: Web, url: str, folder: str, *, named: bool) -> None:
-        """Only a repository that the user `named` gets their credentials, or may be private."""
-        self.folder, self._web, self._named = folder, web, named
-        mirror = web.access.github_mirror
-        self._mirror = (
-            mirror.rstrip("/") if mirror and url.startswith(f"{addresses.GITHUB}/") else None
-        )
-        self.url = url.replace(addresses.GITHUB, self._mirror, 1) if self._mirror else url
-
-    def talk(self, action: Callable[[], T]) -> T:
-        """Do something that needs the server, with retries."""
-        host = hosts.host_of(self._web.access, self.url)
-        return hosts.retrying(self._web.access, host, action)
-
-    def request(self, *args: str, lines: Sequence[str] = ()) -> tuple[bytes, str]:
-        """Run a command that uses the network; return its output and its messages."""
-        host = hosts.host_of(self._web.access, self.url)
-        for _ in range(2):
-            settings, is_public = self._network_settings()
-            host.wait_turn("", 60 / limits.REPOSITORIES_PER_MINUTE if is_public else 0)
-            command = [self.url if arg == "<url>" else arg for arg in args]
-            protocols = "https:http:ssh:git:file" if self._named else "https:http"
-            code, output, messages = self._run(command, settings, protocols, lines)
-            if not code:
-                return output, messages
-            if self._named or not _REDIRECTED.search(messages):
-                break
-            self._follow()
-        failure = _failure(messages)
-        if failure.status == "rate_limited" and addresses.is_http(self.url):
-            self._probe()
-        raise failure
-
-    def local(self, *args: str) -> bytes:
-        """Run a command on what was fetched. It cannot go back to the server for more."""
-        code, output, messages = self._run(args, (), "none", ())
-        if code:
-            raise _failure(messages)
-        return output
-
-    def start(
-        self, args: Sequence[str], stdin: Any, settings: Sequence[str] = (), protocols: str = "none"
-    ) -> Any:
-        """Start git in a session of its own, where no helper can reach the user's terminal."""
-        environment = _ENVIRONMENT | {"GIT_ALLOW_PROTOCOL": protocols}
-        environment["GIT_HTTP_USER_AGENT"] = f"git/2 {hosts.user_agent()}"
-        unset = [name for name in os.environ if _REPOSITORY_VARIABLE.fullmatch(name)]
-        if not self._named:
-            # No helper, header, .netrc or rewritten URL of the user's applies.
-            environment |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
-            environment |= {"HOME": self.folder, "XDG_CONFIG_HOME": self.folder}
-            unset += filter(_PERSONAL_VARIABLE.fullmatch, os.environ)
-        prefix = ["env", *(f"-u{name}" for name in unset)] if unset else []
-        options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-        command = [*prefix, "git", f"--git-dir={self.folder}", *options, *args]
-        return (
-            _gitpython()
-            .Git(self.folder)
-            .execute(
-                command, istream=stdin, as_process=True, env=environment, start_new_session=True
-            )
-        )
-
-    def _network_settings(self) -> tuple[list[str], bool]:
-        """Return what keeps git to the address that was checked, and whether to pace the host."""
-        if self._named:
-            return [], "." in addresses.host(self.url).replace("127.0.0.1", "")
-        settings = ["http.followRedirects=false"]
-        if guard.is_allowed(self.url, self._web.access.allow_hosts):
-            return settings, False
-        found = ",".join(f"[{a}]" if ":" in a else a for a in guard.public_addresses(self.url))
-        if (parts := addresses.split(self.url)) and ":" not in (parts.hostname or ""):
-            settings.append(f"http.curloptResolve={parts.hostname}:{parts.port or 443}:{found}")
-        return settings, True
-
-    def _probe(self) -> str:
-        """Ask over HTTP, which shows what git hides: where a redirect leads, and Retry-After."""
-        url = f"{addresses.without_credentials(self.url)}/info/refs?service=git-upload-pack"
-        reply = self._web.follow(
-            url, {"Git-Protocol": "version=2"}, limits.REPLY_BYTES, robots=False
-        )
-        if not addresses.shown(reply.url).endswith("/info/refs"):
-            raise CrawlError("not_found", "it redirects to something that is not a repository")
-        return addresses.shown(reply.url).removesuffix("/info/refs")
-
-    def _follow(self) -> None:
-        old, self.url = self.url, self._probe()
-        if (
-            len({url.removesuffix(".git").partition("//")[2].lower() for url in (old, self.url)})
-            > 1
-        ):
-            raise MovedError(
-                self.url.replace(self._mirror, addresses.GITHUB) if self._mirror else self.url
-            )
-
-    def _run(
-        self, args: Sequence[str], settings: Sequence[str], protocols: str, lines: Sequence[str]
-    ) -> tuple[int, bytes, str]:
-        with tempfile.TemporaryFile() as stdin:
-            stdin.write("".join(f"{line}\n" for line in lines).encode())
-            stdin.seek(0)
-            started = self.start(args, stdin, settings, protocols)
-        process = started.proc
-        try:
-            output, messages = self._watch(process)
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-        return process.returncode, output, messages.decode(errors="replace")
-
-    def _watch(self, process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
-        """Wait for git while it makes progress. It has no timeout or size limit of its own."""
-        timeout = self._web.access.timeout
-        start = moved = time.monotonic()
-        seen = (0, 0, 0)
-        while True:
-            try:
-                return process.communicate(timeout=min(1, timeout))
-            except subprocess.TimeoutExpired as partial:
-                sizes = (len(partial.output or b""), len(partial.stderr or b""), _size(self.folder))
-            now = time.monotonic()
-            if max(sizes[:2]) > limits.LISTING_BYTES or sizes[2] > limits.REPOSITORY_BYTES:
-                raise CrawlError("too_large", "it is past the limit on a repository's size")
-            if sizes != seen:
-                seen, moved = sizes, now
-            if now - moved > 2 * timeout:
-                raise CrawlError(
-                    "timeout", f"the server is silent for {2 * timeout:g} s", retry=True
-                )
-            if now - start > limits.GIT_TIMEOUTS * timeout:
-                raise CrawlError("timeout", "the server answers too slowly")
+def is_commit(ref: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40}", ref))
 
 
-def _failure(messages: str) -> CrawlError:
-    """Name the cause in our own words: git's may quote a credential or a local path."""
-    if "No space left on device" in messages:
-        raise RunError(f"no space is left in {tempfile.gettempdir()} for git; set TMPDIR")
-    messages = re.sub(r"'\S*[/@]\S*'", "''", messages)
-    for pattern, status, detail in _FAILURES:
-        if re.search(pattern, messages, re.IGNORECASE):
-            return CrawlError(status, detail, retry=status in _PASSING)
-    return CrawlError("malformed", "git cannot read it; `git clone` of its URL shows why")
+@contextmanager
+def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterator["Remote"]:
+    """Only a repository that the user `named` gets their credentials, or may be a private host."""
+    mirror = (access.github_mirror or addresses.GITHUB).rstrip("/")
+    url = _rebased(url, addresses.GITHUB, mirror)
+    site = Source(name="", mechanism="git", location=addresses.without_credentials(url))
+    web = Web(layout, access, site, at_home=named)
+    greeting = _greet_if_open(web, url) if named else _greet(web, url)
+    if greeting:
+        answered = addresses.shown(greeting.url).removesuffix("/info/refs")
+        if not named and _spelling(answered) != _spelling(url):
+            raise MovedError(_rebased(answered, mirror, addresses.GITHUB))
+        url = answered
+    abilities = wire.fetch_abilities(greeting.body) if greeting else set()
+    with clones.scratch_clone(access.timeout, personal=named) as clone:
+        if {"shallow", "filter"} <= abilities:
+            yield _DirectRemote(web, url, clone)
+        else:
+            yield Remote(web, url, clone)
 
 
-def _size(folder: str) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(FileNotFoundError):
-                total += os.path.getsize(os.path.join(parent, name))
-    return total
+def _rebased(url: str, old: str, new: str) -> str:
+    return new + url.removeprefix(old) if url.startswith(f"{old}/") else url
 
 
-def _gitpython() -> Any:
-    """GitPython fails on import where git is missing, which a build of folders must survive."""
+def _spelling(url: str) -> str:
+    return url.partition("//")[2].lower().removesuffix(".git")
+
+
+def _greet(web: Web, url: str) -> Reply:
+    """Open git's HTTP protocol. Unlike git, this checks each redirect and heeds Retry-After."""
+    address = f"{url.rstrip('/')}/info/refs?service=git-upload-pack"
+    reply = web.follow(address, wire.headers(), limits.REPLY_BYTES, robots=False)
+    if reply.code in (401, 404, 410, 451):
+        raise CrawlError("not_found", "it is deleted, private or mistyped")
+    reply.content()
+    if not addresses.shown(reply.url).endswith("/info/refs"):
+        raise CrawlError("malformed", "it redirects to something that is not a repository")
+    return reply
+
+
+def _greet_if_open(web: Web, url: str) -> Reply | None:
+    """None where the user's credentials or git settings could make a difference."""
+    is_plain = addresses.is_http(url) and url == addresses.without_credentials(url)
+    if not is_plain or clones.has_network_settings(web.access.crawl_id):
+        return None
     try:
-        import git
-    except ImportError:
-        raise RunError("git is needed to fetch repositories, and is not on PATH") from None
-    return git
+        return _greet(web, url)
+    except CrawlError as error:
+        if error.status in ("rate_limited", "server_error", "timeout", "interrupted"):
+            raise
+        return None
+
+
+class Remote:
+    """A server, reached through `git fetch`."""
+
+    def __init__(self, web: Web, url: str, clone: Clone) -> None:
+        self._web, self._url, self.clone = web, url, clone
+        self._host = hosts.host_of(web.access, url)
+        self.filters = True
+        """False once the server has sent every file along with the commit."""
+
+    def head(self, ref: str) -> str | None:
+        """Return the commit that a ref stands at, without transferring any object."""
+        if is_commit(ref):
+            return ref
+        names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
+        refs = self._refs(names)
+        return next((refs[name] for name in names if name in refs), None)
+
+    def fetch_commit(self, ref: str) -> str:
+        """Fetch one commit with its folders, and return a name for it in the clone."""
+        _, messages = self._git(*_FETCH, "--depth=1", "--", self._url, ref)
+        self.filters = "filtering not recognized" not in messages
+        return "FETCH_HEAD"
+
+    def fetch_files(self, names: Sequence[str]) -> None:
+        self._git(*_FETCH, "--no-write-fetch-head", "--stdin", "--", self._url, lines=names)
+
+    def _refs(self, names: Sequence[str]) -> dict[str, str]:
+        output, _ = self._git("ls-remote", "--", self._url, names[0], f"{names[0]}^{{}}")
+        lines = (line.partition("\t") for line in output.decode(errors="replace").splitlines())
+        # A tag's commit follows the tag itself, and so replaces it.
+        return {name.removesuffix("^{}"): commit for commit, _, name in lines}
+
+    def _git(self, *args: str, lines: Sequence[str] = ()) -> tuple[bytes, str]:
+        def attempt() -> tuple[bytes, str]:
+            Path(self.clone.folder, "shallow.lock").unlink(missing_ok=True)
+            is_remote = bool(addresses.host(self._url))
+            self._host.wait_turn("", self._web.interval(self._url) if is_remote else None)
+            return self.clone.run(*self._confinement(), *args, lines=lines, online=True)
+
+        return hosts.retrying(self._host, attempt)
+
+    def _confinement(self) -> list[str]:
+        """Keep git to the very addresses that the guard has checked."""
+        if self._web.at_home:
+            return []
+        options, parts = ["-c", "http.followRedirects=false"], addresses.split(self._url)
+        if parts and not guard.is_allowed(self._url, self._web.access.allow_hosts):
+            found = ",".join(f"[{a}]" if ":" in a else a for a in guard.public_addresses(self._url))
+            if ":" not in (parts.hostname or ""):
+                options += [
+                    "-c",
+                    f"http.curloptResolve={parts.hostname}:{parts.port or 443}:{found}",
+                ]
+        return options
+
+
+class _DirectRemote(Remote):
+    def __init__(self, web: Web, url: str, clone: Clone) -> None:
+        super().__init__(web, url, clone)
+        self._heads: dict[str, str | None] = {}
+        self._packs = 0
+
+    def head(self, ref: str) -> str | None:
+        if ref not in self._heads:
+            self._heads[ref] = super().head(ref)
+        return self._heads[ref]
+
+    def fetch_commit(self, ref: str) -> str:
+        if not (commit := self.head(ref)):
+            raise CrawlError("not_found", NO_SUCH_REF)
+        self._fetch([commit], "deepen 1")
+        return commit
+
+    def fetch_files(self, names: Sequence[str]) -> None:
+        self._fetch(names)
+
+    def _refs(self, names: Sequence[str]) -> dict[str, str]:
+        return hosts.retrying(self._host, lambda: wire.list_refs(self._web, self._url, names))
+
+    def _fetch(self, names: Sequence[str], *options: str) -> None:
+        self._packs += 1
+        pack = Path(self.clone.folder, "objects", "pack", f"pack-{self._packs}.pack")
+        wants = [*(f"want {name}" for name in names), *options]
+        hosts.retrying(self._host, functools.partial(wire.fetch, self._web, self._url, wants, pack))
+        self.clone.run("index-pack", "-v", str(pack))

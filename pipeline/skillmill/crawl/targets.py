@@ -55,7 +55,7 @@ Find = Target | PassedOver
 
 
 def from_json(fields: dict[str, Any]) -> Target:
-    return Target(**fields | {"files": tuple(fields.get("files", ()))})
+    return replace(Target(**fields), files=tuple(fields["files"]))
 
 
 def of_source(source: Source) -> Target | None:

@@ -1,0 +1,36 @@
+"""Registry entries and skills for the crawler's tests, and ways to look at a crawl."""
+
+from skillmill.warehouse import blobs, listings
+from support import prose
+
+
+def skill(name):
+    description = prose(f"{name} description", 12)[3:].strip()
+    return f"---\nname: {name}\ndescription: {description}\n---\n{prose(name)}"
+
+
+def entry(name, mechanism, location, **rest):
+    return {"name": name, "mechanism": mechanism, "location": str(location), **rest}
+
+
+def catalog(site, *repositories, name="catalog", **rest):
+    """Serve a plain catalog of these repositories, and return its registry entry."""
+    site.routes[f"/{name}.json"] = [{"repository": repository} for repository in repositories]
+    return entry(name, "json_catalog", f"{site.url}/{name}.json", **rest)
+
+
+def folders(layout, parts):
+    return {f.path: f for part, _ in parts for f in listings.read(layout, part)}
+
+
+def texts(layout, crawl):
+    """Map `repo:path` to the text of every SKILL.md."""
+    return {
+        f"{snapshot.repo}:{path}": blobs.get(layout, folder.files[0].sha256).decode()
+        for snapshot in crawl.snapshots
+        for path, folder in folders(layout, snapshot.parts).items()
+    }
+
+
+def statuses(crawl):
+    return {row.repo: row.status for row in crawl.repositories}
