@@ -4,6 +4,7 @@ import difflib
 import functools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from skillmill import progress
 from skillmill.crawl import addresses, limits, locks, state, targets
