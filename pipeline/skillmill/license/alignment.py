@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -70,7 +71,9 @@ class Match:
     @property
     def score(self) -> float:
         """Prefers the longer reference, and of two that agree as far, the one that ends there."""
-        return self.agreed * self.coverage**0.25 - sum(len(edit.added) for edit in self.edits)
+        return self.agreed * math.pow(self.coverage, 0.25) - sum(
+            len(edit.added) for edit in self.edits
+        )
 
 
 def split(text: str) -> Words:

@@ -61,10 +61,7 @@ def read_declaration(text: str) -> Reading:
         return Reading(known.id)
     pointers, rest = take_pointers(text)
     whole = None if "\n" in rest else _expression(rest)
-    if whole:
-        declared, remarks, leads = [whole], [], True
-    else:
-        declared, remarks, leads = _clauses(text)
+    declared, remarks, leads = ([whole], [], True) if whole else _clauses(text)
 
     mentioned, restriction, doubt = [], None, None
     for remark in remarks:
