@@ -3,7 +3,7 @@
     python benchmarks/dedup_scaling.py [--shape NAME] [--scale X]
 
 Each size runs in a new process. `ordinary` shows the memory of a large corpus: families of five
-revisions, 900 words each.
+revisions, with sketches as large as real skills have.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from skillmill.warehouse import parquet, shards, storage
 
 Text = tuple[str, str, str]
 SHARD = 512
-WORDS = np.array(["".join(chr(97 + int(d, 16)) for d in digest(str(n))[:6]) for n in range(30_000)])
+WORDS = np.array(["".join(chr(97 + int(d, 16)) for d in digest(str(n))[:9]) for n in range(30_000)])
 
 
 def prose(seed: int, count: int) -> str:
@@ -51,7 +51,7 @@ def identical(n: int) -> Text:
 def ordinary(n: int) -> Text:
     family = n // 5
     name = "-".join(WORDS[[family % 20_000 + 5_000, family // 20_000 + 26_000]])
-    body = f"# {name}\n{prose(family, 860)}\n{prose(2**32 + n, 40)}"
+    body = f"# {name}\n{prose(family, 560)}\n{prose(2**32 + n, 40)}"
     return name, prose(2**33 + family, 40), body
 
 

@@ -125,6 +125,7 @@ def test_a_copy_joins_its_original_in_a_small_corpus(groups, copy):
         (fill("Postbox") | {"body": prose("stub")}, fill("Ledgerly") | {"body": prose("stub")}),
         (BREAD, BREAD | {"body": CHINESE}),
         (BREAD, {"name": BREAD["name"]}),
+        (BREAD, BREAD | {"name": "sourdough", "body": " ".join(BREAD["body"].split()[::-1])}),
         (BREAD | {"body": BREAD["body"] + FOOTER}, {"body": prose(2, 60) + FOOTER}),
     ],
     ids=[
@@ -137,6 +138,7 @@ def test_a_copy_joins_its_original_in_a_small_corpus(groups, copy):
         "subject only in front matter",
         "translation",
         "namesake",
+        "same topic in other sentences",
         "shared footer",
     ],
 )

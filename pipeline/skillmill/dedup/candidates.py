@@ -25,13 +25,16 @@ def nominate(texts: Texts, among: Positions) -> Pairs:
     keys = [names, texts.description_keys[among]]
     # Hundreds of unrelated skills share some names, so namesakes also meet by one shared shingle.
     keys += [names + shingle for shingle in texts.bodies.samples[body, :_SLOTS_PER_NAME].T]
-    found = [_within_buckets(key) for key in (*keys, *texts.bodies.bands[body].T)]
-    return distinct(among[np.concatenate(found)])
+    # Near copies meet in most bands, so repeats are removed as they come.
+    found: Pairs = np.empty((0, 2), np.intp)
+    for key in (*keys, *texts.bodies.bands[body].T):
+        found = distinct(np.concatenate([found, among[_within_buckets(key)]]))
+    return found
 
 
 def distinct(pairs: Pairs) -> Pairs:
     """List each pair once, the smaller position first, and none of a position with itself."""
-    low, high = pairs.min(axis=1), pairs.max(axis=1)
+    low, high = np.minimum(*pairs.T), np.maximum(*pairs.T)
     codes = np.sort((low << 32 | high)[low != high])
     codes = codes[np.diff(codes, prepend=-1) != 0]
     return np.column_stack((codes >> 32, codes & 0xFFFFFFFF))

@@ -15,6 +15,8 @@ Values = NDArray[np.float64]
 _SAME_LANGUAGE = 0.8
 """Wording that agrees beyond this is no further evidence: two fills of a template agree too."""
 
+_DERIVED_FROM = 0.3
+
 
 class Features(NamedTuple):
     containment: Values
@@ -40,7 +42,7 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
     a, b = _Side.of(texts, left), _Side.of(texts, right)
     (swap_a, own_a), (swap_b, own_b) = _subject(texts, a, b), _subject(texts, b, a)
     return Features(
-        containment=np.log(containment + 0.02) / 3,
+        containment=_log_scale(containment),
         boilerplate=boilerplate,
         wording=np.clip(_ratio(dots[0, 1], np.sqrt(dots[0, 0] * dots[1, 1])), 0, _SAME_LANGUAGE),
         name=_cosine(texts, a.name, b.name),
@@ -48,6 +50,11 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
         swap=np.minimum(swap_a, swap_b),
         own_subject=np.maximum(own_a, own_b),
     )
+
+
+def strangers(found: Features) -> NDArray[np.bool_]:
+    """Whether the names differ and too little text is shared for either to derive from the other."""
+    return (found.name < 0.999) & (found.containment < _log_scale(_DERIVED_FROM))
 
 
 def refilled(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
@@ -142,6 +149,10 @@ def _cosine(texts: Texts, a: Sparse, b: Sparse) -> Values:
         return np.asarray(total, np.float64)
 
     return _ratio(weight(a.multiply(b)), np.sqrt(weight(a) * weight(b)))
+
+
+def _log_scale(share: Values | float) -> Values:
+    return np.asarray(np.log(share + 0.02) / 3)
 
 
 def _ratio(part: NDArray[np.number], whole: NDArray[np.number]) -> Values:

@@ -16,6 +16,10 @@ from skillmill.run import Run
 
 NEIGHBOURS = 4
 
+_NEIGHBOUR_PRIOR = -1.0
+"""In log odds. The model was fitted on pairs that share text or a name; far more of those that
+only an embedding brings together are independent skills on one topic."""
+
 
 def leaders(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """The rows that would survive as things stand. No others are worth embedding."""
@@ -33,7 +37,7 @@ def find_merges(run: Run, rows: pl.DataFrame, corpus: Corpus, model: Model) -> L
 
     nominated = _by_meaning(run, leading, model)
     if run.settings.llm:
-        nominated = pl.concat([nominated, _by_text(corpus, centre)])
+        nominated = pl.concat([_by_text(corpus, centre), nominated])
     trials = _trials(run, corpus, model, centre, nominated.unique(["a", "b"], keep="first"))
     if run.settings.llm:
         trials = _refereed(run, corpus, trials, leading["centre"])
@@ -52,7 +56,8 @@ def _by_meaning(run: Run, leading: pl.DataFrame, model: Model) -> pl.DataFrame:
     cosines, found = neighbours(vectors, NEIGHBOURS + 1, run.settings.device)
     rows, columns = np.nonzero((found >= 0) & (cosines >= calibration.nominates))
     pairs = np.sort(np.column_stack((rows, found[rows, columns])), axis=1)
-    evidence = calibration.weight * (cosines[rows, columns] - calibration.neutral)
+    closeness = cosines[rows, columns] - calibration.neutral
+    evidence = _NEIGHBOUR_PRIOR + calibration.weight * closeness
     nominated = _nominations(leading["centre"].to_numpy()[pairs], evidence, "embedding")
     return nominated.filter(pl.col("a") != pl.col("b"))
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from skillmill.dedup.candidates import Pairs
-from skillmill.dedup.features import Values, measure, refilled
+from skillmill.dedup.features import Values, measure, refilled, strangers
 from skillmill.dedup.texts import Texts
 
 SHIPPED = Path(__file__).with_name("model.json")
@@ -17,6 +17,9 @@ SHIPPED = Path(__file__).with_name("model.json")
 LIKELY = 0.5
 BORDERLINE = (0.15, 0.85)
 """The chances between which an LLM, if there is one, has the last word."""
+
+_STRANGERS = -1.0
+"""The highest log odds for two skills on one topic with little text in common: an LLM's call."""
 
 _CHUNK = 2048
 
@@ -43,8 +46,10 @@ class Model:
         odds = np.full(len(pairs), self.bias, np.float64) + evidence
         for start in range(0, len(pairs), _CHUNK):
             part = slice(start, start + _CHUNK)
-            for name, values in measure(texts, pairs[part])._asdict().items():
+            found = measure(texts, pairs[part])
+            for name, values in found._asdict().items():
                 odds[part] += self.weights[name] * values
+            odds[part] = np.minimum(odds[part], np.where(strangers(found), _STRANGERS, np.inf))
             hopeful = start + np.flatnonzero(expit(odds[part]) >= BORDERLINE[0])
             odds[hopeful[refilled(texts, pairs[hopeful])]] = -np.inf
         return np.asarray(expit(odds))
