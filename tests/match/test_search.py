@@ -60,7 +60,7 @@ def test_filters_apply_before_the_cut(release, monkeypatch, approximate):
     monkeypatch.setattr(ranking, "_CANDIDATES", 2)
     if approximate:
         monkeypatch.setattr(vectors, "EXACT_UP_TO", 1)
-        monkeypatch.setattr(vectors, "_PROBES", 1)
+        monkeypatch.setattr(vectors, "_QUERY_PROBES", 1)
         stored = np.array([row["embedding"] for row in query(release, "FROM embeddings")])
         (release / "index/vectors.faiss").write_bytes(
             vectors.serialize(vectors.build_index(stored))

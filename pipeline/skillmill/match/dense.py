@@ -4,13 +4,13 @@ import math
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from skillmill.embed.encoders import Vectors
 from skillmill.embed.vectors import Index
 from skillmill.match.catalog import Mask
+from skillmill.match.lexical import Rows
 
-Rows = NDArray[np.intp]
+_SAMPLE = 1024
 
 
 class Space:
@@ -19,23 +19,33 @@ class Space:
         self._has_lists = isinstance(index, faiss.IndexIVF)
         if self._has_lists:
             index.make_direct_map()
+        self.sample = self.vectors(np.arange(0, index.ntotal, index.ntotal // _SAMPLE + 1))
+        """Vectors from all over the corpus, to tell what an ordinary similarity is."""
 
     def vectors(self, rows: Rows) -> Vectors:
         found: Vectors = self._index.reconstruct_batch(rows)
         return found
 
-    def nearest(self, targets: Vectors, count: int, mask: Mask | None) -> Rows:
-        """Return up to `count` rows for each target, in no order and with repeats."""
-        parameters = None
+    def nearest(self, target: Vectors, count: int, mask: Mask | None) -> Rows:
+        """Return `count` rows, or all that pass the mask if they are fewer."""
+        options = {}
+        passing = self._index.ntotal
         if mask is not None:
             # FAISS keeps only pointers, so both must outlive the search.
             bits = np.packbits(mask, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-            parameters = faiss.SearchParameters(sel=selector)
-            if self._has_lists:
-                # Look in as many more lists as it takes to meet the usual number of skills.
-                lists = math.ceil(self._index.nprobe * len(mask) / max(np.count_nonzero(mask), 1))
-                parameters = faiss.SearchParametersIVF(sel=selector, nprobe=lists)
-        _, rows = self._index.search(targets, count, params=parameters)
+            options["sel"] = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            passing = np.count_nonzero(mask)
+        if not self._has_lists:
+            return self._search(target, count, faiss.SearchParameters(**options))
+        # Under a filter, look in as many more lists as it takes to meet the usual number of skills.
+        lists = math.ceil(self._index.nprobe * self._index.ntotal / max(passing, 1))
+        rows = self._search(target, count, faiss.SearchParametersIVF(nprobe=lists, **options))
+        if len(rows) < min(count, passing):
+            everywhere = faiss.SearchParametersIVF(nprobe=self._index.nlist, **options)
+            return self._search(target, count, everywhere)
+        return rows
+
+    def _search(self, target: Vectors, count: int, parameters: object) -> Rows:
+        _, rows = self._index.search(target[None], count, params=parameters)
         found: Rows = rows[rows >= 0]
         return found

@@ -52,7 +52,7 @@ class Searcher:
         encoder = release_encoder(database.release, embedding_model)
         self._ranker = Ranker(self._catalog, encoder)
         self._reranker = rerank.Reranker(reranker) if reranker else None
-        self._selector = selection.Selector(self._catalog, self._ranker.lexicon, encoder, llm)
+        self._selector = selection.Selector(self._catalog, self._ranker, llm)
 
     def search(self, task: str, k: int = 10, **filters: Unpack[Filters]) -> list[Match]:
         """Return the `k` best skills for a task of any length, however poorly they fit."""

@@ -46,7 +46,7 @@ def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path
     model = load_model(library.SentenceTransformer, recipe.base)
     training, held_out = _enough(*examples())
     columns = {
-        "task": [example.task for example in training],
+        "query": [example.task for example in training],
         "skill": [_summary(example.skill) for example in training],
         "negative": [_summary(example.negatives[0]) for example in training],
     }
@@ -71,7 +71,7 @@ def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path
         columns,
         recipe,
         batch_sampler="no_duplicates",
-        prompts={"task": query, "skill": document, "negative": document},
+        prompts={"query": query, "skill": document, "negative": document},
     )
     _save(model, to)
     return compare({"base": before, "tuned": evaluate()})
@@ -110,7 +110,7 @@ def train_reranker(catalog: Catalog, examples: Examples, recipe: Recipe, to: Pat
         library.CrossEncoderTrainer,
         library.CrossEncoderTrainingArguments,
         BinaryCrossEntropyLoss(model, pos_weight=torch.tensor(float(_TRAINING_NEGATIVES))),
-        dict(zip(("task", "skill", "label"), zip(*labelled, strict=True), strict=True)),
+        dict(zip(("query", "skill", "label"), zip(*labelled, strict=True), strict=True)),
         recipe,
     )
     _save(model, to)
