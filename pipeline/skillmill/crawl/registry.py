@@ -19,6 +19,7 @@ from skillmill.crawl.sources import Download, Key, Paging, Registry, Source
 from skillmill.crawl.trees import as_text
 from skillmill.errors import UsageError
 from skillmill.resources import data_path
+from skillmill.terminal import printable
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
@@ -225,7 +226,7 @@ def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
         source = Source(**entry | nested, origin="shipped" if shipped else "file")
         if source.name.lower() in sources:
             raise _MistakeError(["sources", index, "name"], f"two sources are called {source.name}")
-        if not source.name.isprintable():
+        if printable(source.name) != source.name or "\n" in source.name:
             raise _MistakeError(["sources", index, "name"], "name has an invisible character")
         if source.pages and not re.compile(source.pages).groups:
             raise _MistakeError(["sources", index, "pages"], "pages needs a group for owner/name")
