@@ -8,7 +8,6 @@ from skillmill.crawl.crawler import crawl
 from skillmill.crawl.options import CrawlOptions
 from skillmill.crawl.registry import load_sources
 from skillmill.filter.steps import filter_rows
-from skillmill.license.steps import assess_rows
 from skillmill.parse.steps import parse_rows, plan
 from skillmill.rows import ALIVE
 from skillmill.run import Run
@@ -25,4 +24,4 @@ def filtered_rows(run: Run, corpus: Path) -> pl.DataFrame:
     sources = load_sources([], str(corpus / "registry.yaml"))
     snapshots = crawl(run, sources, CrawlOptions()).snapshots
     rows = pl.concat(parse_rows(run, pieces) for pieces in plan(snapshots))
-    return filter_rows(run, assess_rows(run, rows)).filter(ALIVE)
+    return filter_rows(run, rows).filter(ALIVE)

@@ -53,7 +53,7 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
 
 
 def strangers(found: Features) -> NDArray[np.bool_]:
-    """Whether the names differ and too little text is shared for either to derive from the other."""
+    """Whether the names differ and too little text is shared for one to come from the other."""
     return (found.name < 0.999) & (found.containment < _log_scale(_DERIVED_FROM))
 
 
