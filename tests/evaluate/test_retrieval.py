@@ -14,12 +14,10 @@ from support import cli
 
 @pytest.fixture
 def evaluate(tmp_path_factory, tmp_path):
-    def run(text, relevant, *options):
+    def run(text, relevant):
         file = write_lines(tmp_path / "q.jsonl", [{"id": 1, "text": text, "relevant": relevant}])
         warehouse = shared_warehouse(tmp_path_factory)
-        return cli(
-            "eval", "retrieval", file, "--format", "json", "--warehouse", warehouse, *options
-        )
+        return cli("eval", "retrieval", file, "--format", "json", "--warehouse", warehouse)
 
     return run
 
@@ -84,9 +82,9 @@ def test_a_label_may_name_a_dropped_copy_in_any_way(evaluate, label):
 
 
 def test_unknown_labels_count_as_missed_and_are_shown(evaluate):
-    outcome = evaluate("bake a loaf", ["bread", "git-bisect"], "--labels-in", "other")
+    outcome = evaluate("bake a loaf", ["bread", "other/git-bisect/SKILL.md"])
     assert values(outcome, "recall@10")["search"] == 0.5
-    assert "1 of 2 relevant skills are not in this build, and count as missed: git" in outcome.err
+    assert "1 of 2 relevant skills are not in this build, and count as missed: oth" in outcome.err
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,13 @@ def test_coverage_adds_up_to_the_score(skills, words):
     assert parts.sum(axis=1) == pytest.approx(lexicon.scores(terms), rel=1e-4)
 
 
+def test_a_skill_is_named_only_by_its_whole_name():
+    names = ["xlsx", "pivot-tables", "pivot-charts", "sales", ""]
+    lexicon = Lexicon(index([(name, "", "") for name in names]))
+    named = lexicon.named(lexicon.terms("Add a pivot table to sales.xlsx."))
+    assert (named.rows.tolist(), named.is_file_type.tolist()) == ([0, 1, 3], [True, False, False])
+
+
 def test_blocks_do_not_show_in_the_index(monkeypatch):
     skills = [("pdf", "pdf tables", "orbit " * 300)] * 5
     whole = postings.encode(index(skills))

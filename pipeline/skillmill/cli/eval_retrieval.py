@@ -13,14 +13,10 @@ from skillmill.match.queries import read_queries
 
 @click.command("retrieval")
 @click.argument("queries", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--labels-in", metavar="REPO", help="Look the relevant skills up in this repository alone."
-)
 @format_option
 @searcher_options
 def command(
     queries: Path,
-    labels_in: str | None,
     output_format: str,
     warehouse: str,
     release: str | None,
@@ -41,5 +37,5 @@ def command(
 
     with open_warehouse(warehouse, release) as opened, progress.shown():
         searcher = Searcher(opened, embedding_model=embedding_model, reranker=reranker)
-        figures = evaluate_retrieval(database_of(opened), searcher, labelled, labels_in)
+        figures = evaluate_retrieval(database_of(opened), searcher, labelled)
     print_rows(Figure._fields, figures, output_format)

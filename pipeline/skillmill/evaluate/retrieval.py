@@ -16,15 +16,12 @@ Marks = frozenset[tuple[str, str]]
 
 
 def evaluate_retrieval(
-    database: Database, searcher: Searcher, queries: Sequence[Query], repo: str | None = None
+    database: Database, searcher: Searcher, queries: Sequence[Query]
 ) -> list[Figure]:
-    """Score both systems. `repo` is where the labels are looked up, if not everywhere."""
+    """Score both systems. Labels are looked up in the ledger, so they may name dropped copies."""
     ledger = database.dicts("SELECT skill_id, repo, path, name, cluster_id FROM ledger")
     marks = {row["skill_id"]: _marks(row["cluster_id"], row["name"]) for row in ledger}
-    places = [row for row in ledger if repo in (None, row["repo"])]
-    if not places:
-        raise UsageError(f"the release has no skills{f' from {repo}' if repo else ''}")
-    labelled = _resolve(places, {x for query in queries for skill in query.relevant for x in skill})
+    labelled = _resolve(ledger, {x for query in queries for skill in query.relevant for x in skill})
     relevant = [
         [
             frozenset(mark for label in skill for found in labelled[label] for mark in marks[found])

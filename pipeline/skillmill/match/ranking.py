@@ -22,11 +22,11 @@ _CANDIDATES = 150
 _WORDS = 10.0
 _WORDS_CURVE = 5.0
 """The gain is logarithmic, so that a skill for a task's second need is not left far behind."""
-_NEAREST_PASSAGE = 0.7
-_WHOLE_TASK = 0.4
+_NEAREST_PASSAGE = 0.55
+_WHOLE_TASK = 0.25
 _ANY_TASK = -0.2
 _NAMED = 2.0
-_FILE_TYPE = 8.0
+_FILE_TYPE = 10.0
 _NAMESAKE = -5.0
 
 # Skills that are near to these are near to every task, and so to none in particular.

@@ -1,6 +1,5 @@
 """From a ranking to the few skills worth an agent's context: often two or three, sometimes none."""
 
-
 import numpy as np
 
 from skillmill.match.catalog import Catalog
@@ -13,10 +12,14 @@ DEPTH = 20
 
 _READ_BY_LLM = 8
 _NEAR = 0.3
+"""The least similarity, above chance, between a skill and some passage of the task."""
 _SHARED_WORDS = 0.6
+"""In its place, if the model cannot read the task: the least lexical score, in rarest terms."""
 _SAME_JOB = 0.75
 _NEW_GROUND = 0.3
+"""The share of a further skill's lexical score that the chosen ones must lack."""
 _CONTENDER = 4.0
+"""How many points a skill may be behind the best."""
 
 
 class Selector:
