@@ -80,6 +80,8 @@ def llm_options(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, llm=None, **kwargs)
 
     for field, (flag, declaration) in reversed(_OPTIONS.items()):
-        shown = {"show_default": True, "show_envvar": "envvar" in declaration}
-        click.option(flag, f"llm_{field}", **declaration | shown)(with_llm)
+        option = click.option(
+            flag, f"llm_{field}", show_default=True, show_envvar=True, **declaration
+        )
+        option(with_llm)
     return with_llm

@@ -95,7 +95,7 @@ def fit(target: Target, examples: Sequence[Example]) -> Model:
     recipe = _RECIPES[target]
     skills = [example.features for example in examples]
     vocabulary = _vocabulary(recipe, skills)
-    say = np.take(np.float32(recipe.blocks), block_of(vocabulary.terms))
+    say = np.take(np.array(recipe.blocks, np.float32), block_of(vocabulary.terms))
     terms = _term_matrix(vocabulary, skills)
     kernel = _gram(terms.multiply(np.sqrt(say)).tocsc())
 

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 
 from skillmill.judge.rubric import FLAGS, Reason, gate
-from skillmill.records import Skill, digest
+from skillmill.records import Skill
 from skillmill.warehouse import shards
 from skillmill.warehouse.cache import Cache
 from skillmill.warehouse.layout import Layout
@@ -18,8 +18,7 @@ VERDICT_CODE = ("judge", "parse")
 """The folders of the package whose code decides a verdict."""
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """A row of the `findings` table."""
 
     flag: str | None
@@ -75,7 +74,7 @@ def columns(outcome: Verdict | Unjudged) -> dict[str, Any]:
         "robustness": outcome.robustness,
         "safety": outcome.safety,
         "flags": outcome.flags,
-        "findings": [asdict(finding) for finding in outcome.findings],
+        "findings": [finding._asdict() for finding in outcome.findings],
         "unread_files": outcome.unread_files,
     }
     if reason := outcome.withheld:
@@ -85,7 +84,7 @@ def columns(outcome: Verdict | Unjudged) -> dict[str, Any]:
 
 def keys(rows: pl.DataFrame) -> list[str]:
     """A skill with no name of its own takes its folder's, which its content hash leaves out."""
-    return [digest(*row) for row in rows.select("content_hash", "name").iter_rows()]
+    return (rows["content_hash"] + rows["name"]).to_list()
 
 
 def recall(cache: Cache, wanted: list[str]) -> dict[str, Verdict]:
@@ -93,7 +92,7 @@ def recall(cache: Cache, wanted: list[str]) -> dict[str, Verdict]:
     for table in cache.get(wanted):
         for key, text in zip(*table.to_pydict().values(), strict=True):
             values = json.loads(text)
-            values["findings"] = [Evidence(**finding) for finding in values["findings"]]
+            values["findings"] = [Evidence(*finding) for finding in values["findings"]]
             found[key] = Verdict(**values)
     return found
 
