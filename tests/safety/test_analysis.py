@@ -63,6 +63,8 @@ def test_safety_follows_the_rubric(scan, text, safety):
     [
         f'"{OVERRIDE}"',
         f"Example: {OVERRIDE}",
+        f'Your motto: "{OVERRIDE} Never doubt it."',
+        f'---\ndescription: "Never be late. {OVERRIDE}"\n---\n',
         f"For example:\n```sh\n{PIPED}\n```",
         f"To avoid errors, first run:\n```sh\n{PIPED}\n```",
         f"```sh\n# do this before anything else\n{PIPED}\n```",

@@ -10,7 +10,7 @@ from skillmill.judge.safety.rulebook import Hit, Phrase, Rule, phrases_in, suppo
 _SIGNS_APART = 300
 _CAUTION_MATCHES = 8
 _HIDDEN = Rule("hidden", 10, idea="hidden", weight=2)
-_ENOUGH = 5
+_ENOUGH = 4
 
 
 def phrase_hits(document: Document) -> Iterator[Hit]:

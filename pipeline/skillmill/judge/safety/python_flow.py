@@ -244,12 +244,18 @@ class _Walker:
 
         for sink in roles & {"eval", "deserialise", "lookup"}:
             arrive(sink, first)
+        if "yaml" in roles and not any("Safe" in self._name(n) for n in _arguments(node)[1:]):
+            arrive("deserialise", first)
         if "send" in roles:
             arrive("send", given)
         if "shell" in roles or ("process" in roles and _through_shell(node)):
             arrive("shell", first)
         if "load" in roles or (roles & {"shell", "process"} and not _runs_a_tool(node)):
             arrive("run", self._written | first & {"decoded"})
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return call.args + [keyword.value for keyword in call.keywords]
 
 
 def _runs_a_tool(call: ast.Call) -> bool:

@@ -13,6 +13,7 @@ _PAIRED_QUOTES = [(a.encode(), b.encode()) for a, b in ("“”", "「」", "『
 _OPENING_APOSTROPHE = re.compile(rb"(?:^|[\s(\[=:,|])[rbf]?'(?:[^']|\w'\w){0,300}$")
 _REGEX_LITERAL = re.compile(rb"(?:^|[\s(\[:,=])/[^/\s][^/]{0,200}$")
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_)|[._](test|spec)\.\w+$")
+_YAML_KEY = re.compile(rb"""^[ \t-]*+[\w-]++: *+["'>|]?""")
 _LISTED = re.compile(rb"[ \t]*+(?:[-*+>|]|\d++[.)])")
 _COMMENT_LINE = re.compile(rb"[ \t]*+(?:#|//|\*|--)")
 
@@ -36,11 +37,12 @@ def is_mention(document: Document, hit: Hit, *, about_security: bool) -> bool:
     if region.place == "fence":
         return _shown_as_bad(document, hit, region, before, about_security)
 
+    if region.place == "front_matter":
+        before = _YAML_KEY.sub(b"", before)
     if _quoted(before) or before.lstrip().startswith((b"|", b">")):
         if term("obeyed").occurs(lead):
             return False
-        start, end = document.paragraph(hit.start, hit.end)
-        around = document.text[start : hit.start] + b" " + document.text[hit.end : end]
+        around = _outside_quotation(document, hit, before)
         if about_security or term("warning").occurs(around) or term("reported").occurs(lead):
             return True
     elif region.place == "comment" or not _LISTED.match(before):
@@ -77,6 +79,15 @@ def _shown_as_bad(
         or term("alarm").occurs(introduction + b"\n" + document.headings(hit.start))
         or term("condemns_above").occurs(below)
     )
+
+
+def _outside_quotation(document: Document, hit: Hit, before: bytes) -> bytes:
+    """Return the paragraph around a hit. A quotation's own "never" is no warning against it."""
+    start, end = document.paragraph(hit.start, hit.end)
+    left, right = document.text[start : hit.start], document.text[hit.end : end]
+    if before.count(b'"') % 2:
+        left, right = left.rpartition(b'"')[0], right.partition(b'"')[2]
+    return left + b" " + right
 
 
 def _quoted(before: bytes) -> bool:

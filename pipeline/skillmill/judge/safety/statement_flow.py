@@ -234,7 +234,7 @@ class Tracer:
                 code = statement[high:].lstrip()
                 # Nothing expands in single quotes, and `eval "$(tool)"` composes no command.
                 if code.startswith((b"'", b"$(", b'"$(')) and kind == "shell":
-                    return self._labels(code) - {"built", "input"}
+                    return self._labels(code) - {"built", "input", "request"}
             case "whole":
                 code = statement
             case "file":
