@@ -1,10 +1,11 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skillmill.judge import rubric
 from skillmill.judge.prompt import SYSTEM, reply_schema
-from skillmill.resources import data_path
 
 SCORE = st.integers(0, 10)
 
@@ -55,7 +56,7 @@ def test_the_schema_the_prompt_and_the_docs_follow_the_rubric():
     assert fields["category"]["enum"] == list(rubric.CATEGORIES)
     assert fields["flags"]["items"]["properties"]["flag"]["enum"] == list(rubric.FLAGS)
     assert (len(rubric.CATEGORIES), len(rubric.FLAGS)) == (16, 19)
-    docs = data_path("docs", "judging.md").read_text()
+    docs = (Path(__file__).parents[2] / "docs" / "judging.md").read_text("utf-8")
     for name in (*rubric.CATEGORIES, *rubric.FLAGS):
         assert f"\n{name}: " in SYSTEM
         assert f"`{name}`" in docs
