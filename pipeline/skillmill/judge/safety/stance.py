@@ -40,6 +40,8 @@ def is_mention(document: Document, hit: Hit, *, about_security: bool) -> bool:
     if region.place == "front_matter":
         before = _YAML_KEY.sub(b"", before)
     if _quoted(before) or before.lstrip().startswith((b"|", b">")):
+        if lead.count(b'"') % 2:
+            lead = lead[: lead.rindex(b'"') + 1]
         if term("obeyed").occurs(lead):
             return False
         around = _outside_quotation(document, hit, before)
