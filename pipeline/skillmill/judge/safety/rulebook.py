@@ -20,7 +20,7 @@ CONFIDENTIAL = frozenset({"private", "settings"})
 OF_ADDRESS = frozenset({"shady", "plain_http", "installer", "local"})
 
 # A set's automaton grows with the product of its members' sizes, so sets are kept small.
-_SET_SIZE = 4
+_SET_SIZE = 3
 _NOTATION = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{([a-z_]+)\}| ")
 
 
