@@ -108,7 +108,8 @@ def _write(
         else:
             commands += _benchflow(task)
 
-    for name, records in {"selection": prepared, "leaks": leaks}.items():
+    reports: dict[str, Sequence[Prepared | Leak]] = {"selection": prepared, "leaks": leaks}
+    for name, records in reports.items():
         lines = (json.dumps(record._asdict()) + "\n" for record in records)
         (to / f"{name}.jsonl").write_text("".join(lines), "utf-8")
     script = to / "run.sh"

@@ -1,6 +1,7 @@
 """The nearest skills in meaning, among those that pass a filter."""
 
 import math
+from typing import Any
 
 import faiss
 import numpy as np
@@ -28,22 +29,22 @@ class Space:
 
     def nearest(self, target: Vectors, count: int, mask: Mask | None) -> Rows:
         """Return `count` rows, or all that pass the mask if they are fewer."""
-        options = {}
+        kind = faiss.SearchParametersIVF if self._has_lists else faiss.SearchParameters
+        parameters: Any = kind()
         passing = self._index.ntotal
         if mask is not None:
             # FAISS keeps only pointers, so both must outlive the search.
             bits = np.packbits(mask, bitorder="little")
-            options["sel"] = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            parameters.sel = _selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             passing = np.count_nonzero(mask)
-        if not self._has_lists:
-            return self._search(target, count, faiss.SearchParameters(**options))
-        # Under a filter, look in as many more lists as it takes to meet the usual number of skills.
-        lists = math.ceil(self._index.nprobe * self._index.ntotal / max(passing, 1))
-        rows = self._search(target, count, faiss.SearchParametersIVF(nprobe=lists, **options))
-        if len(rows) < min(count, passing):
-            everywhere = faiss.SearchParametersIVF(nprobe=self._index.nlist, **options)
-            return self._search(target, count, everywhere)
-        return rows
+        if self._has_lists:
+            # Under a filter, it takes more lists to meet the usual number of skills.
+            parameters.nprobe = math.ceil(self._index.nprobe * self._index.ntotal / max(passing, 1))
+            rows = self._search(target, count, parameters)
+            if len(rows) >= min(count, passing):
+                return rows
+            parameters.nprobe = self._index.nlist
+        return self._search(target, count, parameters)
 
     def _search(self, target: Vectors, count: int, parameters: object) -> Rows:
         _, rows = self._index.search(target[None], count, params=parameters)

@@ -13,7 +13,7 @@ import numpy as np
 
 from skillmill import progress
 from skillmill.embed.encoders import import_sentence_transformers
-from skillmill.embed.summaries import summary
+from skillmill.embed.summaries import MAX_TOKENS, summary
 from skillmill.errors import UsageError
 from skillmill.evaluate.metrics import Figure, Scores, compare, measure
 from skillmill.match.catalog import Catalog, Entry
@@ -63,6 +63,8 @@ def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path
 
     # A model that prefixes its queries must be trained as `search` will call it.
     query, document = (model.prompts.get(role) or "" for role in ("query", "document"))
+    # A build embeds only this much of a summary, and one long text would pad its whole batch.
+    window, model.max_seq_length = model.max_seq_length, min(model.max_seq_length, MAX_TOKENS)
     before = evaluate()
     _fit(
         library.SentenceTransformerTrainer,
@@ -73,8 +75,10 @@ def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path
         batch_sampler="no_duplicates",
         prompts={"query": query, "skill": document, "negative": document},
     )
+    after = evaluate()
+    model.max_seq_length = window
     _save(model, to)
-    return compare({"base": before, "tuned": evaluate()})
+    return compare({"base": before, "tuned": after})
 
 
 def train_reranker(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path) -> list[Figure]:
