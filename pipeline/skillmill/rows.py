@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from skillmill.run import Run
 
@@ -90,8 +91,10 @@ def update(rows: pl.DataFrame, changes: Iterable[Mapping[str, Any]]) -> pl.DataF
     if not records:
         return rows
     named = {column for record in records for column in record}
-    schema = {column: kind for column, kind in SCHEMA.items() if column in named}
-    return rows.update(pl.DataFrame(records, schema=schema), on="skill_id")
+    schema = pl.Schema({column: kind for column, kind in SCHEMA.items() if column in named})
+    # Through Arrow, as Polars makes a Series of each list in a dictionary and is far slower.
+    table = pa.Table.from_pylist(records, schema.to_arrow())
+    return rows.update(pl.DataFrame(table), on="skill_id")
 
 
 def drop(

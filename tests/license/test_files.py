@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillmill.license import catalog, evidence
+from skillmill.license import catalog
 from skillmill.license.catalog import standard_text
 from skillmill.license.fields import Reading
 from skillmill.license.files import MAX_BYTES, read_file
 from skillmill.license.policy import Policy
 from skillmill.license.scanner import Scanner
-from skillmill.license.steps import assess_rows, identify_ahead
+from skillmill.license.steps import assess_rows
 from skillmill.settings import Settings
 from support import MIT, parsed_rows, write_skill
 
@@ -106,7 +106,7 @@ def test_each_text_is_scanned_once_whatever_the_policy(run, tmp_path, scanner, m
     for name in ("one", "two"):
         write_skill(tmp_path / "repo" / name, files={"COPYING": gpl, "NOTICE": gpl[:900]})
     rows = parsed_rows(run, {"repo": tmp_path / "repo"})
-    identify_ahead(run.layout, evidence.digests(rows["license_evidence"][0]))
+    assess_rows(run, rows)
     assert scanned == [gpl]
     for policy, expected in (
         ("permissive", "restricted"),

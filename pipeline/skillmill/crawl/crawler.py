@@ -79,7 +79,9 @@ def _list(
     function = functools.partial(discover, access=access, enough=options.max_repos)
     for local in (True, False):
         some = [source for source in indirect if _needs_this_machine(source) == local]
-        found = map_items(run, "list sources", function, some, threads=limits.THREADS, local=local)
+        found = map_items(
+            run, "crawl: list sources", function, some, threads=limits.THREADS, local=local
+        )
         listings |= {source.name: listing for source, listing in zip(some, found, strict=True)}
     return listings
 
@@ -114,7 +116,9 @@ def _fetch(run: Run, jobs: Sequence[Job], access: Access) -> list[Outcome]:
         groups.setdefault((is_folder, local or is_folder), []).append(position)
     outcomes: dict[int, Outcome] = {}
     for (is_folder, local), positions in groups.items():
-        label, threads = ("read folders", None) if is_folder else ("fetch", limits.THREADS)
+        label, threads = (
+            ("crawl: read folders", None) if is_folder else ("crawl: fetch", limits.THREADS)
+        )
         some = [jobs[at] if local else _without_secrets(jobs[at]) for at in positions]
         done = map_items(run, label, function, some, threads=threads, local=local)
         outcomes |= dict(zip(positions, done, strict=True))

@@ -3,22 +3,16 @@
 from collections.abc import Callable, Sequence
 
 import polars as pl
-import pyarrow as pa
 
 from skillmill.errors import UsageError
 from skillmill.judge import embedded
 from skillmill.judge.models import load_weights, weights_digest
 from skillmill.judge.verdicts import Unjudged, Verdict, columns
-from skillmill.rows import SCHEMA, releasable
+from skillmill.rows import releasable, update
 from skillmill.run import Run
 from skillmill.settings import Settings, chosen_judge
 
 Outcomes = Sequence[Verdict | Unjudged]
-
-_JUDGE_COLUMNS = (
-    *("skill_id", "judge", "category", "tags", "utility", "robustness", "safety"),
-    *("flags", "findings", "unread_files", "stage", "reason", "detail"),
-)
 
 
 def check_judge(settings: Settings) -> str:
@@ -75,6 +69,4 @@ def _walk(run: Run, rows: pl.DataFrame, judge: Callable[[pl.DataFrame], Outcomes
             if isinstance(outcome, Verdict) and outcome.withheld:
                 still_open.append(member["cluster_id"])
         waiting = waiting.filter(~first & pl.col("cluster_id").is_in(still_open))
-    # Polars makes a Series of each list in a dictionary, which takes several times longer.
-    schema = pl.Schema({name: SCHEMA[name] for name in _JUDGE_COLUMNS}).to_arrow()
-    return rows.update(pl.DataFrame(pa.Table.from_pylist(changes, schema)), on="skill_id")
+    return update(rows, changes)

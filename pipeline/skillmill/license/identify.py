@@ -1,7 +1,6 @@
 """Identifies each distinct licence text once. No policy is involved, so none rescans."""
 
 import json
-import threading
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import astuple
@@ -18,16 +17,15 @@ from skillmill.warehouse import blobs
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout
 
-_LABEL = "Identifying licences"
+_LABEL = "license: scan new texts"
 _SEGMENT = 500
-_ONE_SCANNER = threading.Lock()
 
 
 def identify(layout: Layout, sha256s: Iterable[str]) -> dict[str, Reading]:
     """Read the licence files stored under these digests."""
     wanted = sorted(set(sha256s))
     cache = _cache(layout)
-    with _ONE_SCANNER, closing(Scanner()) as scanner:
+    with closing(Scanner()) as scanner:
         readings = {
             row["key"]: _decode(row["reading"])
             for table in cache.get(wanted)

@@ -1,7 +1,6 @@
 """The licence stage. Evidence is assessed before dedup, so that a releasable copy survives."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import asdict
 
 import polars as pl
@@ -13,7 +12,6 @@ from skillmill.license.policy import override_license, policy_of
 from skillmill.license.verdicts import Reason, Verdict, overrule, weigh
 from skillmill.rows import SCHEMA, drop, releasable
 from skillmill.run import Run
-from skillmill.warehouse.layout import Layout
 
 _COLUMNS = (
     "license",
@@ -23,11 +21,6 @@ _COLUMNS = (
     "license_own",
     "license_evidence",
 )
-
-
-def identify_ahead(layout: Layout, sha256s: Iterable[str]) -> None:
-    """Identify licence files now, so that `assess_rows` finds them cached."""
-    identify(layout, sha256s)
 
 
 def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
