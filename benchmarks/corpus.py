@@ -49,9 +49,12 @@ def extract(clone: Path, entry: dict[str, str], to: Path, wanted: set[str] | Non
         sha, path = rest.split("\t", 1)
         skill = path.rpartition("/")[2].lower() == "skill.md"
         chosen = skill and (wanted is None or skill_id(entry["repo"], path) in wanted)
-        if mode.startswith("100") and (chosen or is_legal_file(path)):
+        if mode.startswith("100") and (chosen or is_legal_file(path)) and not (to / path).exists():
             (to / path).parent.mkdir(parents=True, exist_ok=True)
-            (to / path).write_bytes(repository.get_object_data(sha)[3])
+            try:
+                (to / path).write_bytes(repository.get_object_data(sha)[3])
+            except ValueError:
+                print(f"the clone lacks {entry['repo']}/{path}")
 
 
 def top_up(repos: Path, tiers: dict[str, str], target: int) -> dict[str, str]:
@@ -83,7 +86,7 @@ def main() -> None:
         entries = list(csv.DictReader(file, delimiter="\t"))
     slices = set(gzip.decompress((HERE / "corpus-slices.txt.gz").read_bytes()).decode().split())
     repos = args.to / "repos"
-    if args.large:
+    if args.large and not repos.exists():
         shutil.copytree(args.large / "repos", repos)
     for entry in entries:
         owner, name = entry["repo"].split("/")

@@ -144,7 +144,7 @@ def _checked_run(
         folder = os.path.abspath(settings.embedding_model)
         settings = dataclasses.replace(settings, embedding_model=folder)
 
-    runners.configure(beam_args)
+    runners.check(beam_args)
     runner, layout = runners.runner_name(beam_args), writing.locate(warehouse)
     if storage.is_remote(layout.root):
         storage.configure(beam_args)

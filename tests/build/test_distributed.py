@@ -14,17 +14,18 @@ from skillmill.warehouse import storage
 from support import cli, contents, write_library
 
 
-def test_two_dask_processes_give_the_same_rows(sample_warehouse, tmp_path, monkeypatch):
+def test_two_dask_processes_give_the_same_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("skillmill.warehouse.listings.PART_SIZE", 10)
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, memory_limit=0, **settings) as cluster:
         args = ["--runner=DaskRunner", f"--dask_client_address={cluster.scheduler_address}"]
-        skillmill.build(registry="sample", warehouse=tmp_path, beam_args=args)
+        skillmill.build(registry="sample", warehouse=tmp_path / "dask", beam_args=args)
         with cluster.get_client() as client:
             tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(tasks) == 2
     assert all(tasks.values())
-    assert contents(tmp_path) == contents(sample_warehouse)
+    skillmill.build(registry="sample", warehouse=tmp_path / "local", workers=1)
+    assert contents(tmp_path / "dask") == contents(tmp_path / "local")
 
 
 @pytest.fixture(scope="module")

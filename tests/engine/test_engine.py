@@ -79,4 +79,4 @@ def test_the_direct_runner_never_downloads_prism(name):
 )
 def test_bad_beam_options_are_refused(option, cause):
     with pytest.raises(UsageError, match=cause):
-        runners.configure([option])
+        runners.check([option])

@@ -17,6 +17,19 @@ _LOCAL = ("", "direct", "switchingdirect", "fnapi")
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
 
 
+def check(beam_args: Sequence[str]) -> None:
+    """Refuse bad options now. Beam would exit on each only when it first looked at its group."""
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            _, options = configure(beam_args)
+            if beam_args:
+                options.get_all_options()
+    except SystemExit:
+        cause = complaint.getvalue().rpartition("error:")[2]
+        raise UsageError(f"bad Beam option: {cause.strip()}") from None
+
+
 def runner_name(beam_args: Sequence[str]) -> str:
     """Return the runner's short name in lower case, such as `dataflow`, or `local`."""
     given = _options(beam_args).view_as(StandardOptions).runner or ""
@@ -61,11 +74,5 @@ def plain_labels() -> Iterator[None]:
 
 
 def _options(beam_args: Sequence[str]) -> PipelineOptions:
-    complaint = io.StringIO()
-    try:
-        with contextlib.redirect_stderr(complaint):
-            # Plain functions travel by name, so the user's main module need not be pickled.
-            return PipelineOptions(list(beam_args), save_main_session=False)
-    except SystemExit:
-        cause = complaint.getvalue().rpartition("error:")[2]
-        raise UsageError(f"bad Beam option: {cause.strip()}") from None
+    # Plain functions travel by name, so the user's main module need not be pickled.
+    return PipelineOptions(list(beam_args), save_main_session=False)
