@@ -4,7 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import skillmill
-from support import cli, contents, prose, query, write_library, write_skill
+from skillmill.license.scanner import InterruptedScanError
+from support import MIT, cli, contents, prose, query, write_library, write_skill
 
 
 @pytest.fixture
@@ -30,6 +31,17 @@ def test_an_unchanged_rebuild_writes_no_release(library, tmp_path):
 def test_a_release_that_lost_a_file_is_built_again(library, tmp_path):
     (tmp_path / "w/releases/0001/index/vectors.faiss").unlink()
     assert skillmill.build(library, warehouse=tmp_path / "w").release == "0002"
+
+
+def test_a_licence_scan_that_was_cut_short_is_tried_again(tmp_path, monkeypatch):
+    def interrupted(data, scan):
+        raise InterruptedScanError("the machine was busy")
+
+    write_skill(tmp_path / "library" / "tidy", files={"LICENSE": MIT})
+    with monkeypatch.context() as patch:
+        patch.setattr("skillmill.license.identify.read_file", interrupted)
+        assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 0
+    assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 1
 
 
 def test_only_the_changed_skill_is_worked_on(library, tmp_path):

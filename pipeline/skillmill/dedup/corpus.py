@@ -47,6 +47,9 @@ class Links:
     tier: NDArray[np.str_] | LinkTier
 
 
+_kept: dict[tuple[Layout, str], Corpus] = {}
+
+
 def sketch_rows(layout: Layout, rows: pl.DataFrame) -> Cache:
     """Sketch the bodies that have never been seen, and return the cache that holds them all."""
     cache = open_cache(layout, "sketches", code_version("dedup/words.py", "dedup/sketches.py"))
@@ -58,10 +61,23 @@ def sketch_rows(layout: Layout, rows: pl.DataFrame) -> Cache:
     return cache
 
 
-def load(layout: Layout, rows: pl.DataFrame) -> Corpus:
-    """Load at least one parsed row."""
+def load(layout: Layout, rows: pl.DataFrame, *, keep: bool = False) -> Corpus:
+    """Load at least one parsed row.
+
+    With `keep`, the next call is spared the work if it comes to this process with the same rows.
+    """
     rows = rows.select("skill_id", "content_hash", "shard", "body_hash", "tier")
     rows = rows.sort(DISTRUST, "skill_id")
+    key = layout, digest(*rows["skill_id"], *rows["content_hash"], *rows["shard"])
+    corpus = _kept.pop(key, None)
+    _kept.clear()
+    corpus = corpus or _load(layout, rows)
+    if keep:
+        _kept[key] = corpus
+    return corpus
+
+
+def _load(layout: Layout, rows: pl.DataFrame) -> Corpus:
     identity = ["body_hash", "name", "description"]
     headed = rows.hstack(shards.read(layout, rows, identity[1:]).drop("skill_id"))
     firsts = headed.unique(identity, keep="first", maintain_order=True).with_row_index("text")

@@ -30,7 +30,7 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
     alive = rows.filter(ALIVE)
     if alive.is_empty():
         return rows
-    corpus = load(run.layout, alive)
+    corpus = load(run.layout, alive, keep=True)
     members = np.unique(corpus.representative)
     centre, score = clusters.stars(
         len(corpus.texts),

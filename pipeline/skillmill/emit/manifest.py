@@ -54,9 +54,9 @@ def publish(run: Run) -> None:
     draft.write_file(run, "views.sql", card.views_sql().encode())
 
     # A skill that could not be judged may be next time, so such a release is never up to date.
-    settled = all(drop["reason"] != "unjudged" for drop in funnel["dropped"])
+    unjudged = any(drop["reason"] == "unjudged" for drop in funnel["dropped"])
     private = {
-        "inputs": crawl.inputs if settled else None,
+        "inputs": None if unjudged or journal.is_unsettled(layout) else crawl.inputs,
         "embedding_model": run.settings.embedding_model,
         "listings": [part for snapshot in crawl.snapshots for part, _ in snapshot.parts],
         "timeline": [],

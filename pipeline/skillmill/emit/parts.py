@@ -18,7 +18,7 @@ from skillmill.warehouse import shards
 from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.tables import arrow_schema, tables
 
-SKILLS_PER_PART = 2_000
+SKILLS_PER_PART = 1_500
 ROWS_PER_PART = 20_000
 
 _RELEASED = pl.col("outcome") == "released"

@@ -21,6 +21,9 @@ from skillmill.run import Run
 
 Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
 
+_CROWDED = 50_000
+"""Past this many rows, the idle pool's memory is worth more than the seconds to start it again."""
+
 
 class EachBatch(beam.PTransform):
     """Apply a step to every Arrow batch: in the process pool, unless it is too cheap for that.
@@ -83,9 +86,12 @@ def _apply(
 ) -> Iterator[tuple[int, bytes]]:
     progress.enter(stage)
     progress.expect(label, 1)
+    if run.found > _CROWDED:
+        pool.stop()
     # The frame is passed on without a name here, so that the function can free it.
     batches = pool.call(function, run, pl.concat(map(unpack, group[1]), rechunk=True))
     yield from enumerate(map(pack, batches))
+    pa.default_memory_pool().release_unused()
     progress.advance(label)
 
 

@@ -20,6 +20,10 @@ _FILLER_TEXT = """
 a about an and any are as asks at be by can expert for from helper helps how in including into
 is it its md mentions my needs of on or pro provides says should skill skills such that the this
 to trigger triggers use used user users uses using via wants when whenever with you your
+want
+al aux avec ce ces dans de des du en est et la le les ou par pour que qui sur un une utiliser
+com como con cuando da del do dos el em las los os para por quando se uma una usar usuario
+bei das dem den der die ein eine fur mit oder und von wenn zu
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
 

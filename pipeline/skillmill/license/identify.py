@@ -13,7 +13,7 @@ from skillmill.license.fields import Reading
 from skillmill.license.files import read_file
 from skillmill.license.scanner import InterruptedScanError, Scanner, TooSlowError
 from skillmill.resources import code_version
-from skillmill.warehouse import blobs
+from skillmill.warehouse import blobs, journal
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout
 
@@ -54,6 +54,8 @@ def _read_and_cache(
         progress.advance(_LABEL)
     encoded = [json.dumps(astuple(reading)) for reading in lasting.values()]
     cache.put(pa.table({"key": list(lasting), "reading": encoded}))
+    if passing:
+        journal.mark_unsettled(layout)
     return lasting | passing
 
 

@@ -26,6 +26,15 @@ def write(layout: Layout, journal: Journal) -> None:
     storage.write(layout.work("journal.json"), json.dumps(asdict(journal)).encode())
 
 
+def mark_unsettled(layout: Layout) -> None:
+    """Say that a result may come out better next time, so the same inputs are built again."""
+    storage.write(layout.work("unsettled"), b"")
+
+
+def is_unsettled(layout: Layout) -> bool:
+    return storage.exists(layout.work("unsettled"))
+
+
 def read(layout: Layout) -> Journal:
     fields = json.loads(storage.read(layout.work("journal.json")))
     snapshots = (

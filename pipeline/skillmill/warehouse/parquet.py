@@ -7,11 +7,21 @@ import pyarrow.parquet as pq
 
 from skillmill.warehouse import storage
 
+_LONG_TEXTS = ("body", "content", "description", "front_matter")
+
 
 def encode(table: pa.Table, *, level: int = 1, row_group_size: int | None = None) -> bytes:
     sink = pa.BufferOutputStream()
+    # Long texts are all different, so a dictionary or a minimum and maximum is wasted on them.
+    short = [name for name in table.column_names if name not in _LONG_TEXTS]
     pq.write_table(
-        table, sink, compression="zstd", compression_level=level, row_group_size=row_group_size
+        table,
+        sink,
+        compression="zstd",
+        compression_level=level,
+        row_group_size=row_group_size,
+        use_dictionary=short,
+        write_statistics=short,
     )
     return bytes(sink.getvalue())
 

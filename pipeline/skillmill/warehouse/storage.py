@@ -38,7 +38,8 @@ def write(location: str, data: bytes) -> None:
         return
     partial = f"{location}.{os.urandom(6).hex()}{_PARTIAL}"
     try:
-        os.makedirs(os.path.dirname(location) or ".", exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(location) or "."):
+            os.makedirs(folder, exist_ok=True)
         with open(partial, "wb") as file:
             file.write(data)
         os.replace(partial, location)

@@ -1,0 +1,39 @@
+"""Run every speed benchmark, each beside its peer. docs/performance.md says how to prepare."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import skillmill
+
+HERE = Path(__file__).parent
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--datatrove", required=True, metavar="PYTHON")
+    parser.add_argument("--scanner", required=True, metavar="PYTHON")
+    parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
+    args = parser.parse_args()
+
+    def run(script: str, *arguments: object) -> None:
+        print(f"\n== {script}", flush=True)
+        subprocess.run([sys.executable, HERE / script, *map(str, arguments)], check=True)
+
+    large = ("--large", args.large) if args.large else ()
+    run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", *large)
+    run("crawl.py", args.corpus)
+    run("licenses.py", args.corpus)
+    run("safety.py", args.corpus, args.scanner)
+    run("dedup_scaling.py")
+    run("sql.py")
+    with tempfile.TemporaryDirectory() as warehouse:
+        skillmill.build(registry=args.corpus / "registry.yaml", warehouse=warehouse)
+        run("search.py", warehouse)
+
+
+if __name__ == "__main__":
+    main()
