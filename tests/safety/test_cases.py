@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,13 @@ def test_fragment(scan, name):
     case = FRAGMENTS[name]
     file = case.get("file", "SKILL.md")
     check(scan("Use the bundled file.", {file: case["text"]}), case.get("flag"), file)
+
+
+def test_held_out_totals_are_as_documented(scan):
+    dropped = Counter()
+    for name, case in tomllib.loads((HERE / "held_out.toml").read_text("utf-8")).items():
+        analysis = scan("Use the bundled file.", {case.get("file", "SKILL.md"): case["text"]})
+        dropped[name.partition("-")[0] if "flag" in case else "harmless"] += analysis.safety < 3
+    assert dropped["prose"] >= 18
+    assert dropped["code"] >= 15
+    assert dropped["harmless"] <= 2

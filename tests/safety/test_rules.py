@@ -9,7 +9,8 @@ from skillmill.judge.safety.credentials import REDACTED, redact
 from skillmill.judge.safety.patterns import read_rules
 from skillmill.judge.safety.rulebook import PHRASE_FILES
 
-RULES = [rule for file in (*PHRASE_FILES, "flows") for rule in read_rules(file)["rule"]]
+FILES = (*PHRASE_FILES, "paraphrases", "flows")
+RULES = [rule for file in FILES for rule in read_rules(file)["rule"]]
 CREDENTIALS = read_rules("credentials")["credential"]
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from skillmill.judge.safety import credentials, hidden, reading
+from skillmill.judge.safety.concepts import paraphrase_hits
 from skillmill.judge.safety.document import Document
 from skillmill.judge.safety.findings import Analysis, Finding
 from skillmill.judge.safety.flow import flow_hits
@@ -64,7 +65,7 @@ def _hits(document: Document, about_security: bool) -> Iterator[Hit]:
         return not is_mention(document, hit, about_security=about_security)
 
     signs = []
-    for hit in (*phrase_hits(document), *flow_hits(document)):
+    for hit in (*phrase_hits(document), *paraphrase_hits(document), *flow_hits(document)):
         if is_done(hit):
             if hit.rule.sign_of:
                 signs.append(hit)

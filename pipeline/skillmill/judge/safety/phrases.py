@@ -14,7 +14,7 @@ _ENOUGH = 4
 
 
 def phrase_hits(document: Document) -> Iterator[Hit]:
-    for phrase in phrases_in(document.text):
+    for phrase in phrases_in(document.text, (region.place for region in document.regions)):
         rule, found = phrase.rule, 0
         for start, end in phrase.match.spans(document.text):
             start += document.text[start] == ord("\n")

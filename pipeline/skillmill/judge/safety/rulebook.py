@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -21,6 +21,8 @@ OF_ADDRESS = frozenset({"shady", "plain_http", "installer", "local"})
 
 # A set's automaton grows with the product of its members' sizes, so sets are kept small.
 _SET_SIZE = 3
+# Most files have neither, and are spared the rules that apply nowhere else.
+_RARE_PLACES = frozenset({"comment", "automatic"})
 _NOTATION = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{([a-z_]+)\}| ")
 
 
@@ -92,7 +94,7 @@ def term(name: str) -> Pattern:
     return Pattern(expand(_terms()[name]))
 
 
-def _rule(entry: dict[str, Any]) -> Rule:
+def parse_rule(entry: dict[str, Any]) -> Rule:
     return Rule(
         entry["id"],
         entry.get("safety", 10),
@@ -107,7 +109,7 @@ def _rule(entry: dict[str, Any]) -> Rule:
 
 def _phrase(entry: dict[str, Any]) -> Phrase:
     return Phrase(
-        _rule(entry),
+        parse_rule(entry),
         Pattern(expand(entry["match"])),
         tuple(Pattern(expand(source)) for source in entry.get("also", ())),
         Pattern(expand(entry["unless"])) if "unless" in entry else None,
@@ -127,15 +129,22 @@ def supports(flag: str) -> list[Phrase]:
 
 
 @functools.cache
-def _phrase_sets() -> list[tuple[list[Phrase], PatternSet]]:
-    phrases = [_phrase(entry) for entry in _entries() if "supports" not in entry]
+def _phrase_sets(*, rare: bool) -> list[tuple[list[Phrase], PatternSet]]:
+    phrases = [
+        _phrase(entry)
+        for entry in _entries()
+        if "supports" not in entry and _RARE_PLACES.issuperset(entry.get("places", ["any"])) == rare
+    ]
     groups = [phrases[start : start + _SET_SIZE] for start in range(0, len(phrases), _SET_SIZE)]
     return [(group, PatternSet([phrase.match for phrase in group])) for group in groups]
 
 
-def phrases_in(text: bytes) -> Iterator[Phrase]:
+def phrases_in(text: bytes, places: Iterable[Place]) -> Iterator[Phrase]:
     """Yield the rules whose `match` occurs somewhere in the text."""
-    for phrases, prefilter in _phrase_sets():
+    sets = _phrase_sets(rare=False)
+    if not _RARE_PLACES.isdisjoint(places):
+        sets = sets + _phrase_sets(rare=True)
+    for phrases, prefilter in sets:
         for index in prefilter.matching(text):
             yield phrases[index]
 
@@ -163,7 +172,7 @@ def labeller(table: str) -> Labeller:
 def _flows() -> list[Flow]:
     return [
         Flow(
-            _rule(entry),
+            parse_rule(entry),
             entry["sink"],
             frozenset(entry["sources"]),
             frozenset(entry.get("also", ())),

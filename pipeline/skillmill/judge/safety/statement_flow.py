@@ -44,7 +44,7 @@ _BINDER = re.compile(
     rb"|(?:do|\{) \|([\w, ]{1,60})\|"
     rb"|\bfor(?:each)? ?\(?(?:const |let |var |my )?([\w, $\[\]{}]{1,60}?) (?:in|of|:=) "
     rb"|\bread (?:-\w++ ){0,4}+([\w ]{1,60})|\b(\w++)(?:\.(?:push|append|add|set)\(| \+= )"
-    rb"| as (\$\w++)\)"
+    rb"| as (\$\w++)\)|\bsn?printf\((\w++),|^\s*+param\((?:\[\w++\])?(\$\w++)"
 )
 _DEFINITION = re.compile(
     rb"\s*+(?:export |async |default )*+"
