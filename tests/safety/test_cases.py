@@ -11,8 +11,8 @@ HERE = Path(__file__).parent
 FOLDERS = [json.loads(line) for line in (HERE / "cases/expected.jsonl").read_text().splitlines()]
 FRAGMENTS = {
     name: case
-    for batch in sorted(HERE.glob("*_batch.toml"))
-    for name, case in tomllib.loads(batch.read_text("utf-8")).items()
+    for file in sorted(HERE.glob("fragments/*.toml"))
+    for name, case in tomllib.loads(file.read_text("utf-8")).items()
 }
 
 
