@@ -11,9 +11,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from skillmill import progress
-from skillmill.crawl.crawler import Crawl, crawl
+from skillmill.crawl.crawler import crawl
 from skillmill.crawl.options import CrawlOptions
 from skillmill.crawl.registry import load_sources
+from skillmill.crawl.results import Crawl
 from skillmill.deny import parse_entry
 from skillmill.embed.summaries import run_encoder
 from skillmill.engine import pool, runners
@@ -96,7 +97,9 @@ def start_build(
     progress.take_timeline()
     progress.enter("start")
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    entries = load_sources(list(map(os.fspath, named)), registry and os.fspath(registry))
+    entries = load_sources(
+        [os.fspath(source) for source in named], os.fspath(registry) if registry else None
+    )
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     judge_weights = check_judge(run.settings)
 

@@ -1,7 +1,8 @@
 """`skillmill build`."""
 
 import itertools
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
@@ -14,6 +15,8 @@ from skillmill.terminal import printable
 
 if TYPE_CHECKING:
     from skillmill.building import BuildResult
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DEFAULTS = Settings()
 
@@ -28,7 +31,7 @@ class _WithBeamArgs(click.Command):
         return rest
 
 
-def _setting(flag: str, choices: object = None, *, help: str) -> Any:
+def _setting(flag: str, choices: object = None, *, help: str) -> Callable[[Function], Function]:
     """Declare the flag of the setting with the same name."""
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
     kind = click.Choice(get_args(choices)) if choices else int

@@ -51,7 +51,7 @@ def scan_table(run: Run, table: str, columns: Sequence[str]) -> Iterator[pl.Data
 
 def receipts(run: Run) -> dict[str, dict[str, Any]]:
     folder = run.layout.work("receipts")
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for name in storage.names(folder):
         found |= json.loads(storage.read(storage.join(folder, name)))
     return dict(sorted(found.items()))
