@@ -38,6 +38,14 @@ def test_an_error_reaches_the_caller_as_it_was_raised(run):
         map_items(run, "square", square, [2, -1, 3], threads=2)
 
 
+def test_ctrl_c_inside_a_step_stays_ctrl_c(run):
+    def interrupted(run, item):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        map_items(run, "interrupted", interrupted, [1])
+
+
 def test_a_worker_that_dies_fails_the_run_and_does_not_hang_it(layout):
     def die(run, rows):
         os.kill(os.getpid(), signal.SIGKILL)

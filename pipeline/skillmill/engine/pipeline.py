@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import apache_beam as beam
 
 from skillmill import progress
-from skillmill.engine import runners
+from skillmill.engine import pool, runners
 from skillmill.engine.concurrent import ConcurrentFn
 from skillmill.engine.tasks import numbered
 from skillmill.errors import RunError, SkillmillError, UsageError
@@ -42,6 +42,9 @@ def execute(run: Run, wire: Callable[[Any], object]) -> None:
     except SkillmillError as error:
         raise type(error)(str(error).partition(" [while running ")[0]) from error
     except Exception as error:
+        # Beam turns Ctrl-C inside a step into a RuntimeError.
+        if str(error).startswith("KeyboardInterrupt"):
+            raise KeyboardInterrupt from None
         if local:
             raise
         raise RunError(f"the pipeline failed: {error}") from error
@@ -102,9 +105,7 @@ def _counted(result: bytes, label: str) -> tuple[int, bytes]:
 
 
 def _save(group: tuple[int, Iterable[bytes]], run: Run, target: str) -> None:
-    if storage.is_remote(target):
-        storage.configure(run.beam_args)
-    storage.write(target, pickle.dumps(list(group[1])))
+    pool.call(lambda _, data: storage.write(target, data), run, pickle.dumps(list(group[1])))
 
 
 def _disconnect(result: Any) -> None:
