@@ -21,7 +21,8 @@ This page is generated from `--help` by `UPDATE_DOCS=1 pytest tests/test_docs.py
 
 
 def reference(command, parent=None):
-    context = click.Context(command, parent, command.name, terminal_width=96)
+    settings = {"terminal_width": 96, **command.context_settings}
+    context = click.Context(command, parent, command.name, **settings)
     if parent:
         title = context.command_path.removeprefix("skillmill ")
         yield f"\n## {title}\n\n```text\n{command.get_help(context)}\n```\n"
