@@ -10,8 +10,7 @@ import polars as pl
 
 from skillmill import progress
 from skillmill.errors import UsageError
-from skillmill.records import TIERS
-from skillmill.rows import drop
+from skillmill.rows import DISTRUST, drop
 from skillmill.run import Run
 from skillmill.warehouse import shards
 
@@ -81,15 +80,14 @@ def deny_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     for text in sorted(set(entries["entry"]) - set(hits["entry"])):
         progress.note(f"warning: the deny entry {text} matches no skill")
 
-    trust = pl.col("tier").replace_strict({tier: -at for at, tier in enumerate(TIERS)})
     # A named skill that the filter dropped has no cluster, so its copies are found by its body.
     named = hits.join(rows, on="skill_id").select(
-        "skill_id", "entry", "body_hash", reach=pl.when("whole_repo").then(trust).otherwise(0)
+        "skill_id", "entry", "body_hash", reach=pl.when("whole_repo").then(DISTRUST).otherwise(0)
     )
     clusters = rows.select("body_hash", "cluster_id").drop_nulls().unique()
     reached = (
         named.join(clusters, on="body_hash")
-        .sort("reach", "entry", descending=[True, False])
+        .sort("reach", "entry")
         .unique("cluster_id", keep="first")
         .select("cluster_id", "reach", copy_of="entry")
     )
@@ -99,7 +97,7 @@ def deny_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 
     entry, copy_of = pl.col("entry"), pl.col("copy_of")
     marked = drop(marked, entry.is_not_null(), "deny", pl.lit("denied"), "denied by " + entry)
-    copy = copy_of.is_not_null() & (trust <= pl.col("reach"))
+    copy = copy_of.is_not_null() & (pl.col("reach") <= DISTRUST)
     return drop(marked, copy, "deny", pl.lit("denied_copy"), "a copy of the denied " + copy_of)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from skillmill.records import TIERS
 from skillmill.run import Run
 
 Step = Callable[[Run, pl.DataFrame], pl.DataFrame]
@@ -78,6 +79,8 @@ SCHEMA = pl.Schema(
 )
 
 ALIVE = pl.col("stage").is_null()
+DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
+"""0 for a vendor, up to 3 for an aggregator."""
 
 
 def from_dicts(records: Iterable[Mapping[str, Any]]) -> pl.DataFrame:

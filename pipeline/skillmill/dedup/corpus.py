@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from skillmill.dedup import exact, sketches
 from skillmill.dedup.features import Values
-from skillmill.dedup.ranking import DISTRUST
 from skillmill.dedup.texts import Texts, assemble, gather
 from skillmill.dedup.words import Positions
 from skillmill.records import digest
 from skillmill.resources import code_version
+from skillmill.rows import DISTRUST
 from skillmill.warehouse import shards
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout

@@ -2,11 +2,8 @@
 
 import polars as pl
 
-from skillmill.records import TIERS
-from skillmill.rows import releasable
+from skillmill.rows import DISTRUST, releasable
 from skillmill.run import Run
-
-DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
 
 
 def rank_members(run: Run, rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,10 +4,10 @@ import polars as pl
 
 from skillmill.license.verdicts import Reason
 from skillmill.records import TIERS
+from skillmill.rows import DISTRUST
 from skillmill.run import Run
 
 _AGGREGATOR = TIERS.index("aggregator")
-_DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
 _RESTRICTED_ITSELF = pl.col("license_status").eq_missing("restricted") & pl.col(
     "license_reason"
 ).ne_missing(Reason.COPY.value)
@@ -22,7 +22,7 @@ def withhold_copies(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """
     overridden = [f"{one.repo}\n{one.path}" for one in run.settings.license_overrides]
     withheld = (
-        (pl.col("first_tier") <= _DISTRUST).fill_null(False)
+        (pl.col("first_tier") <= DISTRUST).fill_null(False)
         & ~_RESTRICTED_ITSELF
         & ~pl.concat_str("repo", "path", separator="\n").is_in(overridden).fill_null(False)
     )
@@ -55,9 +55,9 @@ def _origins(rows: pl.DataFrame) -> pl.DataFrame:
         note=pl.format("a duplicate of this restricted skill, whose tier is {}", "tier"),
     )
     return (
-        rows.filter(_RESTRICTED_ITSELF, _DISTRUST < _AGGREGATOR, pl.col("cluster_id").is_not_null())
-        .with_columns(first_tier=pl.when("license_own").then(_DISTRUST + 1).otherwise(_AGGREGATOR))
-        .sort("first_tier", _DISTRUST, "skill_id")
+        rows.filter(_RESTRICTED_ITSELF, DISTRUST < _AGGREGATOR, pl.col("cluster_id").is_not_null())
+        .with_columns(first_tier=pl.when("license_own").then(DISTRUST + 1).otherwise(_AGGREGATOR))
+        .sort("first_tier", DISTRUST, "skill_id")
         .unique("cluster_id", keep="first")
         .select(
             "cluster_id",
