@@ -29,8 +29,7 @@ from skillmill.run import Run
 from skillmill.settings import Settings
 from skillmill.warehouse import journal, listings, storage, writing
 from skillmill.warehouse.layout import DEFAULT_WAREHOUSE, MANIFEST, Layout
-
-Location = str | os.PathLike[str]
+from skillmill.warehouse.releases import Location
 
 
 @dataclass(frozen=True, kw_only=True)

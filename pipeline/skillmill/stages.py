@@ -17,7 +17,7 @@ from skillmill.dedup.steps import embed_leaders, link_meanings, link_texts, sign
 from skillmill.deny import deny_rows
 from skillmill.embed.encoders import DEFAULT_MODEL
 from skillmill.emit import contents, indexes, manifest, parts
-from skillmill.engine.tasks import conserving, pack, unpack
+from skillmill.engine.tasks import conserving, pack, unpack_arrow
 from skillmill.engine.transforms import EachBatch, Together
 from skillmill.errors import RunError
 from skillmill.filter.steps import filter_rows
@@ -61,7 +61,7 @@ class ParseSkills(_Stage):
         return (
             begin
             | beam.Create([pack(pieces) for pieces in work])
-            | beam.Map(_to_arrow)
+            | beam.Map(unpack_arrow)
             | EachBatch(self._run, self._name, "read skills", parse_rows)
             | Together(
                 self._run,
@@ -144,10 +144,6 @@ class EmitRelease(_Stage):
             | EachBatch(run, name, "write files", contents.write_part, counted=False)
             | Together(run, name, "write the manifest", _publish)
         )
-
-
-def _to_arrow(data: bytes) -> Any:
-    return unpack(data).to_arrow()
 
 
 def _on_all_rows(

@@ -41,3 +41,7 @@ def pack(frame: pl.DataFrame) -> bytes:
 
 def unpack(data: bytes) -> pl.DataFrame:
     return pl.read_ipc_stream(data)
+
+
+def unpack_arrow(data: bytes) -> pa.Table:
+    return unpack(data).to_arrow()

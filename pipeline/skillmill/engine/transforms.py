@@ -15,7 +15,7 @@ import pyarrow as pa
 from skillmill import progress
 from skillmill.engine import pool
 from skillmill.engine.concurrent import ConcurrentFn
-from skillmill.engine.tasks import on_arrow, pack, unpack
+from skillmill.engine.tasks import on_arrow, pack, unpack, unpack_arrow
 from skillmill.rows import Step
 from skillmill.run import Run
 
@@ -96,4 +96,4 @@ def _apply(
 
 
 def _unpack(group: tuple[int, Iterable[bytes]]) -> Iterator[pa.Table]:
-    return (unpack(data).to_arrow() for data in group[1])
+    return map(unpack_arrow, group[1])
