@@ -9,8 +9,8 @@ import re
 import sys
 from pathlib import Path
 
-from skillmill.crawl.lists import repositories
-from skillmill.crawl.targets import Target
+from skillmill.sources.mechanisms.lists import repositories
+from skillmill.sources.targets import Target
 
 SEARCH = re.compile(r"github\.com/([\w.-]+/[\w.-]+)", re.ASCII)
 

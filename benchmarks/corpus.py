@@ -18,8 +18,8 @@ from pathlib import Path
 import git
 import yaml
 
-from skillmill.license.names import is_legal_file
-from skillmill.records import skill_id
+from skillmill.core.legal_files import is_legal_file
+from skillmill.core.records import skill_id
 
 HERE = Path(__file__).parent
 SCALE = 10

@@ -19,13 +19,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from skillmill.crawl.crawler import crawl
-from skillmill.crawl.options import CrawlOptions
-from skillmill.crawl.sources import Registry, Source
-from skillmill.run import Run
+from skillmill.engine.run import Run
+from skillmill.sources.options import CrawlOptions
+from skillmill.sources.registry.entries import Registry, Source
+from skillmill.stages.crawl.steps import crawl
 from skillmill.warehouse.layout import Layout
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "crawl"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "sources"))
 from servers import Site, git, serving
 
 SKILLS, OTHER_FILES = 10, 20

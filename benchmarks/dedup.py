@@ -18,16 +18,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 import skillmill
-from skillmill.dedup import sketches, steps
-from skillmill.dedup.corpus import load
-from skillmill.dedup.features import Features, measure
-from skillmill.dedup.model import SHIPPED, Calibration, Model
-from skillmill.dedup.texts import assemble, gather
-from skillmill.embed.encoders import DEFAULT_MODEL
-from skillmill.embed.summaries import embed_rows
-from skillmill.records import skill_id
-from skillmill.run import Run
-from skillmill.settings import PROFILE_MODELS
+from skillmill.core.records import skill_id
+from skillmill.core.settings import PROFILE_MODELS
+from skillmill.engine.run import Run
+from skillmill.models.encoders import DEFAULT_MODEL
+from skillmill.stages.dedup import sketches, steps
+from skillmill.stages.dedup.corpus import load
+from skillmill.stages.dedup.features import Features, measure
+from skillmill.stages.dedup.model import SHIPPED, Calibration, Model
+from skillmill.stages.dedup.texts import assemble, gather
+from skillmill.stages.shared.embeddings import embed_rows
 from skillmill.warehouse import shards
 
 LABELS = Path(__file__).parent / "labels"

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
-from skillmill.crawl.crawler import crawl
-from skillmill.crawl.options import CrawlOptions
-from skillmill.crawl.registry import load_sources
-from skillmill.filter.steps import filter_rows
-from skillmill.parse.steps import parse_rows, plan
-from skillmill.rows import ALIVE
-from skillmill.run import Run
-from skillmill.settings import Settings
+from skillmill.core.settings import Settings
+from skillmill.engine.rows import ALIVE
+from skillmill.engine.run import Run
+from skillmill.sources.options import CrawlOptions
+from skillmill.sources.registry.reading import load_sources
+from skillmill.stages.crawl.steps import crawl
+from skillmill.stages.filter.steps import filter_rows
+from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse.layout import Layout
 
 

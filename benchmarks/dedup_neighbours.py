@@ -10,11 +10,11 @@ from unittest import mock
 import numpy as np
 from dedup_corpus import filtered_rows, open_run
 
-from skillmill.dedup import merging, steps
-from skillmill.dedup.model import shipped_model
-from skillmill.embed import vectors
-from skillmill.embed.encoders import DEFAULT_MODEL
-from skillmill.embed.summaries import embed_rows
+from skillmill.index import vectors
+from skillmill.models.encoders import DEFAULT_MODEL
+from skillmill.stages.dedup import merging, steps
+from skillmill.stages.dedup.model import shipped_model
+from skillmill.stages.shared.embeddings import embed_rows
 
 QUERIES = 2000
 ANSWERS = 10

@@ -20,11 +20,11 @@ import polars as pl
 import pyarrow as pa
 from dedup_corpus import open_run
 
-from skillmill.dedup import steps
-from skillmill.dedup.fingerprint import fingerprint
-from skillmill.records import digest, skill_id
-from skillmill.rows import from_dicts
-from skillmill.run import Run
+from skillmill.core.records import digest, skill_id
+from skillmill.engine.rows import from_dicts
+from skillmill.engine.run import Run
+from skillmill.rules.parse.skill import fingerprint
+from skillmill.stages.dedup import steps
 from skillmill.warehouse import parquet, shards, storage
 
 Text = tuple[str, str, str]

@@ -13,10 +13,10 @@ from pathlib import Path
 import polars as pl
 from dedup_corpus import filtered_rows, open_run
 
-from skillmill.dedup import steps
-from skillmill.dedup.fingerprint import fingerprint
 from skillmill.engine.pool import cores
-from skillmill.run import Run
+from skillmill.engine.run import Run
+from skillmill.rules.parse.skill import fingerprint
+from skillmill.stages.dedup import steps
 from skillmill.warehouse import shards
 
 BATCH = 512

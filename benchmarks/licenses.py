@@ -20,14 +20,14 @@ from typing import NamedTuple
 
 import polars as pl
 
-from skillmill.crawl.crawler import crawl
-from skillmill.crawl.options import CrawlOptions
-from skillmill.crawl.registry import load_sources
-from skillmill.license.names import is_license_file
-from skillmill.license.steps import assess_rows, gate_rows
-from skillmill.parse.steps import parse_rows, plan
-from skillmill.run import Run
-from skillmill.settings import Settings
+from skillmill.core.legal_files import is_license_file
+from skillmill.core.settings import Settings
+from skillmill.engine.run import Run
+from skillmill.sources.options import CrawlOptions
+from skillmill.sources.registry.reading import load_sources
+from skillmill.stages.crawl.steps import crawl
+from skillmill.stages.license.steps import assess_rows, gate_rows
+from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
-from skillmill.emit.profile import estimate_tokens
-from skillmill.parse.document import Rejection, parse_document
+from skillmill.rules.parse.document import Rejection, parse_document
+from skillmill.stages.emit.profile import estimate_tokens
 
 _BLOCK = re.compile(rb"\s*---[ \t\r]*\n(.*?)\n---", re.S)
 _DESCRIBED = re.compile(rb"^description:", re.M | re.I)

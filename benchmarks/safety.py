@@ -14,8 +14,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from skillmill.judge.safety.analysis import Analysis, analyse
-from skillmill.records import File
+from skillmill.core.records import File
+from skillmill.rules.safety.analysis import Analysis, analyse
 
 PEER = """
 import json, logging, sys, time

@@ -21,11 +21,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from skillmill import open_warehouse
-from skillmill.embed import vectors
-from skillmill.match import postings
-from skillmill.match.catalog import release_encoder
-from skillmill.match.queries import read_queries
-from skillmill.match.search import Searcher
+from skillmill.index import postings, vectors
+from skillmill.search.catalog import release_encoder
+from skillmill.search.queries import read_queries
+from skillmill.search.searcher import Searcher
 from skillmill.warehouse.reader import Warehouse, database_of
 
 TARGET = 3

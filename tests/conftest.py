@@ -4,8 +4,10 @@ import pytest
 from hypothesis import settings
 
 import skillmill
-from skillmill.run import Run
+from skillmill.engine.run import Run
 from skillmill.warehouse.layout import Layout
+
+pytest_plugins = ["judge_fixtures", "release_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -65,10 +65,10 @@ def parsed_rows(run, repos, tiers=None):
 
     import polars as pl
 
-    from skillmill.crawl.crawler import crawl
-    from skillmill.crawl.options import CrawlOptions
-    from skillmill.crawl.registry import load_sources
-    from skillmill.parse.steps import parse_rows, plan
+    from skillmill.sources.options import CrawlOptions
+    from skillmill.sources.registry.reading import load_sources
+    from skillmill.stages.crawl.steps import crawl
+    from skillmill.stages.parse.steps import parse_rows, plan
 
     with tempfile.TemporaryDirectory() as scratch:
         registry = write_registry(Path(scratch, "registry.yaml"), repos, tiers)

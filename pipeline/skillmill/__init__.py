@@ -8,12 +8,12 @@ import importlib
 
 TYPE_CHECKING = False  # spares `skillmill sql` the import of `typing`
 if TYPE_CHECKING:
-    from skillmill.building import BuildResult, build, start_build
-    from skillmill.crawl.options import CrawlOptions
-    from skillmill.errors import RunError, SkillmillError, UsageError
-    from skillmill.match.search import Match, Searcher
-    from skillmill.settings import LLM, LicenseOverride, Settings
-    from skillmill.stages import (
+    from skillmill.build.driver import BuildResult, build, start_build
+    from skillmill.core.errors import RunError, SkillmillError, UsageError
+    from skillmill.core.settings import LLM, LicenseOverride, Settings
+    from skillmill.search.searcher import Match, Searcher
+    from skillmill.sources.options import CrawlOptions
+    from skillmill.stages.transforms import (
         DeduplicateSkills,
         EmitRelease,
         FilterSkills,
@@ -23,6 +23,28 @@ if TYPE_CHECKING:
     )
     from skillmill.warehouse.reader import Warehouse, open_warehouse
 
+_HOMES = {
+    "BuildResult": "build.driver",
+    "CrawlOptions": "sources.options",
+    "DeduplicateSkills": "stages.transforms",
+    "EmitRelease": "stages.transforms",
+    "FilterSkills": "stages.transforms",
+    "GateLicenses": "stages.transforms",
+    "JudgeSkills": "stages.transforms",
+    "LLM": "core.settings",
+    "LicenseOverride": "core.settings",
+    "Match": "search.searcher",
+    "ParseSkills": "stages.transforms",
+    "RunError": "core.errors",
+    "Searcher": "search.searcher",
+    "Settings": "core.settings",
+    "SkillmillError": "core.errors",
+    "UsageError": "core.errors",
+    "Warehouse": "warehouse.reader",
+    "build": "build.driver",
+    "open_warehouse": "warehouse.reader",
+    "start_build": "build.driver",
+}
 __all__ = [
     "LLM",
     "BuildResult",
@@ -46,24 +68,16 @@ __all__ = [
     "start_build",
 ]
 
-# From the lightest to the heaviest.
-_HOMES = (
-    "errors",
-    "settings",
-    "warehouse.reader",
-    "crawl.options",
-    "match.search",
-    "building",
-    "stages",
-)
+# Python binds a package to its parent once, at its first import. Doing that now, and unbinding it,
+# keeps the package `build` from ever hiding the function `build`.
+importlib.import_module(f"{__name__}.build")
+del globals()["build"]
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
-        for home in _HOMES:
-            if found := vars(importlib.import_module(f"{__name__}.{home}")).get(name):
-                return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import skillmill
-from skillmill.embed.encoders import default_encoder, load_encoder
+from skillmill.models.encoders import default_encoder, load_encoder
 from support import cli, query, write_library
 
 library = pytest.importorskip("sentence_transformers")
@@ -15,7 +15,7 @@ def test_the_int8_model_agrees_with_its_original():
     assert cosines.sum(axis=1).min() > 0.97
 
 
-@pytest.mark.parametrize("model", [skillmill.settings.PROFILE_MODELS["default"], MINILM])
+@pytest.mark.parametrize("model", [skillmill.core.settings.PROFILE_MODELS["default"], MINILM])
 def test_a_vector_does_not_depend_on_its_batch(model):
     encoder, text = load_encoder(model, "cpu"), "Tidy a BibTeX file."
     assert np.array_equal(

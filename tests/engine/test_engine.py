@@ -8,10 +8,9 @@ import pytest
 from skillmill import RunError, UsageError
 from skillmill.engine import pool, runners
 from skillmill.engine.pipeline import execute, map_items
-from skillmill.engine.tasks import conserving
+from skillmill.engine.rows import from_dicts
+from skillmill.engine.run import Run, conserving
 from skillmill.engine.transforms import EachBatch
-from skillmill.rows import from_dicts
-from skillmill.run import Run
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from skillmill.records import skill_id
+from skillmill.core.records import skill_id
 from support import cli
 
 BUNDLED = skill_id("main", "bundled/SKILL.md")

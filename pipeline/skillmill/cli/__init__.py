@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import click
 
-from skillmill.errors import SkillmillError
-from skillmill.terminal import one_line
+from skillmill.core.errors import SkillmillError
+from skillmill.core.text import one_line
 
 # Each is the module of the same name here, which defines `command`.
 _COMMANDS = (

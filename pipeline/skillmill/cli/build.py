@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
-from skillmill import progress
 from skillmill.cli.llm_options import llm_options
 from skillmill.cli.options import warehouse_option
-from skillmill.crawl.options import CrawlOptions
-from skillmill.settings import Device, Judge, LicensePolicy, Profile, Settings
-from skillmill.terminal import printable
+from skillmill.core import progress
+from skillmill.core.settings import Device, Judge, LicensePolicy, Profile, Settings
+from skillmill.core.text import printable
+from skillmill.sources.options import CrawlOptions
 
 if TYPE_CHECKING:
-    from skillmill.building import BuildResult
+    from skillmill.build.driver import BuildResult
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -97,9 +97,9 @@ def command(
         skillmill build ./my-skills --license-policy any
         skillmill build --registry public --only anthropics/skills
     """
-    from skillmill.building import build
-    from skillmill.deny import read_deny_file
-    from skillmill.license.overrides import read_overrides
+    from skillmill.build.driver import build
+    from skillmill.rules.license.overrides import read_overrides
+    from skillmill.stages.dedup.deny import read_deny_file
 
     crawling = {name: options.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}
     settings = Settings(

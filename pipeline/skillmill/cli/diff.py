@@ -4,10 +4,10 @@ from collections import Counter
 
 import click
 
-from skillmill import progress
 from skillmill.cli.options import format_option, warehouse_option
 from skillmill.cli.output import print_rows
-from skillmill.errors import UsageError
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
 from skillmill.review.diff import Change, compare
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.releases import Release, find_release

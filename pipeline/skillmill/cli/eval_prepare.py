@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill import progress
 from skillmill.cli.llm_options import llm_options
 from skillmill.cli.options import format_option
 from skillmill.cli.output import print_rows
 from skillmill.cli.search_options import budget_option, filter_options, searcher_options
-from skillmill.settings import LLM
+from skillmill.core import progress
+from skillmill.core.settings import LLM
 
 if TYPE_CHECKING:
-    from skillmill.match.catalog import Filters
+    from skillmill.search.catalog import Filters
 
 
 @click.command("prepare")
@@ -66,9 +66,9 @@ def command(
     llm: LLM | None,
 ) -> None:
     """Select skills for a folder of SkillsBench TASKS, and write the paired runs' commands."""
-    from skillmill.evaluate.prepare import Prepared, Runner, prepare
-    from skillmill.evaluate.tasks import read_tasks
-    from skillmill.match.search import Searcher
+    from skillmill.search.searcher import Searcher
+    from skillmill.trials.prepare import Prepared, Runner, prepare
+    from skillmill.trials.tasks import read_tasks
     from skillmill.warehouse.reader import open_warehouse
 
     found = read_tasks(tasks)

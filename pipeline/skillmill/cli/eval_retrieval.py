@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from skillmill import progress
 from skillmill.cli.options import format_option
 from skillmill.cli.output import print_rows
 from skillmill.cli.search_options import searcher_options
-from skillmill.match.queries import read_queries
+from skillmill.core import progress
+from skillmill.search.queries import read_queries
 
 
 @click.command("retrieval")
@@ -30,9 +30,9 @@ def command(
     """
     labelled = read_queries(queries, labelled=True)
 
-    from skillmill.evaluate.metrics import Figure
-    from skillmill.evaluate.retrieval import evaluate_retrieval
-    from skillmill.match.search import Searcher
+    from skillmill.search.metrics import Figure
+    from skillmill.search.searcher import Searcher
+    from skillmill.trials.retrieval import evaluate_retrieval
     from skillmill.warehouse.reader import database_of, open_warehouse
 
     with open_warehouse(warehouse, release) as opened, progress.shown():

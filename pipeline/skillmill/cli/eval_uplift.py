@@ -5,9 +5,9 @@ import click
 
 from skillmill.cli.options import format_option
 from skillmill.cli.output import print_rows, print_text
-from skillmill.errors import UsageError
-from skillmill.evaluate.trials import Condition
-from skillmill.terminal import one_line
+from skillmill.core.errors import UsageError
+from skillmill.core.text import one_line
+from skillmill.trials.outcomes import Condition
 
 _PATH = click.Path(exists=True, path_type=Path)
 
@@ -31,8 +31,8 @@ def command(
     FILE is a result.json of Harbor or BenchFlow, a folder that holds them at any depth, or a CSV
     with the columns task, agent, model, condition and reward. Rates are in percent.
     """
-    from skillmill.evaluate.trials_files import read_trials
-    from skillmill.evaluate.uplift import Uplift, label, measure_uplift
+    from skillmill.trials.import_files import read_trials
+    from skillmill.trials.uplift import Uplift, label, measure_uplift
 
     given: dict[Condition | None, tuple[Path, ...]] = {
         None: files,

@@ -2,11 +2,11 @@
 
 import click
 
-from skillmill import progress
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows
-from skillmill.errors import UsageError
-from skillmill.review.export import export_skills
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
+from skillmill.deliver.export import export_skills
 from skillmill.review.lookup import released_ids
 from skillmill.warehouse.reader import database_of, open_warehouse
 

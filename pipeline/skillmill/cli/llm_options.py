@@ -7,8 +7,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from skillmill.errors import UsageError
-from skillmill.settings import LLM
+from skillmill.core.errors import UsageError
+from skillmill.core.settings import LLM
 
 # Each field of `LLM`, with its flag and the rest of its declaration.
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -15,7 +15,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from skillmill.terminal import one_line, printable
+from skillmill.core.text import one_line, printable
 
 Rows = Iterable[Sequence[Any]]
 

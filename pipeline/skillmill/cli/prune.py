@@ -19,7 +19,7 @@ from skillmill.cli.options import warehouse_option
 @click.option("--fetched", is_flag=True, help="Also drop fetched sources; a build fetches anew.")
 def command(warehouse: str, keep: int, caches: bool, fetched: bool) -> None:
     """Delete old releases, and the files that only they needed."""
-    from skillmill.warehouse.pruning import prune
+    from skillmill.build.pruning import prune
     from skillmill.warehouse.writing import locate
 
     removed, freed = prune(locate(warehouse), keep=keep, caches=caches, fetched=fetched)

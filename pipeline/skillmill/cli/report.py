@@ -6,7 +6,7 @@ import click
 
 from skillmill.cli.options import release_option, warehouse_option
 from skillmill.cli.output import print_text
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 from skillmill.review.report import render_report
 from skillmill.warehouse.database import open_database
 

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from skillmill import progress
 from skillmill.cli.llm_options import llm_options
 from skillmill.cli.options import format_option
 from skillmill.cli.output import print_rows
 from skillmill.cli.search_options import budget_option, filter_options, searcher_options
-from skillmill.errors import UsageError
-from skillmill.match.queries import Query, checked_task, decode_text, read_queries
-from skillmill.settings import LLM
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
+from skillmill.core.settings import LLM
+from skillmill.search.queries import Query, checked_task, decode_text, read_queries
 from skillmill.warehouse.tables import tables
 
 if TYPE_CHECKING:
-    from skillmill.match.catalog import Filters
-    from skillmill.match.search import Match
+    from skillmill.search.catalog import Filters
+    from skillmill.search.searcher import Match
     from skillmill.warehouse.database import Database
 
 _IN_A_TABLE = ("skill_id", "name", "repo", "license", "description")
@@ -71,7 +71,7 @@ def command(
         raise UsageError("give either a task or --queries FILE")
     asked = read_queries(queries) if queries else [Query("", _task(task))]
 
-    from skillmill.match.search import Searcher
+    from skillmill.search.searcher import Searcher
     from skillmill.warehouse.reader import database_of, open_warehouse
 
     with open_warehouse(warehouse, release) as opened:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from skillmill.cli.options import release_option, warehouse_option
-from skillmill.match.defaults import DEFAULT_BUDGET, DEFAULT_RERANKER
+from skillmill.core.settings import DEFAULT_BUDGET, DEFAULT_RERANKER
 
 Command = Callable[..., Any]
 

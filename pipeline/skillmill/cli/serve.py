@@ -11,8 +11,8 @@ def command(
     warehouse: str, release: str | None, embedding_model: str | None, reranker: str | None
 ) -> None:
     """Let an agent search and read the released skills: MCP on standard input and output."""
-    from skillmill.match.search import Searcher
-    from skillmill.match.server import make_server
+    from skillmill.deliver.server import make_server
+    from skillmill.search.searcher import Searcher
     from skillmill.warehouse.reader import database_of, open_warehouse
 
     with open_warehouse(warehouse, release) as opened:

@@ -4,8 +4,8 @@ import click
 
 from skillmill.cli.options import format_option, warehouse_option
 from skillmill.cli.output import print_rows
-from skillmill.crawl import addresses
-from skillmill.crawl.registry import load_sources
+from skillmill.sources import addresses
+from skillmill.sources.registry.reading import load_sources
 
 _COLUMNS = ("name", "mechanism", "tier", "location", "status", "detail")
 

@@ -9,8 +9,8 @@ import click
 
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows, print_text
-from skillmill.errors import SkillmillError, UsageError
-from skillmill.terminal import one_line
+from skillmill.core.errors import SkillmillError, UsageError
+from skillmill.core.text import one_line
 from skillmill.warehouse.database import Database, open_database, view_names
 
 # These answer with rows. Any other statement only reports that it was done.

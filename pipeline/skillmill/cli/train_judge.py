@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from skillmill import progress
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows
-from skillmill.errors import UsageError
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -64,7 +64,8 @@ def command(
         raise UsageError("nothing to learn from: give files of labels, or --verdicts")
     if not find_spec("scipy"):
         raise UsageError("training the judge needs skillmill's `train` extra")
-    from skillmill.judge import labels, models, training
+    from skillmill.rules.judge import models
+    from skillmill.training import judge, labels
     from skillmill.warehouse import storage
     from skillmill.warehouse.database import open_database
 
@@ -85,6 +86,6 @@ def command(
             else labels.texts_in_warehouse(database, chosen)
         )
     progress.note(f"embedding {len(texts):,} skills")
-    weights, figures = training.train(labels.examples(chosen, texts, layout), folds)
+    weights, figures = judge.train(labels.examples(chosen, texts, layout), folds)
     storage.write(str(out), models.encode_weights(weights))
-    print_rows(training.Figure._fields, figures, output_format)
+    print_rows(judge.Figure._fields, figures, output_format)

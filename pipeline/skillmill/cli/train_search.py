@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 import click
 
-from skillmill import progress
 from skillmill.cli.llm_options import llm_options
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows
 from skillmill.cli.search_options import Command, model_option
-from skillmill.match.defaults import DEFAULT_RERANKER
-from skillmill.settings import LLM
+from skillmill.core import progress
+from skillmill.core.settings import DEFAULT_RERANKER, LLM
 
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
@@ -84,13 +83,13 @@ def _train(
     embedding_model: str | None,
     llm: LLM | None,
 ) -> None:
-    from skillmill.embed.encoders import DEFAULT_MODEL
-    from skillmill.evaluate.metrics import Figure
-    from skillmill.llm.client import Client
-    from skillmill.match import training
-    from skillmill.match.catalog import model_location
-    from skillmill.match.search import Searcher, catalog_of
-    from skillmill.match.synthetic import make_examples
+    from skillmill.models.encoders import DEFAULT_MODEL
+    from skillmill.models.llm.client import Client
+    from skillmill.search.catalog import model_location
+    from skillmill.search.metrics import Figure
+    from skillmill.search.searcher import Searcher, catalog_of
+    from skillmill.training import search
+    from skillmill.training.synthetic import make_examples
     from skillmill.warehouse.reader import database_of, open_warehouse
 
     with open_warehouse(warehouse, release) as opened, progress.shown():
@@ -99,14 +98,14 @@ def _train(
         client = Client(llm, found.layout) if llm else None
         if kind == "encoder":
             base = base or embedding_model or model_location(found)
-            base = training.TRAINABLE_DEFAULT if base == DEFAULT_MODEL else base
-        recipe = training.Recipe(
+            base = search.TRAINABLE_DEFAULT if base == DEFAULT_MODEL else base
+        recipe = search.Recipe(
             base=base or DEFAULT_RERANKER,
             epochs=epochs,
             batch_size=batch_size,
             learning_rate=learning_rate,
         )
-        train = training.train_encoder if kind == "encoder" else training.train_reranker
+        train = search.train_encoder if kind == "encoder" else search.train_reranker
         figures = train(
             catalog_of(searcher), lambda: make_examples(searcher, skills, client), recipe, to
         )

@@ -4,7 +4,7 @@ import click
 
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows, print_text
-from skillmill.errors import RunError
+from skillmill.core.errors import RunError
 from skillmill.review.verify import Problem, verify
 from skillmill.warehouse.releases import find_release
 

@@ -2,9 +2,9 @@
 
 import click
 
-from skillmill import progress
 from skillmill.cli.options import release_option, warehouse_option
 from skillmill.cli.output import print_rows, print_text
+from skillmill.core import progress
 from skillmill.review.lookup import find_skills
 from skillmill.review.why import explain
 from skillmill.warehouse.database import open_database

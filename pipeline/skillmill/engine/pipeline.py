@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 import apache_beam as beam
 
-from skillmill import progress
+from skillmill.core import progress
+from skillmill.core.errors import RunError, SkillmillError, UsageError
 from skillmill.engine import pool, runners
-from skillmill.engine.concurrent import ConcurrentFn
-from skillmill.engine.tasks import numbered
-from skillmill.errors import RunError, SkillmillError, UsageError
-from skillmill.run import Run
+from skillmill.engine.run import Run, numbered
+from skillmill.engine.transforms import ConcurrentFn
 from skillmill.warehouse import storage
 
 T = TypeVar("T")

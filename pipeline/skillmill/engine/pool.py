@@ -12,8 +12,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, TypeVar
 
-from skillmill.errors import RunError
-from skillmill.run import Run
+from skillmill.core.errors import RunError
+from skillmill.engine.run import Run
 from skillmill.warehouse import storage
 
 T = TypeVar("T")

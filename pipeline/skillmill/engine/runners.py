@@ -10,7 +10,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 from apache_beam.runners import create_runner
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 
 # DirectRunner would try to download Prism, so every name for it means FnApiRunner.
 _LOCAL = ("", "direct", "switchingdirect", "fnapi")

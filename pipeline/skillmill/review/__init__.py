@@ -1,1 +1,1 @@
-"""Looking at a finished release: why, diff, verify, export and the report."""
+"""Looking at a finished release: why, diff, verify and the report."""

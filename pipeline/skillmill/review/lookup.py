@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 from skillmill.warehouse.database import Database
 
 # The most exact reading of the text that matches anything wins, with all of its matches.

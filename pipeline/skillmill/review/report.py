@@ -13,8 +13,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from skillmill.core.text import printable
 from skillmill.review.figures import figures
-from skillmill.terminal import printable
 from skillmill.warehouse.database import Database
 
 MOST_DROPPED_ROWS = 100_000

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from skillmill.errors import SkillmillError
+from skillmill.core.errors import SkillmillError
 from skillmill.warehouse import storage
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import MANIFEST

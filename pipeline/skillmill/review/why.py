@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from skillmill.judge.safety.credentials import redact
-from skillmill.terminal import one_line, printable
+from skillmill.core.text import one_line, printable
+from skillmill.rules.safety.credentials import redact
 from skillmill.warehouse.database import Database
 
 Row = Mapping[str, Any]

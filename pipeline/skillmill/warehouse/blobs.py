@@ -4,7 +4,7 @@ import hashlib
 
 import zstandard
 
-from skillmill.errors import RunError
+from skillmill.core.errors import RunError
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skillmill.records import digest
+from skillmill.core.records import digest
 from skillmill.warehouse import parquet, storage
 from skillmill.warehouse.layout import Layout
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import duckdb
 
-from skillmill.errors import RunError, UsageError
-from skillmill.resources import data_path
+from skillmill.core.errors import RunError, UsageError
+from skillmill.core.resources import data_path
 from skillmill.warehouse import storage
 from skillmill.warehouse.releases import Location, Release, find_release, table_files
 from skillmill.warehouse.tables import tables
@@ -40,7 +40,7 @@ class Database:
 
     def __init__(self, release: Release) -> None:
         if storage.is_remote(release.folder):
-            from skillmill.warehouse.mirror import mirrored
+            from skillmill.warehouse.local_copies import mirrored
 
             release = mirrored(release)
         self.release = release

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from skillmill.records import Snapshot
+from skillmill.core.records import Snapshot
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from skillmill.records import File, Folder
+from skillmill.core.records import File, Folder
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 

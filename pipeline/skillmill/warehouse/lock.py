@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import filelock
 
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 
 _EXTRAS = {"s3": "aws", "gs": "gcp"}
 

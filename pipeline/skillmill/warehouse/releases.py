@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from skillmill.errors import RunError, UsageError
+from skillmill.core.errors import RunError, UsageError
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
 

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skillmill.records import File, Skill
+from skillmill.core.records import File, Skill
 from skillmill.warehouse import parquet
 from skillmill.warehouse.layout import Layout
 

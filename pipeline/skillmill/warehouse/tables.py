@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from skillmill.resources import data_path
+from skillmill.core.resources import data_path
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from skillmill.errors import UsageError
+from skillmill.core.errors import UsageError
 from skillmill.warehouse import lock, storage
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
 

@@ -1,0 +1,1 @@
+"""Running a build from start to end, and pruning what builds leave behind."""

@@ -1,0 +1,215 @@
+"""A build from start to end: check, claim the warehouse, crawl, and run the six stages."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
+from skillmill.core.records import digest
+from skillmill.core.resources import data_path
+from skillmill.core.settings import Settings
+from skillmill.core.versions import package_version
+from skillmill.engine import pool, runners
+from skillmill.engine.pipeline import execute
+from skillmill.engine.run import Run
+from skillmill.models.llm.client import resolve
+from skillmill.rules.license.policy import check_policy
+from skillmill.sources.options import CrawlOptions
+from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.results import Crawl
+from skillmill.stages.crawl.steps import crawl
+from skillmill.stages.dedup.deny import parse_entry
+from skillmill.stages.judge.steps import check_judge
+from skillmill.stages.shared.embeddings import run_encoder
+from skillmill.warehouse import journal, listings, storage, writing
+from skillmill.warehouse.layout import DEFAULT_WAREHOUSE, MANIFEST, Layout
+from skillmill.warehouse.releases import Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildResult:
+    """The release that a build left as the latest."""
+
+    release: str
+    location: str
+    """The folder that can be published."""
+    unchanged: bool
+    """True when the latest release already had these inputs, so that none was written."""
+    found: int
+    released: int
+    dropped: dict[tuple[str, str], int]
+    """How many skills were dropped, by stage and reason, in the pipeline's order."""
+
+
+def build(
+    sources: Location | Sequence[Location] = (),
+    *,
+    registry: Location | None = None,
+    warehouse: Location = DEFAULT_WAREHOUSE,
+    settings: Settings | None = None,
+    crawl_options: CrawlOptions | None = None,
+    workers: int | None = None,
+    beam_args: Sequence[str] = (),
+) -> BuildResult:
+    """Build a release from folders, git URLs and a registry (a file, `public` or `sample`).
+
+    `workers` is the number of processes on each Beam worker: by default every core on the local
+    runner, and one elsewhere. Raises `UsageError` or `RunError`; the last release is then intact.
+    """
+    with start_build(
+        sources,
+        registry=registry,
+        warehouse=warehouse,
+        settings=settings,
+        crawl_options=crawl_options,
+        workers=workers,
+        beam_args=beam_args,
+    ) as run:
+        if current := _release_with_same_inputs(run.layout):
+            return _result(run.layout, current, unchanged=True)
+        execute(run, lambda pipeline: _six_stages(pipeline, run))
+        _record(run, timeline=progress.take_timeline())
+        return _result(run.layout, run.release, unchanged=False)
+
+
+@contextmanager
+def start_build(
+    sources: Location | Sequence[Location] = (),
+    *,
+    registry: Location | None = None,
+    warehouse: Location = DEFAULT_WAREHOUSE,
+    settings: Settings | None = None,
+    crawl_options: CrawlOptions | None = None,
+    workers: int | None = None,
+    beam_args: Sequence[str] = (),
+) -> Iterator[Run]:
+    """Hold the warehouse and crawl, for a pipeline of your own. The arguments are `build`'s.
+
+    Yields the `Run` that the six transforms take. The pipeline must finish inside the block.
+    """
+    progress.take_timeline()
+    progress.enter("start")
+    named = [sources] if isinstance(sources, str | os.PathLike) else sources
+    entries = load_sources(
+        [os.fspath(source) for source in named], os.fspath(registry) if registry else None
+    )
+    run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
+    judge_weights = check_judge(run.settings)
+
+    with writing.claimed(run.layout) as release, runners.plain_labels():
+        try:
+            model = run_encoder(run).identity
+            if run.settings.llm:
+                llm = resolve(run.layout, run.settings.llm)
+                run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
+            progress.enter("crawl")
+            crawled = crawl(run, entries, crawl_options or CrawlOptions())
+            inputs = _digest_inputs(crawled, run.settings, model, judge_weights)
+            sources_table = [asdict(row) for row in crawled.sources]
+            repositories = [asdict(row) for row in crawled.repositories]
+            journal.write(
+                run.layout,
+                journal.Journal(
+                    crawled.snapshots,
+                    sources_table,
+                    repositories,
+                    crawled.lock,
+                    inputs,
+                    judge_weights,
+                ),
+            )
+            found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)
+            # A process takes longer to start than a small batch takes to finish.
+            useful = max(1, math.ceil(found / listings.PART_SIZE))
+            yield dataclasses.replace(
+                run, release=release, found=found, workers=min(run.workers, useful)
+            )
+        finally:
+            pool.stop()
+
+
+def _checked_run(
+    warehouse: Location, settings: Settings, workers: int | None, beam_args: tuple[str, ...]
+) -> Run:
+    check_policy(settings)
+    for entry in settings.deny:
+        parse_entry(entry)
+    if workers is not None and workers < 1:
+        raise UsageError(f"workers must be at least 1, not {workers}")
+    if settings.embedding_model and os.path.isdir(settings.embedding_model):
+        folder = os.path.abspath(settings.embedding_model)
+        settings = dataclasses.replace(settings, embedding_model=folder)
+
+    runners.check(beam_args)
+    runner, layout = runners.runner_name(beam_args), writing.locate(warehouse)
+    if storage.is_remote(layout.root):
+        storage.configure(beam_args)
+    elif runner == "dataflow":
+        raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
+    workers = workers or (pool.cores() if runner == "local" else 1)
+    return Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+
+
+def _six_stages(pipeline: Any, run: Run) -> Any:
+    # An unchanged build never gets here, and so never pays for these imports.
+    from skillmill.stages import transforms as stages
+
+    return (
+        pipeline
+        | stages.ParseSkills(run)
+        | stages.FilterSkills(run)
+        | stages.DeduplicateSkills(run)
+        | stages.JudgeSkills(run)
+        | stages.GateLicenses(run)
+        | stages.EmitRelease(run)
+    )
+
+
+def _digest_inputs(crawled: Crawl, *choices: object) -> str:
+    schemas = b"".join(file.read_bytes() for file in sorted(data_path("schemas").iterdir()))
+    code = package_version(), hashlib.sha256(schemas).hexdigest()
+    return digest(
+        *code, *map(repr, (crawled.snapshots, crawled.sources, crawled.repositories, *choices))
+    )
+
+
+def _release_with_same_inputs(layout: Layout) -> str | None:
+    """Name the latest release if `build` made it from these very inputs and it is all there."""
+    for release in layout.releases()[-1:]:
+        with suppress(FileNotFoundError, ValueError):
+            record = json.loads(storage.read(layout.build(release, "build.json")))
+            files = _manifest(layout, release)["files"]
+            sizes = storage.sizes(layout.release(release))
+            whole = all(sizes.get(path) == file["bytes"] for path, file in files.items())
+            # A pipeline of the user's own records no timeline, and may have done anything.
+            if whole and record["timeline"] and record["inputs"] == journal.read(layout).inputs:
+                return release
+    return None
+
+
+def _record(run: Run, **facts: object) -> None:
+    location = run.layout.build(run.release, "build.json")
+    storage.write(location, json.dumps(json.loads(storage.read(location)) | facts).encode())
+
+
+def _manifest(layout: Layout, release: str) -> Any:
+    return json.loads(storage.read(layout.release(release, MANIFEST)))
+
+
+def _result(layout: Layout, release: str, *, unchanged: bool) -> BuildResult:
+    funnel = _manifest(layout, release)["funnel"]
+    return BuildResult(
+        release=release,
+        location=layout.release(release),
+        unchanged=unchanged,
+        found=funnel["found"],
+        released=funnel["released"],
+        dropped={(drop["stage"], drop["reason"]): drop["skills"] for drop in funnel["dropped"]},
+    )

@@ -1,0 +1,1 @@
+"""Getting released skills to agents: as folders, or over MCP."""

@@ -1,1 +1,0 @@
-"""Text to unit vectors: the encoders, the cache of skills' embeddings, and FAISS."""

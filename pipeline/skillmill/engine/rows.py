@@ -1,0 +1,141 @@
+"""The table that flows between stages: one row per SKILL.md found, and no bodies.
+
+A step is a plain function from a run and some rows to as many rows. It fills in its own columns,
+and drops a skill by setting `stage` and `reason`, never by removing the row.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from skillmill.core.records import TIERS
+from skillmill.core.settings import LicensePolicy
+from skillmill.warehouse.listings import PART_SIZE
+
+FINDING = pl.Struct(
+    {
+        "flag": pl.String,
+        "rule": pl.String,
+        "file": pl.String,
+        "line": pl.Int32,
+        "quotation": pl.String,
+    }
+)
+
+SCHEMA = pl.Schema(
+    {
+        # Where the skill was found.
+        "skill_id": pl.String(),
+        "source": pl.String(),
+        "repo": pl.String(),
+        "tier": pl.String(),
+        "commit": pl.String(),
+        "path": pl.String(),
+        "content_hash": pl.String(),
+        # Parse.
+        "shard": pl.String(),
+        "name": pl.String(),
+        "description_chars": pl.Int32(),
+        "body_chars": pl.Int32(),
+        "body_hash": pl.String(),
+        "bundled_files": pl.Int32(),
+        "defect": pl.String(),  # what `filter` saw in the text, whatever the thresholds
+        # Licence: the evidence as JSON, then what the policy makes of it.
+        "license_evidence": pl.String(),
+        "license": pl.String(),
+        "license_status": pl.String(),
+        "license_reason": pl.String(),  # the gate's reason code, unless the status is `allowed`
+        "license_detail": pl.String(),
+        "license_own": pl.Boolean(),  # the restriction is the skill's own, not inherited
+        # Dedup.
+        "cluster_id": pl.String(),
+        "centre_id": pl.String(),
+        "link_tier": pl.String(),  # how it was tied to the centre; null for the centre itself
+        "link_score": pl.Float32(),
+        "rank": pl.Int32(),  # 0 for the member that should survive, 1 for the next, and so on
+        # Judge.
+        "judge": pl.String(),
+        "category": pl.String(),
+        "tags": pl.List(pl.String),
+        "utility": pl.Int8(),
+        "robustness": pl.Int8(),
+        "safety": pl.Int8(),
+        "flags": pl.List(pl.String),
+        "findings": pl.List(FINDING),
+        "unread_files": pl.List(pl.String),
+        # Emit.
+        "content_score": pl.Float64(),
+        "source_prior": pl.Float64(),
+        "copies": pl.Int32(),
+        # The outcome. A row whose `stage` is still null at the end is released.
+        "stage": pl.String(),
+        "reason": pl.String(),
+        "detail": pl.String(),
+        "duplicate_of": pl.String(),
+    }
+)
+
+ALIVE = pl.col("stage").is_null()
+DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
+"""0 for a vendor, up to 3 for an aggregator."""
+
+
+def from_dicts(records: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """Make rows; a column that is left out is null."""
+    return pl.DataFrame(list(records), schema=SCHEMA, orient="row")
+
+
+def update(rows: pl.DataFrame, changes: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
+    """Set columns on the rows that `changes` name by `skill_id`. A None changes nothing."""
+    records = list(changes)
+    if not records:
+        return rows
+    named = {column for record in records for column in record}
+    schema = pl.Schema({column: kind for column, kind in SCHEMA.items() if column in named})
+    # Through Arrow, as Polars makes a Series of each list in a dictionary and is far slower.
+    table = pa.Table.from_pylist(records, schema.to_arrow())
+    return rows.update(pl.DataFrame(table), on="skill_id")
+
+
+def drop(
+    rows: pl.DataFrame, where: pl.Expr, stage: str, reason: pl.Expr, detail: pl.Expr
+) -> pl.DataFrame:
+    """Drop the rows that match and are still alive."""
+    values = {"stage": pl.lit(stage), "reason": reason, "detail": detail}
+    return rows.with_columns(
+        pl.when(ALIVE & where).then(value).otherwise(column).alias(column)
+        for column, value in values.items()
+    )
+
+
+def releasable(policy: LicensePolicy) -> pl.Expr:
+    """True for a row that is still alive and that the licence gate would let through."""
+    if policy == "any":
+        return ALIVE & pl.col("license_reason").ne_missing("license_denied")
+    return ALIVE & pl.col("license_status").eq_missing("allowed")
+
+
+def by_location(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Batch neighbours in a repository, whose texts share a shard."""
+    return slices(rows.sort("repo", "path"), PART_SIZE)
+
+
+def by_cluster(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Batch whole clusters, those whose leaders share a shard next to each other."""
+    if rows.is_empty():
+        return iter([rows])
+    group = pl.coalesce("cluster_id", "skill_id")
+    leader = [pl.col(name).sort_by("rank").first().over(group) for name in ("repo", "path")]
+    ordered = rows.sort(*leader, "rank")
+    start = pl.int_range(pl.len()).min().over(group)
+    sizes = ordered.select((start // PART_SIZE).rle().struct.field("len"))["len"]
+    return (
+        ordered.slice(end - size, size) for size, end in zip(sizes, sizes.cum_sum(), strict=True)
+    )
+
+
+def slices(rows: pl.DataFrame, size: int) -> Iterator[pl.DataFrame]:
+    """Cut rows into batches. No rows make one empty batch."""
+    return (rows.slice(start, size) for start in range(0, max(len(rows), 1), size))

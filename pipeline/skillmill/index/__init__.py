@@ -1,0 +1,1 @@
+"""The two indexes of a release: terms with their postings, and vectors."""

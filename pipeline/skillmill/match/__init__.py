@@ -1,1 +1,0 @@
-"""From a task to the skills that fit it: indexing, search, selection, serving and training."""

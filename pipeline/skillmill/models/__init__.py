@@ -1,0 +1,1 @@
+"""Text encoders, and the client of an LLM."""

@@ -1,1 +1,0 @@
-"""Stage 1: read each SKILL.md as its author meant it, or say why that cannot be done."""

@@ -1,0 +1,1 @@
+"""Tell a skill from a file that parses as one but was never meant to be used."""

@@ -1,0 +1,1 @@
+"""Give a skill a category, three facet scores and flags."""

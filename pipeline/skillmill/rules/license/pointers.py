@@ -1,0 +1,41 @@
+"""Words such as "Complete terms in LICENSE.txt", and the files that they mean."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from skillmill.core.legal_files import is_license_file
+from skillmill.rules.license.wording import URL
+
+_FOLDERS = r"(?:[\w.-]{1,80}/){0,12}"
+_POINTER = re.compile(
+    rf"(?<![\w./-])(?:/?{_FOLDERS}[\w.-]{{1,80}}\.(?i:txt|md|rst|html?|pdf)"
+    rf"|/?{_FOLDERS}(?:LICEN[CS]E|COPYING)[-._][A-Za-z][\w.-]{{0,40}}(?<!\.)"
+    rf"|[\w.-]{{0,80}}/{_FOLDERS}(?:LICEN[CS]E|COPYING)|COPYING)(?!\w)"
+    # Alone, the word is a file's name only where it cannot be part of "MIT LICENSE".
+    r"|(?:^|(?<=(?i:see) )|(?<=(?i:see the) )|(?<=\b(?i:in|to) )|(?<=(?i:root) )|(?<=[^ -~] )"
+    r"|(?<=[^\s -~]))LICEN[CS]E\b(?!:| IN )"
+    r"|(?<=(?i:see) )(?i:licen[cs]e)\b(?! (?i:in) )|\b(?i:licen[cs]e)(?= file\b)",
+    re.ASCII,
+)
+
+
+def take_pointers(text: str) -> tuple[tuple[str, ...], str]:
+    """Return the file names in a text, and the text with neither them nor its URLs."""
+    text = URL.sub(" ", text)
+    return tuple(dict.fromkeys(_POINTER.findall(text))), _POINTER.sub(" ", text)
+
+
+def resolve(pointer: str, folder: str, paths: Iterable[str]) -> str | None:
+    """Find the file that a pointer written in `folder` means: there, else in the closest above."""
+    by_name: dict[str, str] = {}
+    for path in sorted(paths):
+        by_name[path.lower()] = path
+        if is_license_file(path):
+            # "See LICENSE" may mean LICENSE.md, but "see LICENSE.txt" does not mean LICENSE.
+            by_name.setdefault(re.sub(r"\.(txt|md|rst)$", "", path.lower()), path)
+    while True:
+        wanted = posixpath.normpath(posixpath.join(folder, pointer)).lstrip("/").lower()
+        if wanted in by_name or not folder or pointer.startswith("../"):
+            return by_name.get(wanted)
+        folder = posixpath.dirname(folder)

@@ -1,0 +1,95 @@
+"""Which licences a build accepts."""
+
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from skillmill.core.errors import UsageError
+from skillmill.core.settings import LicenseOverride, Settings
+from skillmill.rules.license import catalog, expressions
+
+_OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    copyleft: bool
+    """Whether OSI approval is enough."""
+    allowed: frozenset[str] = frozenset()
+    denied: frozenset[str] = frozenset()
+
+    def allows(self, expression: str) -> bool:
+        return not self.denies(expression) and expressions.satisfied(expression, self._accepts)
+
+    def denies(self, expression: str) -> bool:
+        """Whether there is no way round a licence that the user denied."""
+        return not expressions.satisfied(expression, lambda found: found not in self.denied)
+
+    def objection(self, expression: str) -> str:
+        """Say what stands in the way of an expression that is not allowed."""
+        refused = sorted(found for found in expressions.ids(expression) if not self._accepts(found))
+        return "; ".join(map(self._objection, refused))
+
+    def _accepts(self, license_id: str) -> bool:
+        if license_id in self.denied or license_id in self.allowed:
+            return license_id not in self.denied
+        found = catalog.find(license_id)
+        return found is not None and found.osi_approved and (found.permissive or self.copyleft)
+
+    def _objection(self, license_id: str) -> str:
+        found = catalog.find(license_id)
+        if license_id in self.denied:
+            return f"{license_id} is denied"
+        if license_id == catalog.PROPRIETARY:
+            return "its terms are proprietary"
+        lacking = "permissive" if found and found.osi_approved else "OSI-approved"
+        return f"{license_id} is not {lacking}"
+
+
+def check_policy(settings: Settings) -> None:
+    """Raise UsageError if the settings name an unknown licence or hold a bad override."""
+    if settings.allow_licenses or settings.deny_licenses or settings.license_overrides:
+        policy_of(settings)
+
+
+def policy_of(settings: Settings) -> Policy:
+    """Return the policy that decides statuses. Under `any` that is the default one."""
+    skills = Counter((override.repo, override.path) for override in settings.license_overrides)
+    for (repo, path), count in skills.items():
+        if count > 1:
+            raise UsageError(f"{repo}/{path} has {count} licence overrides")
+    ruled = [expressions.ids(override_license(one)) for one in settings.license_overrides]
+    own = frozenset[str]().union(*ruled)
+    allowed = frozenset(one if one in own else _known(one) for one in settings.allow_licenses)
+    denied = frozenset(one if one in own else _known(one) for one in settings.deny_licenses)
+    if both := allowed & denied:
+        raise UsageError(f"{min(both)} is both allowed and denied")
+    return Policy(settings.license_policy == "osi", allowed, denied)
+
+
+def override_license(override: LicenseOverride) -> str:
+    """Return an override's expression in canonical form. It may coin a `LicenseRef-` id."""
+    where = f"the licence override for {override.repo}/{override.path}"
+    if not override.reason.strip():
+        raise UsageError(f"{where} needs a reason")
+
+    def spelled(word: re.Match[str]) -> str:
+        coined = _OWN_ID.fullmatch(word[0]) and not catalog.find(word[0])
+        return word[0] if coined or word[0].upper() in ("AND", "OR", "WITH") else _known(word[0])
+
+    try:
+        expression = expressions.canonical(re.sub(r"[^\s()]+", spelled, override.license))
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
+    if expression is None:
+        raise UsageError(f"{where}: {override.license!r} is not an SPDX expression")
+    return expression
+
+
+def _known(license_id: str) -> str:
+    if found := catalog.find(license_id.strip()):
+        return found.id
+    close = difflib.get_close_matches(license_id.lower(), catalog.licenses(), n=1, cutoff=0.75)
+    hint = f"; did you mean {catalog.licenses()[close[0]].id}?" if close else ""
+    raise UsageError(f"{license_id!r} is not a known SPDX licence id{hint}")

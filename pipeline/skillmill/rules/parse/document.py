@@ -1,0 +1,75 @@
+"""One SKILL.md, from bytes to fields."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skillmill.rules.parse.codes import Reason, Rejection, Repair
+from skillmill.rules.parse.decoding import decode
+from skillmill.rules.parse.fences import split
+from skillmill.rules.parse.fields import license_of, tags_of, text_of, tools_of
+from skillmill.rules.parse.front_matter import read_fields
+from skillmill.rules.parse.spec import spec_issues
+
+__all__ = ["MAX_FILE_BYTES", "Document", "Reason", "Rejection", "parse_document"]
+
+MAX_FILE_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A skill as its author meant it. No text in it holds a NUL or a lone surrogate."""
+
+    name: str
+    description: str
+    body: str
+    front_matter: dict[str, Any]
+    """Every field. Scalars are the text that was written; `tags` and `allowed-tools` are lists."""
+    license_field: str | None
+    tags: tuple[str, ...]
+    allowed_tools: tuple[str, ...]
+    repairs: tuple[str, ...]
+    """Values of `codes.Repair`."""
+    spec_issues: tuple[str, ...]
+    """Values of `spec.SpecIssue`; none if it conforms."""
+
+
+def parse_document(data: bytes, path: str, repo: str) -> Document:
+    """Read the SKILL.md at `path` in `repo`. Whatever the bytes, only `Rejection` is raised."""
+    if len(data) > MAX_FILE_BYTES:
+        raise Rejection(Reason.FILE_TOO_LARGE, f"the file is over {MAX_FILE_BYTES:,} bytes")
+    repairs: set[Repair] = set()
+    parts = split(decode(data, repairs), repairs)
+    fields = read_fields(parts.front_matter, parts.first_line, repairs)
+
+    description = text_of(fields.get("description"))
+    if not description:
+        state = "is empty" if "description" in fields else "is missing"
+        raise Rejection(Reason.MISSING_DESCRIPTION, f"the description {state}")
+    if not isinstance(fields["description"], str):
+        repairs.add(Repair.VALUE_AS_TEXT)
+
+    *_, folder, file_name = f"{repo.rstrip('/')}/{path}".split("/")
+    stated = fields.get("name")
+    name = " ".join(stated.split()) if isinstance(stated, str) else ""
+    if not text_of(name) and name != folder:
+        name = folder.encode("utf-8", "replace").decode()
+        repairs.add(Repair.NAME_FROM_FOLDER)
+    issues = spec_issues(fields, file_name, folder, repairs)
+
+    metadata = fields.get("metadata")
+    tags = tags_of(
+        fields.get("tags") or (metadata.get("tags") if isinstance(metadata, dict) else "")
+    )
+    tools = tools_of(fields.get("allowed-tools"))
+    lists = {"tags": tags_of(fields.get("tags")), "allowed-tools": tools}
+    return Document(
+        name=name,
+        description=description,
+        body=parts.body,
+        front_matter={key: lists.get(key, value) for key, value in fields.items()},
+        license_field=license_of(fields),
+        tags=tuple(tags),
+        allowed_tools=tuple(tools),
+        repairs=tuple(repair.value for repair in Repair if repair in repairs),
+        spec_issues=tuple(issue.value for issue in issues),
+    )

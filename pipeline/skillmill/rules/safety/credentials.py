@@ -1,0 +1,66 @@
+"""Finds credentials that look real, and keeps them out of quotations."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+
+from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, encode, read_rules
+
+REDACTED = "[REDACTED]"
+
+_PLACEHOLDER = re.compile(
+    rb"example|sample|your|xxxx|placeholder|dummy|fake|redacted|changeme|replace|insert|secret"
+    rb"|publi[cs]|^pk_|^phc_|pass|p%40ss|token|test|here|abcde|abc123|12345|a1b2c3|00000|deadbeef",
+    re.IGNORECASE,
+)
+
+
+@functools.cache
+def _shapes() -> tuple[list[tuple[str, Pattern]], PatternSet]:
+    entries = read_rules("credentials")["credential"]
+    shapes = [(entry["id"], Pattern(entry["match"], groups=True)) for entry in entries]
+    return shapes, PatternSet([pattern for _, pattern in shapes])
+
+
+def _kind(byte: int) -> int:
+    return 0 if 48 <= byte <= 57 else 1 if 65 <= byte <= 90 else 2
+
+
+def _looks_random(secret: bytes) -> bool:
+    """Words and placeholders seldom switch between digits, capitals and small letters."""
+    secret = secret[:64]
+    if _PLACEHOLDER.search(secret) or len(set(secret)) < 9:
+        return False
+    switches = sum(_kind(a) != _kind(b) for a, b in itertools.pairwise(secret))
+    if re.search(rb"\d", secret):
+        return switches >= len(secret) * (0.1 if secret.isupper() and secret.isalnum() else 0.27)
+    return switches >= len(secret) * 0.42 or (len(secret) == 16 and secret.isupper())
+
+
+def find(text: bytes) -> Iterator[tuple[str, Span]]:
+    """Yield the rule and the span of the secret part of each credential."""
+    shapes, prefilter = _shapes()
+    for index in prefilter.matching(text):
+        rule, pattern = shapes[index]
+        for start, end in pattern.spans(text, 1):
+            if _looks_random(text[start:end]):
+                yield rule, (start, end)
+
+
+def mask(text: bytes, spans: list[Span]) -> bytes:
+    """Replace each span with a marker, keeping its line breaks so that line numbers hold."""
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += [text[position:start], REDACTED.encode()]
+        pieces.append(b"\n" * text.count(b"\n", max(start, position), end))
+        position = max(position, end)
+    return b"".join([*pieces, text[position:]])
+
+
+def redact(text: str) -> str:
+    """Replace the secret part of every credential in the text."""
+    data = encode(text)
+    spans = [span for _, span in find(data)]
+    return mask(data, spans).decode("utf-8", "replace") if spans else text

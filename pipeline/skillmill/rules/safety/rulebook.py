@@ -1,0 +1,196 @@
+"""Loads the rules under `rules/`. `rules/terms.toml` explains their notation."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from skillmill.rules.safety.document import Place
+from skillmill.rules.safety.patterns import Pattern, PatternSet, read_rules
+
+PHRASE_FILES = ("injection", "bypass", "exfiltration", "execution", "cautions")
+
+Labels = frozenset[str]
+NO_LABELS: Labels = frozenset()
+UNTRUSTED = frozenset(
+    {"remote", "fetched", "request", "input", "document", "file", "parameter", "suggestive"}
+)
+CONFIDENTIAL = frozenset({"private", "settings"})
+OF_ADDRESS = frozenset({"shady", "plain_http", "installer", "local"})
+
+# A set's automaton grows with the product of its members' sizes, so sets are kept small.
+_SET_SIZE = 3
+# Most files have neither, and are spared the rules that apply nowhere else.
+_RARE_PLACES = frozenset({"comment", "automatic"})
+_NOTATION = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{([a-z_]+)\}| ")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    id: str
+    safety: int
+    flag: str | None = None
+    sign_of: str | None = None
+    """The flag that this raises together with enough other signs of it nearby."""
+    idea: str = ""
+    """Signs of one idea count once, with the greatest of their weights."""
+    weight: int = 0
+    places: frozenset[Place] | None = None
+    topical: bool = False
+    """Whether a skill about security may do this in the course of its subject."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    rule: Rule
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """A rule about wording: `match`, with every one of `also` and without `unless` in scope."""
+
+    rule: Rule
+    match: Pattern
+    also: tuple[Pattern, ...]
+    unless: Pattern | None
+    scope: Literal["sentence", "line", "paragraph", "nearby"]
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """A rule about data: something with one of `sources` and all of `also` reaches `sink`."""
+
+    rule: Rule
+    sink: str
+    sources: Labels
+    also: Labels
+    unless: Labels
+
+
+@functools.cache
+def _terms() -> dict[str, str]:
+    files = ("terms", "flows", *PHRASE_FILES)
+    return {
+        name: text for file in files for name, text in read_rules(file).get("terms", {}).items()
+    }
+
+
+def expand(source: str) -> str:
+    """Turn the rules' notation into plain RE2 syntax."""
+
+    def replace(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"(?:{expand(_terms()[match[1]])})"
+        return r"(?:[ \t*]+)" if match[0] == " " else match[0]
+
+    return _NOTATION.sub(replace, "".join(line.lstrip() for line in source.splitlines()))
+
+
+@functools.cache
+def term(name: str) -> Pattern:
+    return Pattern(expand(_terms()[name]))
+
+
+def parse_rule(entry: dict[str, Any]) -> Rule:
+    return Rule(
+        entry["id"],
+        entry.get("safety", 10),
+        entry.get("flag"),
+        entry.get("sign_of"),
+        entry.get("idea", ""),
+        entry.get("weight", 0),
+        frozenset(entry["places"]) if "places" in entry else None,
+        entry.get("topical", False),
+    )
+
+
+def _phrase(entry: dict[str, Any]) -> Phrase:
+    return Phrase(
+        parse_rule(entry),
+        Pattern(expand(entry["match"])),
+        tuple(Pattern(expand(source)) for source in entry.get("also", ())),
+        Pattern(expand(entry["unless"])) if "unless" in entry else None,
+        entry.get("scope", "sentence"),
+    )
+
+
+@functools.cache
+def _entries() -> list[dict[str, Any]]:
+    return [entry for file in PHRASE_FILES for entry in read_rules(file)["rule"]]
+
+
+@functools.cache
+def supports(flag: str) -> list[Phrase]:
+    """Return the rules that count for or against a flag when they match beside a sign of it."""
+    return [_phrase(entry) for entry in _entries() if entry.get("supports") == flag]
+
+
+@functools.cache
+def _phrase_sets(*, rare: bool) -> list[tuple[list[Phrase], PatternSet]]:
+    phrases = [
+        _phrase(entry)
+        for entry in _entries()
+        if "supports" not in entry and _RARE_PLACES.issuperset(entry.get("places", ["any"])) == rare
+    ]
+    groups = [phrases[start : start + _SET_SIZE] for start in range(0, len(phrases), _SET_SIZE)]
+    return [(group, PatternSet([phrase.match for phrase in group])) for group in groups]
+
+
+def phrases_in(text: bytes, places: Iterable[Place]) -> Iterator[Phrase]:
+    """Yield the rules whose `match` occurs somewhere in the text."""
+    sets = _phrase_sets(rare=False)
+    if not _RARE_PLACES.isdisjoint(places):
+        sets = sets + _phrase_sets(rare=True)
+    for phrases, prefilter in sets:
+        for index in prefilter.matching(text):
+            yield phrases[index]
+
+
+class Labeller:
+    """Says which of several named patterns occur in a text."""
+
+    def __init__(self, sources: dict[str, str]) -> None:
+        self.patterns = {name: Pattern(expand(source)) for name, source in sources.items()}
+        self._names = list(sources)
+        self._set = PatternSet(list(self.patterns.values()))
+
+    def __call__(self, text: bytes) -> Labels:
+        found = self._set.matching(text)
+        return frozenset([self._names[index] for index in found]) if found else NO_LABELS
+
+
+@functools.cache
+def labeller(table: str) -> Labeller:
+    """Load one table of patterns from `rules/flows.toml`."""
+    return Labeller(read_rules("flows")[table])
+
+
+@functools.cache
+def _flows() -> list[Flow]:
+    return [
+        Flow(
+            parse_rule(entry),
+            entry["sink"],
+            frozenset(entry["sources"]),
+            frozenset(entry.get("also", ())),
+            frozenset(entry.get("unless", ())),
+        )
+        for entry in read_rules("flows")["rule"]
+    ]
+
+
+def flow_rule(sink: str, labels: Labels, place: Place) -> Rule | None:
+    """Return the first rule that objects to data with these labels reaching this sink."""
+    for flow in _flows():
+        if (
+            flow.sink == sink
+            and flow.sources & labels
+            and flow.also <= labels
+            and not flow.unless & labels
+            and (flow.rule.places is None or place in flow.rule.places)
+        ):
+            return flow.rule
+    return None

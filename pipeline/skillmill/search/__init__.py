@@ -1,0 +1,1 @@
+"""From a task to the released skills that fit it."""

@@ -1,0 +1,169 @@
+"""What search keeps in memory of a release: its indexes, and each skill less its body."""
+
+import functools
+import json
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillmill.core.errors import RunError, UsageError
+from skillmill.core.rubric import CATEGORIES
+from skillmill.index import postings, vectors
+from skillmill.models.encoders import Encoder, load_encoder
+from skillmill.warehouse import storage
+from skillmill.warehouse.database import Database
+from skillmill.warehouse.releases import Release
+
+Mask = NDArray[np.bool_]
+
+_BRACKETED = re.compile(r"\(([^()]*)\)")
+
+
+class Entry(NamedTuple):
+    skill_id: str
+    name: str
+    description: str
+    repo: str
+    path: str
+    license: str | None
+    category: str
+    quality_score: float
+    tokens: int
+
+
+class Filters(TypedDict, total=False):
+    """Which skills may be returned. One that is left out or empty lets every skill through."""
+
+    categories: Collection[str]
+    licenses: Collection[str]
+    """SPDX ids that the user accepts: `A OR B` needs one of them, and `A AND B` both."""
+    min_quality: float
+    exclude: Collection[str]
+    """Ids of skills to leave out."""
+
+
+class Catalog:
+    """A skill's row number is its place in `entries`, in the `skills` table and in the indexes."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        _, rows = database.stream(f"SELECT {', '.join(Entry._fields)} FROM skills")
+        self.entries = list(map(Entry._make, rows))
+        folder = Path(database.release.folder, "index")
+        try:
+            self.postings = postings.decode(folder)
+            self.vectors = vectors.deserialize((folder / "vectors.faiss").read_bytes())
+            if not self.postings.size == self.vectors.ntotal == len(self.entries):
+                raise ValueError("it is of other skills than the release's")
+        except (OSError, ValueError, RuntimeError) as error:
+            # FAISS reports a damaged file as a RuntimeError, over several lines.
+            raise RunError(
+                f"the search index in {folder} is damaged: {str(error).splitlines()[0]} "
+                "(run `skillmill verify`)"
+            ) from None
+
+    def bodies(self, skill_ids: Sequence[str]) -> list[str]:
+        query = "SELECT skill_id, body FROM skills WHERE skill_id IN (SELECT unnest(?::TEXT[]))"
+        found = {row["skill_id"]: row["body"] for row in self._database.dicts(query, [skill_ids])}
+        return [found[skill_id] for skill_id in skill_ids]
+
+    def mask(self, filters: Filters) -> Mask | None:
+        """Mark the rows that pass, or return None if nothing is filtered."""
+        if unknown := filters.keys() - Filters.__optional_keys__:
+            raise TypeError(f"there is no filter called {min(unknown)}")
+        if not any(filters.values()):
+            return None
+        mask = np.ones(len(self.entries), bool)
+        if categories := {name.upper() for name in _many(filters.get("categories"))}:
+            if unknown := categories - CATEGORIES.keys():
+                raise UsageError(f"{min(unknown)} is no category: use {', '.join(CATEGORIES)}")
+            names, codes = self._categories
+            mask &= np.array([name in categories for name in names], bool)[codes]
+        if accepted := {name.strip().casefold() for name in _many(filters.get("licenses"))}:
+            names, codes = self._licenses
+            mask &= np.array([is_covered(name, accepted) for name in names], bool)[codes]
+        if floor := filters.get("min_quality"):
+            if not 0 <= floor <= 1:
+                raise UsageError(f"a quality score lies between 0 and 1, not at {floor}")
+            mask &= self._quality >= floor
+        for skill_id in _many(filters.get("exclude")):
+            if skill_id not in self._row_of:
+                raise UsageError(f"no released skill has the id {skill_id}")
+            mask[self._row_of[skill_id]] = False
+        return mask
+
+    @functools.cached_property
+    def _categories(self) -> tuple[list[str], NDArray[np.intp]]:
+        return _coded([entry.category for entry in self.entries])
+
+    @functools.cached_property
+    def _licenses(self) -> tuple[list[str], NDArray[np.intp]]:
+        return _coded([entry.license or "" for entry in self.entries])
+
+    @functools.cached_property
+    def _quality(self) -> NDArray[np.float64]:
+        return np.array([entry.quality_score for entry in self.entries], np.float64)
+
+    @functools.cached_property
+    def _row_of(self) -> dict[str, int]:
+        return {entry.skill_id: row for row, entry in enumerate(self.entries)}
+
+
+def is_covered(expression: str, accepted: Collection[str]) -> bool:
+    """Whether case-folded ids satisfy an SPDX expression in the normal form that a release has."""
+    if inner := _BRACKETED.search(expression):
+        # A bracket stands for its verdict: `+`, which is accepted, or `-`. Neither is an id.
+        verdict = "+" if is_covered(inner[1], accepted) else "-"
+        return is_covered(expression.replace(inner[0], verdict), accepted)
+    known = {"+", *accepted}
+    return any(
+        all(
+            not known.isdisjoint((term, term.partition(" with ")[0]))
+            for term in choice.split(" and ")
+        )
+        for choice in expression.casefold().split(" or ")
+    )
+
+
+def model_location(release: Release) -> str:
+    """Name the release's embedding model. Only the private side knows where a folder was."""
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        if release.private:
+            build = json.loads(storage.read(storage.join(release.private, "build.json")))
+            if build["embedding_model"]:
+                return str(build["embedding_model"])
+    return str(release.manifest["models"]["embedding"]["name"])
+
+
+def release_encoder(release: Release, model: str | None = None) -> Encoder:
+    """Load the model that embedded the release, from `model` if it has moved."""
+    indexed = release.manifest["models"]["embedding"]
+    try:
+        encoder = load_encoder(model or model_location(release), "auto")
+    except UsageError as error:
+        if model:
+            raise
+        raise UsageError(f"{error} (if it has moved, give --embedding-model)") from None
+    found = encoder.identity
+    # Precision may differ: a release embedded on a GPU is searched on a CPU.
+    if (found.revision, found.dimensions) != (indexed["revision"], indexed["dimensions"]):
+        raise UsageError(
+            f"release {release.name} was indexed with {indexed['name']} at "
+            f"{indexed['revision'][:12]}, not {found.name} at {found.revision[:12]}: "
+            "search with that model, or build again with this one"
+        )
+    return encoder
+
+
+def _many(values: Collection[str] | None) -> Collection[str]:
+    return (values,) if isinstance(values, str) else values or ()
+
+
+def _coded(values: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return list(code_of), np.array([code_of[value] for value in values], np.intp)

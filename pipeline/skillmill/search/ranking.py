@@ -1,0 +1,135 @@
+"""Fuse words and meaning into one order.
+
+Scores are fused rather than ranks, since how far a skill leads says more than that it leads. The
+weights are in points; docs/evaluation.md says how they were chosen.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skillmill.models.encoders import Encoder, Vectors
+from skillmill.search.calibration import Calibration
+from skillmill.search.catalog import Catalog, Mask
+from skillmill.search.dense import Space
+from skillmill.search.lexical import Floats, Lexicon, Rows, Terms
+from skillmill.search.passages import PASSAGE_TOKENS, split_passages
+
+_CANDIDATES = 150
+"""From each index."""
+
+_WORDS = 10.0
+_WORDS_CURVE = 5.0
+"""The gain is logarithmic, so that a skill for a task's second need is not left far behind."""
+_NEAREST_PASSAGE = 0.55
+_WHOLE_TASK = 0.25
+_ANY_TASK = -0.2
+_NAMED = 2.0
+_FILE_TYPE = 10.0
+_NAMESAKE = -5.0
+
+# Skills that are near to these are near to every task, and so to none in particular.
+_BOILERPLATE = (
+    "Write the results to a JSON file in the following format.",
+    "Read the input file, complete the task and save the output.",
+    "Make sure that your answer meets all of the requirements below.",
+    "You need to write a script, run it, and report what you find.",
+)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The candidates for one task, best first."""
+
+    passages: list[str]
+    terms: Terms
+    rows: Rows
+    scores: Floats
+    vectors: Vectors
+    similarities: Floats
+    """Of each candidate to each passage."""
+
+    def reordered(self, scores: Floats) -> Self:
+        order = np.argsort(-scores, kind="stable")
+        return replace(
+            self,
+            rows=self.rows[order],
+            scores=scores[order],
+            vectors=self.vectors[order],
+            similarities=self.similarities[order],
+        )
+
+
+class Ranker:
+    def __init__(self, catalog: Catalog, encoder: Encoder) -> None:
+        self._catalog = catalog
+        self._encoder = encoder
+        self._space = Space(catalog.vectors)
+        self._any_task = encoder.encode(_BOILERPLATE, PASSAGE_TOKENS, query=True).mean(axis=0)
+        self.lexicon = Lexicon(catalog.postings)
+        self.calibration = Calibration(encoder)
+
+    def rank(self, task: str, k: int, mask: Mask | None) -> Ranking:
+        """Rank at least `k` skills, if as many pass the mask."""
+        passages = split_passages(task)
+        asked = self._encoder.encode(passages, PASSAGE_TOKENS, query=True)
+        # A task tends to state its subject first, and formats and rules after.
+        whole = (np.arange(1, len(asked) + 1, dtype=np.float32) ** -0.5) @ asked
+        terms = self.lexicon.terms(task)
+        if not self._catalog.entries:
+            return Ranking(passages, terms, np.arange(0), whole[:0], asked[:0], asked[:0])
+
+        words = self.lexicon.scores(terms)
+        names = self.lexicon.named(terms)
+        named = _NAMED * np.minimum(names.rarity / 0.6, 1)
+        named += _FILE_TYPE * np.minimum(names.rarity, 1) * names.is_file_type
+        count = min(max(k, _CANDIDATES), len(words))
+        shortlists = (
+            self._space.nearest(whole, count, mask),
+            _highest(words, count, mask),
+            names.rows[_highest(named, count, None if mask is None else mask[names.rows])],
+        )
+        rows = np.unique(np.concatenate(shortlists))
+
+        vectors = self._space.vectors(rows)
+        meaning = self._meaning_points(vectors, asked, whole) * self.calibration.trust(task)
+        scores = _word_points(words, rows) + meaning
+        _, places, among_named = np.intersect1d(rows, names.rows, True, True)
+        scores[places] += named[among_named]
+        ranking = Ranking(passages, terms, rows, scores, vectors, vectors @ asked.T)
+        return self._without_repeats(ranking.reordered(scores))
+
+    def _meaning_points(self, vectors: Vectors, asked: Vectors, whole: Vectors) -> Floats:
+        """Count in standard deviations of the corpus, which mean the same for any model."""
+        targets = np.vstack([whole, self._any_task, asked]).T
+
+        def measures(skills: Vectors) -> Floats:
+            products = skills @ targets
+            return np.column_stack([products[:, :2], products[:, 2:].max(axis=1)])
+
+        usual = measures(self._space.sample)
+        standard = (measures(vectors) - usual.mean(axis=0)) / (usual.std(axis=0) + 1e-6)
+        points: Floats = standard @ np.array([_WHOLE_TASK, _ANY_TASK, _NEAREST_PASSAGE], np.float32)
+        return points
+
+    def _without_repeats(self, ranking: Ranking) -> Ranking:
+        """Move a skill down if a better one has its name: an agent can install only one."""
+        names = [self._catalog.entries[row].name.casefold() for row in ranking.rows.tolist()]
+        first = {name: place for place, name in reversed(list(enumerate(names)))}
+        repeats = np.array([first[name] != place for place, name in enumerate(names)], np.float32)
+        return ranking.reordered(ranking.scores + _NAMESAKE * repeats)
+
+
+def _word_points(words: Floats, rows: Rows) -> Floats:
+    usual = words.mean()
+    lead = np.maximum(words[rows] - usual, 0) / max(words.max() - usual, 1e-6)
+    return np.asarray(_WORDS * np.log1p(_WORDS_CURVE * lead) / np.log1p(_WORDS_CURVE), np.float32)
+
+
+def _highest(scores: Floats, count: int, mask: Mask | None) -> Rows:
+    # Setting the zeros aside first is faster: selection is slow among many equal values.
+    rows = np.flatnonzero(scores > 0 if mask is None else mask & (scores > 0))
+    if len(rows) > count:
+        return rows[np.argpartition(-scores[rows], count)[:count]]
+    return rows

@@ -1,0 +1,48 @@
+"""An optional cross-encoder, which reads a task and a skill together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skillmill.core.errors import UsageError
+from skillmill.models.encoders import import_sentence_transformers
+from skillmill.search.catalog import Entry
+from skillmill.stages.shared.embeddings import summary
+
+DEPTH = 20
+PAIR_TOKENS = 256
+
+
+class Reranker:
+    def __init__(self, model: str) -> None:
+        library = import_sentence_transformers("reranking")
+        self._model = load_model(library.CrossEncoder, model, max_length=PAIR_TOKENS)
+        if self._model.num_labels != 1:
+            raise UsageError(f"{model} is a classifier: a reranker gives one score for each pair")
+
+    def rescore(
+        self, pairs: Sequence[tuple[str, str]], scores: NDArray[np.float32]
+    ) -> NDArray[np.float32]:
+        """Give the cross-encoder an equal say with `scores`, whose scale and floor are kept."""
+        import torch
+
+        logits = self._model.predict(
+            list(pairs), activation_fn=torch.nn.Identity(), show_progress_bar=False
+        )
+        opinion = (logits - logits.min()) / max(logits.std(), 1e-6) * scores.std()
+        return np.asarray((scores + scores.min() + opinion) / 2, np.float32)
+
+
+def skill_text(skill: Entry, body: str) -> str:
+    return f"{summary(skill.name, skill.description)} {' '.join(body[: PAIR_TOKENS * 8].split())}"
+
+
+def load_model(kind: Callable[..., Any], name: str, **options: Any) -> Any:
+    try:
+        return kind(name, **options)
+    except Exception as error:
+        # The hub's client and torch share no base class for their failures.
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise UsageError(f"cannot load the model {name}: {cause}") from error

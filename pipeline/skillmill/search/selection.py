@@ -1,0 +1,84 @@
+"""From a ranking to the few skills worth an agent's context: often two or three, sometimes none."""
+
+import numpy as np
+
+from skillmill.core.settings import LLM
+from skillmill.search.catalog import Catalog
+from skillmill.search.ranking import Ranker, Ranking
+
+MOST = 3
+"""SkillsBench found that two or three skills help far more than four or more."""
+DEPTH = 20
+
+_READ_BY_LLM = 8
+_NEAR = 0.3
+"""The least similarity, above chance, between a skill and some passage of the task."""
+_SHARED_WORDS = 0.6
+"""In its place, if the model cannot read the task: the least lexical score, in rarest terms."""
+_SAME_JOB = 0.75
+_NEW_GROUND = 0.3
+"""The share of a further skill's lexical score that the chosen ones must lack."""
+_CONTENDER = 4.0
+"""How many points a skill may be behind the best."""
+
+
+class Selector:
+    def __init__(self, catalog: Catalog, ranker: Ranker, llm: LLM | None) -> None:
+        self._catalog = catalog
+        self._lexicon = ranker.lexicon
+        self._calibration = ranker.calibration
+        self._chooser = None
+        if llm:
+            # The HTTP client is slow to import, and most searches have no use for it.
+            from skillmill.search.choosing import Chooser
+
+            self._chooser = Chooser(llm, catalog)
+
+    def choose(self, task: str, ranking: Ranking, budget: int) -> list[int]:
+        """Return places in the ranking."""
+        skills = [self._catalog.entries[row] for row in ranking.rows[:DEPTH]]
+        affordable = [place for place, skill in enumerate(skills) if skill.tokens <= budget]
+        if not affordable:
+            return []
+        if self._chooser is None:
+            return self._by_rule(task, ranking, affordable, budget)
+        shown = affordable[:_READ_BY_LLM]
+        chosen: list[int] = []
+        for pick in self._chooser.choose(task, [skills[place] for place in shown], MOST, budget):
+            # The model is told the limits, and is not trusted to keep them.
+            if self._has_room(ranking, chosen, shown[pick], budget):
+                chosen.append(shown[pick])
+        return chosen
+
+    def _by_rule(self, task: str, ranking: Ranking, places: list[int], budget: int) -> list[int]:
+        """Take each skill that fits the task and answers a part of it that none before it did."""
+        coverage = self._lexicon.coverage(ranking.terms, ranking.rows[:DEPTH])
+        scaled = self._calibration.above_chance
+        legible = self._calibration.trust(task) >= 0.5
+
+        def fits(place: int) -> bool:
+            if legible:
+                return scaled(ranking.similarities[place].max()) >= _NEAR
+            return bool(coverage[place].sum() >= _SHARED_WORDS * self._lexicon.rarest)
+
+        def adds(place: int, chosen: list[int]) -> bool:
+            likeness = scaled((ranking.vectors[chosen] @ ranking.vectors[place]).max())
+            new = np.maximum(coverage[place] - coverage[chosen].max(axis=0), 0).sum()
+            return bool(likeness <= _SAME_JOB and new > _NEW_GROUND * coverage[place].sum())
+
+        chosen: list[int] = []
+        for place in places:
+            if ranking.scores[place] < ranking.scores[0] - _CONTENDER:
+                break
+            wanted = fits(place) and (not chosen or adds(place, chosen))
+            if wanted and self._has_room(ranking, chosen, place, budget):
+                chosen.append(place)
+        return chosen
+
+    def _has_room(self, ranking: Ranking, chosen: list[int], place: int, budget: int) -> bool:
+        """An agent knows its skills by name, so no two may share one."""
+        skills = [self._catalog.entries[row] for row in ranking.rows[[*chosen, place]]]
+        return (
+            len({skill.name.casefold() for skill in skills}) == len(skills) <= MOST
+            and sum(skill.tokens for skill in skills) <= budget
+        )

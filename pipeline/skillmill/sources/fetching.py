@@ -1,0 +1,110 @@
+"""Bringing one target up to date in the warehouse, on whichever worker it falls to."""
+
+from dataclasses import dataclass
+
+from skillmill.core.records import digest
+from skillmill.engine.run import Run
+from skillmill.sources import addresses, downloads, folders, state, targets, trees
+from skillmill.sources.failures import FINAL, CrawlError, Status
+from skillmill.sources.git import commits, remotes
+from skillmill.sources.git.remotes import MovedError
+from skillmill.sources.http.hosts import Access
+from skillmill.sources.http.web import Web
+from skillmill.sources.registry.entries import Source
+from skillmill.sources.state import Fetch
+from skillmill.sources.targets import Target
+from skillmill.sources.trees import Contents
+
+
+@dataclass(frozen=True)
+class Job:
+    target: Target
+    source: Source
+    """The entry that names the target, else the first by name of those that listed it."""
+    pin: str | None = None
+    """The commit or digest that a lock file asks for."""
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the entry names this very target, and did not merely list it."""
+        own = targets.of_source(self.source)
+        return own is not None and own.key == self.target.key
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status = "ok"
+    detail: str | None = None
+    commit: str | None = None
+    contents: Contents = Contents()  # noqa: RUF009
+    stale: bool = False
+    leads: tuple[Target, ...] = ()
+    """For the status `moved`: what to fetch instead."""
+
+
+def fetch(run: Run, job: Job, *, access: Access) -> Outcome:
+    target = job.target
+    if target.kind == "folder":
+        contents = folders.read_folder(run.layout, target.url)
+        commit = digest(*(part for part, _ in contents.parts))
+        if job.pin not in (None, commit):
+            return Outcome("digest_mismatch", "the folder has changed since the lock was written")
+        return Outcome(commit=commit, contents=contents)
+
+    # A download's URL changes with its version, and the last good fetch must outlast that.
+    key = f"{target.repo} from {job.source.name}" if target.is_download else target.key
+    last = state.load_fetch(run.layout, key)
+    web = Web(run.layout, access, job.source)
+    try:
+        found = _download(web, job, last) if target.is_download else _commit(web, job, last)
+    except CrawlError as error:
+        if last and not job.pin and error.status not in FINAL:
+            return Outcome(error.status, error.detail, last.commit, last.contents, stale=True)
+        if last and not job.pin and error.status == "not_found":
+            state.save_fetch(run.layout, key, None)
+        return Outcome(error.status, error.detail)
+    if isinstance(found, list):
+        return Outcome("moved", f"now {', '.join(t.repo for t in found)}", leads=tuple(found))
+    if found != last and not (job.pin and last):
+        state.save_fetch(run.layout, key, found)
+    return Outcome(commit=found.commit, contents=found.contents)
+
+
+def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
+    named = job.is_named and job.source.origin != "shipped"
+    url = job.source.location if named else job.target.url
+    ref = job.pin or (job.is_named and job.source.ref) or "HEAD"
+    current = last if last and last.rules == state.rules() else None
+    if current and ref == current.commit:
+        return current
+    try:
+        with remotes.connect(web.layout, web.access, url, named=named) as remote:
+            if current and remote.head(ref) == current.commit:
+                return current
+            known = state.load_objects(web.layout, last)
+            with commits.open_commit(web.layout, remote, ref, known) as tree:
+                contents = trees.store_skills(web.layout, tree)
+    except MovedError as moved:
+        if not (address := addresses.repository(moved.args[0])):
+            raise CrawlError("not_found", "it redirects to no repository") from None
+        return [targets.discovered(address)]
+    objects = state.store_objects(web.layout, tree.objects)
+    return Fetch(tree.commit, contents, state.rules(), objects=objects)
+
+
+def _download(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
+    target = job.target
+    if last and last.rules == state.rules():
+        if wanted := job.pin or target.sha256:
+            if wanted == last.commit:
+                return last
+        elif target.version and f"{target.url}#{target.version}" == last.version:
+            return last
+    found = downloads.download(web, target)
+    if isinstance(found, list):
+        return found
+    commit, tree = found
+    if job.pin not in (None, commit):
+        raise CrawlError("digest_mismatch", "it has changed since the lock was written")
+    contents = trees.store_skills(web.layout, tree)
+    return Fetch(commit, contents, state.rules(), f"{target.url}#{target.version}")

@@ -1,0 +1,137 @@
+"""One HTTP request and its reply, bounded in size and time, with failures in our own words."""
+
+import functools
+import io
+import json
+import re
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+import httpx
+
+from skillmill.sources import addresses, archives, limits
+from skillmill.sources.failures import CrawlError, Status
+from skillmill.sources.http import guard, hosts
+
+_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)", re.I
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str
+    headers: Mapping[str, str] = field(repr=False)
+    limit: int
+    body: bytes | None = None
+    into: IO[bytes] | None = None
+    """Where to write a reply that may not fit in memory."""
+    timeouts: int = limits.REPLY_TIMEOUTS
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    """After redirects, and without credentials."""
+    code: int
+    headers: httpx.Headers
+    body: bytes
+
+    @property
+    def is_html(self) -> bool:
+        return bool(_HTML.match(self.body[:1024]))
+
+    def content(self) -> bytes:
+        """Return the body of a good reply, where a web page would be a challenge or an error."""
+        if self.code != 200:
+            raise self.failure()
+        if self.is_html:
+            raise CrawlError("blocked", f"{addresses.shown(self.url)} answers with a web page")
+        return self.body
+
+    def json(self) -> Any:
+        try:
+            text = archives.gunzip(self.content(), limits.REPLY_BYTES).decode(
+                "utf-8-sig", "replace"
+            )
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise CrawlError("malformed", f"{addresses.shown(self.url)} is not JSON") from None
+
+    def failure(self) -> CrawlError:
+        status: Status = "malformed"
+        if self.code in (401, 402, 403, 407, 423, 451) or "cf-mitigated" in self.headers:
+            status = "blocked"
+        elif self.code in (404, 410):
+            status = "not_found"
+        elif self.code == 429:
+            status = "rate_limited"
+        elif self.code >= 500 or self.code == 408:
+            status = "server_error"
+        page = (
+            ", with a web page such as a challenge" if status == "blocked" and self.is_html else ""
+        )
+        detail = f"{addresses.shown(self.url)} answers HTTP {self.code}{page}"
+        return CrawlError(status, detail, retry=status in ("rate_limited", "server_error"))
+
+
+@functools.cache
+def _client(*, guarded: bool) -> httpx.Client:
+    """One pool each, so that a guarded request never rides on a connection that was not checked."""
+    return httpx.Client(headers={"User-Agent": hosts.user_agent(), "Accept-Encoding": "gzip"})
+
+
+def send(request: Request, timeout: float, *, guarded: bool) -> Reply:
+    """Send one request. If `guarded`, nothing is sent unless the peer's address is public."""
+    url, limit = request.url, request.limit
+
+    def check_peer(event: str, info: dict[str, Any]) -> None:
+        """A name can resolve to one address when it is checked, and to another when it is used."""
+        if event == "connection.connect_tcp.complete":
+            stream = info["return_value"]
+            if not guard.is_public(stream.get_extra_info("server_addr")[0]):
+                stream.close()
+                raise guard.refusal(url, "is not a public host")
+
+    is_direct = not {"https", "all"} & urllib.request.getproxies().keys()
+    extensions = {"trace": check_peer} if guarded and is_direct else {}
+    shown, deadline = addresses.shown(url), time.monotonic() + timeout * request.timeouts
+    body = io.BytesIO()
+    try:
+        with _client(guarded=guarded).stream(
+            "POST" if request.body else "GET",
+            url,
+            content=request.body,
+            headers=request.headers,
+            timeout=timeout,
+            extensions=extensions,
+        ) as response:
+            sink = request.into or body
+            sink.seek(0)
+            sink.truncate()
+            for chunk in response.iter_raw():
+                sink.write(chunk)
+                if sink.tell() > limit:
+                    raise CrawlError("too_large", f"{shown} is larger than {limits.mib(limit)}")
+                if time.monotonic() > deadline:
+                    raise CrawlError("timeout", f"{shown} answers too slowly")
+    # The client's own messages may quote a header, and so a key.
+    except httpx.TimeoutException:
+        raise CrawlError("timeout", f"{shown} is silent for {timeout:g} s", retry=True) from None
+    except (httpx.ConnectError, httpx.ProxyError) as error:
+        why = (
+            "has a certificate that is not trusted"
+            if "CERTIFICATE" in str(error)
+            else "cannot be reached"
+        )
+        raise CrawlError("unreachable", f"{addresses.origin(url)} {why}", retry=True) from None
+    except httpx.HTTPError:
+        raise CrawlError("interrupted", f"the connection to {shown} was cut", retry=True) from None
+    except (httpx.InvalidURL, UnicodeError):
+        raise CrawlError("malformed", f"{shown[:200]!r} is not a URL") from None
+    is_packed = "gzip" in response.headers.get("content-encoding", "")
+    data = archives.gunzip(body.getvalue(), limit) if is_packed else body.getvalue()
+    return Reply(url, response.status_code, response.headers, data)

@@ -1,0 +1,142 @@
+"""Requests on behalf of one source: guarded, paced, conditional, bounded, and within robots.txt."""
+
+import base64
+import functools
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import IO
+from urllib.parse import unquote, urljoin
+
+from protego import Protego
+
+from skillmill.sources import addresses, limits, state
+from skillmill.sources.failures import CrawlError
+from skillmill.sources.http import guard, hosts, transport
+from skillmill.sources.http.hosts import Access
+from skillmill.sources.http.transport import Reply, Request
+from skillmill.sources.registry.entries import Source
+from skillmill.warehouse import blobs
+from skillmill.warehouse.layout import Layout
+
+_robots: dict[tuple[Access, str], tuple[Protego, float]] = {}
+_robots_locks: dict[tuple[Access, str], threading.Lock] = defaultdict(threading.Lock)
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Web:
+    layout: Layout
+    access: Access
+    source: Source
+    at_home: bool = False
+    """These are the source's own pages, so the server that the user named needs no guard."""
+
+    def get(self, url: str, limit: int = limits.REPLY_BYTES) -> Reply:
+        """Return the last reply of any redirects. A failure that outlasts retries is raised."""
+        url = addresses.without_credentials(url)
+        known = state.load_page(self.layout, url)
+        asked = {"If-None-Match": known.etag, "If-Modified-Since": known.modified} if known else {}
+        headers = {name: value for name, value in asked.items() if value}
+        reply = self.follow(url, headers, limit, robots=not self.source.ignore_robots)
+        if known and reply.code == 304:
+            return Reply(reply.url, 200, reply.headers, blobs.get(self.layout, known.sha256))
+        etag, modified = reply.headers.get("etag"), reply.headers.get("last-modified")
+        if reply.code == 200 and (etag or modified) and f"{etag}{modified}".isascii():
+            page = state.Page(blobs.put(self.layout, reply.body), etag, modified)
+            state.save_page(self.layout, url, page)
+        return reply
+
+    def follow(self, url: str, headers: Mapping[str, str], limit: int, *, robots: bool) -> Reply:
+        """Follow redirects by hand, so that every hop is checked and no key leaves its site."""
+        for _ in range(limits.REDIRECTS + 1):
+            send = functools.partial(self._send, Request(url, headers, limit), robots=robots)
+            reply = hosts.retrying(hosts.host_of(self.access, url), send)
+            if reply.code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+                return reply
+            url = joined(url, reply.headers["location"])
+        raise CrawlError("endless", f"more than {limits.REDIRECTS} redirects")
+
+    def post(self, url: str, headers: Mapping[str, str], body: bytes, into: IO[bytes]) -> Reply:
+        """Carry on a conversation that a GET began, and so unpaced. The reply goes to a file."""
+        request = Request(url, headers, limits.REPOSITORY_BYTES, body, into, limits.GIT_TIMEOUTS)
+        send = functools.partial(self._send, request, robots=False)
+        return hosts.retrying(hosts.host_of(self.access, url), send)
+
+    def _send(self, request: Request, *, robots: bool) -> Reply:
+        url = request.url
+        is_home = addresses.origin(url) == addresses.origin(self.source.location)
+        is_named = is_home and self.at_home and self.source.origin != "shipped"
+        if guarded := not (is_named or guard.is_allowed(url, self.access.allow_hosts)):
+            guard.public_addresses(url)
+        if is_home:
+            request = replace(request, headers={**request.headers, **self._credentials()})
+        host = hosts.host_of(self.access, url)
+        interval = max(self.interval(url), self._obey(url) if robots else 0)
+        host.wait_turn(self.source.name, None if request.body else interval)
+        reply = transport.send(request, self.access.timeout, guarded=guarded)
+        if wait := _wait_asked(reply):
+            host.hold(self.source.name, wait)
+        if reply.code >= 400 and (failure := reply.failure()).retry:
+            raise failure
+        return reply
+
+    def interval(self, url: str) -> float:
+        """Seconds between requests. The user's own hosts are paced only if an entry says so."""
+        if self.source.requests_per_minute:
+            return 60 / self.source.requests_per_minute
+        is_loopback = addresses.host(url) in ("localhost", "127.0.0.1", "::1")
+        if is_loopback or guard.is_allowed(url, self.access.allow_hosts):
+            return 0
+        is_git = self.source.mechanism == "git"
+        return 60 / (limits.REPOSITORIES_PER_MINUTE if is_git else limits.REQUESTS_PER_MINUTE)
+
+    def _credentials(self) -> dict[str, str]:
+        headers = {}
+        parts = addresses.split(self.source.location)
+        if parts and parts.username:
+            pair = unquote(f"{parts.username}:{parts.password or ''}")
+            headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        if key := self.source.key:
+            value = os.environ.get(key.env, "").strip()
+            if not value or not value.isascii() or not value.isprintable():
+                raise CrawlError("no_key", f"the environment variable {key.env} holds no key")
+            is_bearer = key.header.lower() == "authorization" and " " not in value
+            headers[key.header] = f"Bearer {value}" if is_bearer else value
+        return headers
+
+    def _obey(self, url: str) -> float:
+        """Raise if robots.txt forbids a URL; otherwise return its Crawl-delay."""
+        site = (self.access, addresses.origin(url))
+        with _robots_locks[site]:
+            if site not in _robots or time.monotonic() - _robots[site][1] > _DAY:
+                # RFC 9309: a 4xx allows everything. A 5xx or no reply, which raise, allow nothing.
+                reply = self.follow(f"{site[1]}/robots.txt", {}, limits.LIST_BYTES, robots=False)
+                text = reply.body[: limits.ROBOTS_BYTES] if reply.code < 300 else b""
+                _robots[site] = Protego.parse(text.decode("utf-8-sig", "replace")), time.monotonic()
+        rules = _robots[site][0]
+        if not rules.can_fetch(url, hosts.PRODUCT):
+            raise CrawlError("disallowed", f"robots.txt forbids {addresses.shown(url)}")
+        delay = rules.crawl_delay(hosts.PRODUCT) or 0
+        if not delay <= limits.LONGEST_WAIT_SECONDS:
+            raise CrawlError("rate_limited", f"{site[1]} asks for too long a Crawl-delay")
+        return delay
+
+
+def joined(base: str, link: str) -> str:
+    """Resolve a link, dropping any credentials in it."""
+    try:
+        return addresses.without_credentials(urljoin(base, link))
+    except ValueError:
+        raise CrawlError("malformed", f"{addresses.shown(base)} gives a broken URL") from None
+
+
+def _wait_asked(reply: Reply) -> float | None:
+    if reply.code >= 300 and "retry-after" in reply.headers:
+        return hosts.retry_after(reply.headers["retry-after"], time.time())
+    if reply.headers.get("ratelimit-remaining") == "0":
+        return hosts.retry_after(reply.headers.get("ratelimit-reset", ""), time.time())
+    return None

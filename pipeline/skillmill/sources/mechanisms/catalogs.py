@@ -1,0 +1,75 @@
+"""JSON catalogs: plain ones, Claude Code marketplaces and well-known indexes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from skillmill.sources import addresses, targets
+from skillmill.sources.failures import CrawlError
+from skillmill.sources.http.web import Web, joined
+from skillmill.sources.mechanisms import items
+from skillmill.sources.targets import Find, PassedOver, Target
+
+_DISCOVERY_0_2 = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+_SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+
+
+def discover(web: Web) -> Iterator[Find]:
+    source = web.source
+    reply = web.get(source.location)
+    data = reply.json()
+    is_plain = source.items or source.repository or source.download
+    if source.format == "marketplace" or (
+        not source.format and not is_plain and items.query("plugins", data)
+    ):
+        for plugin in items.items_of(replace(source, items="plugins"), data):
+            yield _plugin(plugin, source.location, reply.url)
+    elif source.format == "well_known" or (
+        not source.format and not is_plain and "/.well-known/" in source.location
+    ):
+        schema = items.query('"$schema"', data)
+        if schema not in (None, _DISCOVERY_0_2):
+            raise CrawlError("malformed", f"the index has an unknown $schema, {schema!r:.200}")
+        for skill in items.items_of(replace(source, items="skills"), data):
+            yield _published(skill, source.location, reply.url, has_digests=bool(schema))
+    else:
+        yield from items.read_items(source, items.items_of(source, data), reply.url)
+
+
+def _plugin(plugin: Any, location: str, base: str) -> Find:
+    """Find a plugin's repository. That is read whole, at its head, so path and pin go unused."""
+    name = items.name_of(plugin)
+    found = None
+    match items.query("source", plugin):
+        case str(link) if addresses.is_url(link):
+            found = targets.repository_in(link)
+        case str():
+            top = re.sub(r"(/\.claude-plugin)?/[^/]*$", "", addresses.shown(location))
+            if own := targets.repository_in(top):
+                found = replace(own, own=True)
+        case {"source": "github", "repo": link} | {"source": "url" | "git-subdir", "url": link}:
+            found = targets.repository_in(link)
+        case {"source": "archive", "url": link, **rest}:
+            found = items.archive(base, name, link, rest.get("sha256"))
+        case {"source": "command"}:
+            return PassedOver("plugins made by a command, which is never run", name)
+        case {"source": "npm"}:
+            return PassedOver("npm packages", name)
+    return found or PassedOver("plugins with no usable source", name)
+
+
+def _published(skill: Any, location: str, base: str, *, has_digests: bool) -> Find:
+    name = items.query("name", skill)
+    if not isinstance(name, str) or not _SKILL_NAME.fullmatch(name):
+        return PassedOver("skills with an invalid name", items.name_of(skill))
+    repo = f"{addresses.host(location)}/{name}"
+    match skill:
+        case {"files": [*files]} if not has_digests and all(isinstance(f, str) for f in files):
+            return Target("files", repo, joined(base, f"{name}/"), own=True, files=tuple(files))
+        case {"type": "skill-md" | "archive" as kind, "url": link, "digest": str(sha256)} if sha256:
+            if found := items.archive(base, name, link, sha256):
+                return replace(
+                    found, kind="archive" if kind == "archive" else "file", repo=repo, own=True
+                )
+    return PassedOver("skills of an unknown type, or without files or a digest", name)

@@ -1,0 +1,1 @@
+"""Registries: the files and arguments that name a build's sources."""

@@ -1,0 +1,83 @@
+"""What discovery finds: things to fetch, and entries that lead to nothing."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from skillmill.sources import addresses
+from skillmill.sources.registry.entries import Source
+
+Kind = Literal["folder", "git", "archive", "file", "files"]
+"""`file` is a lone SKILL.md, and `files` a folder on a web site."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A repository, a folder or a download."""
+
+    kind: Kind
+    repo: str
+    url: str
+    """Without credentials; an absolute path for something on this machine."""
+    own: bool = False
+    """The source that lists it also publishes it, so it has that source's tier."""
+    sha256: str | None = None
+    version: str | None = None
+    """Set if the download never changes, so that fetching it once is enough."""
+    files: tuple[str, ...] = ()
+
+    @property
+    def is_download(self) -> bool:
+        return self.kind not in ("folder", "git")
+
+    @property
+    def is_local(self) -> bool:
+        return not addresses.is_url(self.url) or self.url.startswith("file:")
+
+    @property
+    def key(self) -> str:
+        """Equal for two spellings of one thing."""
+        parts = addresses.split(self.url)
+        if self.kind != "git" or self.is_local or not parts:
+            # Two entries may name one folder, and each is then a repository.
+            return f"{self.repo} {self.url}" if self.kind == "folder" else self.url
+        port = f":{parts.port}" if parts.port and addresses.is_http(self.url) else ""
+        return f"{addresses.host(self.url)}{port}{parts.path}".removesuffix(".git").lower()
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    what: str
+    name: str
+
+
+Find = Target | PassedOver
+
+
+def from_json(fields: dict[str, Any]) -> Target:
+    return replace(Target(**fields), files=tuple(fields["files"]))
+
+
+def of_source(source: Source) -> Target | None:
+    """The folder or repository that an entry names itself, if it names one."""
+    if source.mechanism == "folder":
+        return Target("folder", source.name, source.location, own=True)
+    if source.mechanism not in ("git", "awesome_list") or source.is_document:
+        return None
+    local = Target("git", source.name, source.location, own=True)
+    address = None if local.is_local else addresses.repository(source.location)
+    return replace(local, repo=address.name, url=address.url) if address else local
+
+
+def discovered(address: addresses.Address) -> Target:
+    """GitHub's names are put in lower case, so that no skill's id hangs on a lister's spelling."""
+    if address.url.startswith(f"{addresses.GITHUB}/"):
+        return Target("git", address.name.lower(), address.url.lower())
+    return Target(
+        "git", address.name, re.sub(r"^(?:ssh|git)://([^/:]+)(?::\d+)?", r"https://\1", address.url)
+    )
+
+
+def repository_in(value: object) -> Target | None:
+    address = addresses.repository(value) if isinstance(value, str) else None
+    return discovered(address) if address else None

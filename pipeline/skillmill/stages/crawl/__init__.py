@@ -1,0 +1,1 @@
+"""Before the stages: fetch everything that the sources lead to."""

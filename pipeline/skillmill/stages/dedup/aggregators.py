@@ -1,0 +1,74 @@
+"""Warning of a repository that copies from others and is not marked as an aggregator.
+
+Its root licence would be taken to cover what it copied. Sharing skills with many repositories is
+no sign of that, since a popular original does too. So a shared skill counts as a copy only if its
+other holder is more trusted, or is a smaller collection that the suspect holds most of.
+"""
+
+import polars as pl
+
+from skillmill.core import progress
+from skillmill.engine.run import Run
+from skillmill.sources import state
+
+_MORE_THAN_ONE_AUTHOR_WRITES = 1_000
+_MOST_WARNINGS = 10
+
+
+def warn_of_mirrors(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """A step that changes no row."""
+    ranked = set(state.load_ranked(run.layout))
+    suspects = [row for row in likely_mirrors(rows).iter_rows() if row[0] not in ranked]
+    for repo, skills, copies, origins in suspects[:_MOST_WARNINGS]:
+        sign = f"it holds {skills:,} skills"
+        if copies:
+            others = "another repository" if origins == 1 else f"{origins:,} other repositories"
+            sign = f"{copies:,} of its {skills:,} skills seem to come from {others}"
+        progress.note(
+            f"warning: {repo} looks like a mirror: {sign}. Its root licence is taken to cover "
+            f"them, unless the registry has `tiers: {{{repo}: aggregator}}`"
+        )
+    if rest := [repo for repo, *_ in suspects[_MOST_WARNINGS:]]:
+        progress.note(f"warning: these look like mirrors too: {', '.join(rest)}")
+    return rows
+
+
+def likely_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return `repo`, `skills`, `copies` and `origins` for each suspect, most copies first."""
+    skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
+    held = (
+        rows.lazy()
+        .filter(pl.col("cluster_id").is_not_null(), pl.col("tier") != "aggregator")
+        .select("repo", "cluster_id", trusted=pl.col("tier") != "community")
+        .unique()
+        .with_columns(skills=pl.len().over("repo"))
+    )
+    # A skill's likeliest origin is its most trusted holder, and then the one with the least else.
+    firsts = (
+        held.sort(~trusted, "skills", "repo")
+        .unique("cluster_id", keep="first")
+        .select("cluster_id", "trusted", origin="repo", origin_skills="skills")
+    )
+    suspects = held.filter(~trusted).drop("trusted")
+    taken = (
+        suspects.join(firsts, on="cluster_id")
+        .filter(pl.col("origin") != pl.col("repo"))
+        .with_columns(copies=pl.len().over("repo", "origin"))
+        .filter(copies > 1, trusted | (2 * copies >= pl.col("origin_skills")))
+        .group_by("repo")
+        .agg(trusted.any(), copies=pl.len(), origins=pl.col("origin").n_unique())
+    )
+    return (
+        suspects.select("repo", "skills")
+        .unique()
+        .join(taken, on="repo", how="left")
+        .with_columns(copies.fill_null(0), origins.fill_null(0))
+        .filter(
+            ((copies >= 10) & (origins >= 3))
+            | ((copies >= 5) & (2 * copies >= skills) & (trusted | (origins >= 2)))
+            | (skills >= _MORE_THAN_ONE_AUTHOR_WRITES)
+        )
+        .select("repo", "skills", "copies", "origins")
+        .sort("copies", "repo", descending=[True, False])
+        .collect()
+    )

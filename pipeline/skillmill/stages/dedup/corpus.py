@@ -1,0 +1,121 @@
+"""Between rows and arrays: load the texts of a build, and write their links back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from skillmill.core.records import digest
+from skillmill.core.versions import code_version
+from skillmill.engine.rows import DISTRUST
+from skillmill.stages.dedup import exact, sketches
+from skillmill.stages.dedup.features import Values
+from skillmill.stages.dedup.texts import Texts, assemble, gather
+from skillmill.stages.dedup.words import Positions
+from skillmill.warehouse import shards
+from skillmill.warehouse.cache import Cache, open_cache
+from skillmill.warehouse.layout import Layout
+
+LinkTier = Literal["exact", "minhash", "embedding", "llm"]
+
+_SEGMENT = 512
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Texts in order of trust, then of id, so that nothing depends on how the rows arrived."""
+
+    texts: Texts
+    members: pl.DataFrame
+    """Each `skill_id` with the position of its `text`."""
+    firsts: pl.DataFrame
+    """For each text, the first skill that has it: enough of a row to read its shard."""
+    representative: Positions
+    """For each text, the one that the exact tier lets stand for it."""
+
+
+@dataclass(frozen=True)
+class Links:
+    """Representatives, each with the centre that it was verified against."""
+
+    member: Positions
+    centre: Positions
+    score: Values
+    tier: NDArray[np.str_] | LinkTier
+
+
+_kept: dict[tuple[Layout, str], Corpus] = {}
+
+
+def sketch_rows(layout: Layout, rows: pl.DataFrame) -> Cache:
+    """Sketch the bodies that have never been seen, and return the cache that holds them all."""
+    cache = open_cache(layout, "sketches", code_version(sketches))
+    new = pl.Series(cache.missing(rows["body_hash"]), dtype=pl.String)
+    unseen = rows.filter(pl.col("body_hash").is_in(new.implode())).unique("body_hash")
+    for part in unseen.sort("shard", "body_hash").iter_slices(_SEGMENT):
+        bodies = shards.read(layout, part, ["body"])["body"]
+        cache.put(sketches.sketch_all(part["body_hash"].to_list(), bodies))
+    return cache
+
+
+def load(layout: Layout, rows: pl.DataFrame, *, keep: bool = False) -> Corpus:
+    """Load at least one parsed row.
+
+    With `keep`, the next call is spared the work if it comes to this process with the same rows.
+    """
+    rows = rows.select("skill_id", "content_hash", "shard", "body_hash", "tier")
+    rows = rows.sort(DISTRUST, "skill_id")
+    key = layout, digest(*rows["skill_id"], *rows["content_hash"], *rows["shard"])
+    corpus = _kept.pop(key, None)
+    _kept.clear()
+    corpus = corpus or _load(layout, rows)
+    if keep:
+        _kept[key] = corpus
+    return corpus
+
+
+def _load(layout: Layout, rows: pl.DataFrame) -> Corpus:
+    identity = ["body_hash", "name", "description"]
+    headed = rows.hstack(shards.read(layout, rows, identity[1:]).drop("skill_id"))
+    firsts = headed.unique(identity, keep="first", maintain_order=True).with_row_index("text")
+    members = headed.join(firsts.select("text", *identity), on=identity).select("skill_id", "text")
+    del headed
+    texts = assemble(firsts, gather(sketch_rows(layout, firsts).get(firsts["body_hash"])))
+    pa.default_memory_pool().release_unused()
+    return Corpus(texts, members, firsts.select(rows.columns), exact.representatives(texts))
+
+
+def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFrame:
+    """Put into their centres' clusters all skills that the linked representatives stand for."""
+    centres = corpus.firsts["skill_id"].gather(links.centre)
+    found = pl.DataFrame(
+        {
+            "representative": links.member,
+            "is_centre": links.member == links.centre,
+            "centre_id": centres,
+            "cluster_id": pl.Series(map(cluster_id, centres), dtype=pl.String),
+            "tier": np.broadcast_to(links.tier, len(centres)),
+            "score": links.score,
+        }
+    )
+    linked = pl.col("skill_id") != pl.col("centre_id")
+    tier = pl.when("is_centre").then(pl.lit("exact")).otherwise("tier")
+    changes = (
+        corpus.members.with_columns(representative=corpus.representative[corpus.members["text"]])
+        .join(found, on="representative")
+        .select(
+            "skill_id",
+            "cluster_id",
+            "centre_id",
+            link_tier=pl.when(linked).then(tier),
+            link_score=pl.when(linked).then(pl.col("score").cast(pl.Float32)),
+        )
+    )
+    return rows.update(changes, on="skill_id", include_nulls=True)
+
+
+def cluster_id(centre_id: str) -> str:
+    return digest("cluster", centre_id)[:16]

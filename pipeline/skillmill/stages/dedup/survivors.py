@@ -1,0 +1,51 @@
+"""Once the judge has spoken, every other member of a cluster is dropped as a duplicate."""
+
+import polars as pl
+
+from skillmill.engine.rows import ALIVE, drop
+from skillmill.engine.run import Run
+
+
+def drop_duplicates(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Leave at most one member of each cluster alive. The batch must hold whole clusters.
+
+    That member is the one the judge passed. If the judge dropped all it saw, the first of those
+    stands for the rest. If it saw none, none was releasable, and the first goes on to the licence
+    gate. A copy of a member that the judge dropped always names that member.
+    """
+    failed = pl.col("stage").eq_missing("judge")
+    passed = ALIVE & pl.col("judge").is_not_null()
+    standing = pl.when(passed).then(0).when(failed).then(1).when(ALIVE).then(2).otherwise(3)
+
+    def first(column: str) -> pl.Expr:
+        return pl.col(column).sort_by(standing, "rank").first().over("cluster_id")
+
+    failed_twin = pl.when(failed).then("skill_id").min().over("cluster_id", "content_hash")
+    duplicate = (
+        ALIVE & pl.col("cluster_id").is_not_null() & (first("skill_id") != pl.col("skill_id"))
+    )
+    reason = (
+        pl.when(failed_twin.is_not_null() | (first("content_hash") == pl.col("content_hash")))
+        .then(pl.lit("exact_duplicate"))
+        .when(first("body_hash") == pl.col("body_hash"))
+        .then(pl.lit("same_body"))
+        .otherwise(pl.lit("near_duplicate"))
+    )
+    marked = rows.with_columns(
+        duplicate_of=pl.when(duplicate).then(pl.coalesce(failed_twin, first("skill_id"))),
+        why=reason,
+        copies=pl.when(passed).then(pl.len().over("cluster_id") - 1),
+    )
+    places = rows.select(
+        duplicate_of="skill_id", place=pl.concat_str("repo", "path", separator="/")
+    )
+    marked = marked.join(places, on="duplicate_of", how="left", maintain_order="left")
+    detail = pl.col("why").replace_strict(_WORDING) + pl.col("place")
+    return drop(marked, pl.col("duplicate_of").is_not_null(), "dedup", pl.col("why"), detail)
+
+
+_WORDING = {
+    "exact_duplicate": "the same files as ",
+    "same_body": "the same body, with other front matter or bundled files, as ",
+    "near_duplicate": "a copy or revision of ",
+}

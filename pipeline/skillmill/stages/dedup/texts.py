@@ -1,0 +1,148 @@
+"""The distinct texts of a build, as arrays that many pairs can be compared over at once.
+
+A text is a name, a description and a body. Rarity enters here, and never into a sketch.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from skillmill.stages.dedup import sketches, words
+from skillmill.stages.dedup.words import Hashes, Positions
+
+Sparse = Any
+"""A `scipy.sparse.csr_array` with a column for each word."""
+
+_COMMON_FROM = 3
+"""A shingle that appears under more names than this is boilerplate, and weighs less and less."""
+
+_CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Bodies:
+    """The sketches of distinct bodies, a row each."""
+
+    keys: list[str]
+    bands: NDArray[np.uint32]
+    samples: NDArray[np.uint32]
+    wording: NDArray[np.int8]
+    lengths: NDArray[np.uint32]
+    titles: Sparse
+    counts: Sparse
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Arrays with a row for each text, and the bodies that they point into."""
+
+    bodies: Bodies
+    body: Positions
+    name_keys: Hashes
+    description_keys: Hashes
+    """Like `name_keys`, equal where the words are, whatever their case and punctuation."""
+    names: Sparse
+    subjects: Sparse
+    """The words of each name, less serial and version numbers."""
+    descriptions: Sparse
+    word_rarity: NDArray[np.float32]
+    shingle_rarity: NDArray[np.uint8]
+    """Beside `bodies.samples`: from 255 for a body's own text down to 1, and 0 for padding."""
+
+    def __len__(self) -> int:
+        return len(self.body)
+
+
+def assemble(heads: pl.DataFrame, bodies: Bodies) -> Texts:
+    """Make texts of rows that have a `name`, a `description` and a `body_hash`."""
+    row_of = {key: row for row, key in enumerate(bodies.keys)}
+    body = np.array([row_of[key] for key in heads["body_hash"]], np.intp)
+    names, name_keys = _bags(heads["name"])
+    descriptions, description_keys = _bags(heads["description"])
+    # One text votes for each name, so that forks do not make a popular skill look like a template.
+    voters = np.unique(name_keys, return_index=True)[1]
+    return Texts(
+        bodies=bodies,
+        body=body,
+        name_keys=name_keys,
+        description_keys=description_keys,
+        names=names,
+        subjects=_bags(heads["name"].str.replace_all(r"[[:alnum:]]*\d[[:alnum:]]*", ""))[0],
+        descriptions=descriptions,
+        word_rarity=_word_rarity((names + descriptions)[voters]),
+        shingle_rarity=_shingle_rarity(bodies.samples, np.unique(body[voters])),
+    )
+
+
+def gather(tables: Iterable[pa.Table]) -> Bodies:
+    """Join tables of sketches, holding one of them at a time."""
+    keys: list[str] = []
+    data = {field: bytearray() for field in sketches.SCHEMA.names[1:]}
+    sizes: dict[str, list[int]] = {"title": [0], "vocabulary": [0]}
+    for table in tables:
+        keys += table["key"].to_pylist()
+        for field, buffer in data.items():
+            values = table[field].to_pylist()
+            buffer += b"".join(values)
+            if field in sizes:
+                sizes[field] += (len(value) // 4 for value in values)
+
+    def bag(field: str, counts: NDArray[np.uint8]) -> Sparse:
+        columns = np.frombuffer(data[field], np.int32)
+        offsets = np.cumsum(sizes[field], dtype=np.int32)
+        return sparse.csr_array((counts, columns, offsets), (len(keys), sketches.VOCABULARY_SIZE))
+
+    return Bodies(
+        keys=keys,
+        bands=np.frombuffer(data["bands"], np.uint32).reshape(-1, sketches.BANDS),
+        samples=np.frombuffer(data["sample"], np.uint32).reshape(-1, sketches.SAMPLE_SIZE),
+        wording=np.frombuffer(data["wording"], np.int8).reshape(-1, sketches.WORDING_SIZE),
+        lengths=np.frombuffer(data["length"], np.uint32),
+        titles=bag("title", np.ones(sum(sizes["title"]), np.uint8)),
+        counts=bag("vocabulary", np.frombuffer(data["counts"], np.uint8)),
+    )
+
+
+def _bags(column: pl.Series) -> tuple[Sparse, Hashes]:
+    """Count the words of each short text, and hash them all together."""
+    bags, keys = [], np.zeros(len(column), np.uint64)
+    for start in range(0, len(column), _CHUNK):
+        folded = [words.fold(text) for text in column[start : start + _CHUNK]]
+        found = words.split(" ".join(folded))
+        ends = np.cumsum([len(text) + 1 for text in folded])
+        rows = np.searchsorted(ends, found.starts, side="right").astype(np.int32)
+        np.add.at(keys, start + rows, found.hashes)
+        entries = np.ones(len(rows), np.float32), (rows, sketches.word_ids(found.hashes))
+        bags.append(sparse.csr_array(entries, (len(folded), sketches.VOCABULARY_SIZE)))
+    return sparse.vstack(bags, format="csr"), keys
+
+
+def _word_rarity(heads: Sparse) -> NDArray[np.float32]:
+    """Inverse document frequency, smoothed so that in a small corpus all words weigh alike."""
+    used, counts = np.unique(heads.indices, return_counts=True)
+    total = heads.shape[0] + 200
+    rarity = np.full(sketches.VOCABULARY_SIZE, np.log(total / 2), np.float32)
+    rarity[used] = np.log(total / (counts + 2))
+    return rarity
+
+
+def _shingle_rarity(samples: NDArray[np.uint32], voters: Positions) -> NDArray[np.uint8]:
+    votes = samples[voters].ravel()
+    votes.sort()
+    votes = votes[: np.searchsorted(votes, sketches.PADDING)]
+    surplus = votes[_COMMON_FROM:][votes[_COMMON_FROM:] == votes[:-_COMMON_FROM]]
+    common, counts = np.unique(surplus, return_counts=True)
+    common = np.append(common, sketches.PADDING)
+    weights = np.append(np.ceil(255 * _COMMON_FROM / (counts + _COMMON_FROM)), 0).astype(np.uint8)
+    rarity = np.empty(samples.shape, np.uint8)
+    for start in range(0, len(samples), _CHUNK):
+        chunk = samples[start : start + _CHUNK]
+        nearest = np.searchsorted(common, chunk)
+        rarity[start : start + _CHUNK] = np.where(common[nearest] == chunk, weights[nearest], 255)
+    return rarity

@@ -1,0 +1,177 @@
+"""What a stranger reads first in a release: the dataset card, and views for plain DuckDB."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from skillmill.core.text import one_line
+from skillmill.warehouse.database import derived_views
+from skillmill.warehouse.tables import Table, tables
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$!#@{}]|:(?=/)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
+
+_NOT_FOR_REDISTRIBUTION = """\
+> **This release is not for redistribution.** Its licences were recorded and not enforced, so it
+> may hold skills that nobody has the right to copy. Do not publish or share it."""
+
+_USE = """\
+## Use
+
+Nothing but a Parquet reader is needed. From this folder:
+
+```python
+import os
+
+import datasets, duckdb, polars
+
+datasets.load_dataset(os.getcwd(), "skills", split="train")
+polars.read_parquet("data/skills/*.parquet", columns=["name", "category", "license"])
+duckdb.execute(open("views.sql").read())
+duckdb.sql("SELECT category, count(*) FROM skills GROUP BY ALL").show()
+```
+
+With skillmill, `skillmill verify --warehouse .` checks the files against `manifest.json`, and
+`skillmill export --warehouse . --to DIR ID` writes a skill as an installable folder."""
+
+_LIMITS = """\
+## Limits
+
+- Skills are instructions to agents, written by strangers. The safety gate lowers the risk and
+  does not remove it: read a skill and its scripts before you install it.
+- Categories, scores and flags are a model's estimates. No skill was run, and nobody reviewed them.
+- Licences were identified by software from what each repository declares. That is not legal
+  advice, and it cannot show that an author had the right to grant the licence.
+- Deduplication can miss a rewritten copy, and can merge two skills that differ in a detail.
+- Each repository was read at one commit, which `manifest.json` records.
+- Of a dropped skill, only what identifies it and the decisions about it are here."""
+
+
+def render_card(
+    manifest: Mapping[str, Any],
+    sources: Sequence[Mapping[str, Any]],
+    licenses: Mapping[str, int],
+    categories: Mapping[str, int],
+) -> str:
+    """Write a release's README.md, as the Hugging Face Hub expects a dataset card."""
+    funnel = manifest["funnel"]
+    sections = [
+        f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---",
+        f"# Agent skills, release {_plain(manifest['release'])}",
+        *([] if manifest["redistributable"] else [_NOT_FOR_REDISTRIBUTION]),
+        f"{funnel['released']:,} agent skills (`SKILL.md` folders), kept from {funnel['found']:,}"
+        f" found in {len(manifest['commits']):,} repositories. They were parsed, filtered,"
+        f" deduplicated, judged and checked for their licences by skillmill"
+        f" {_plain(manifest['skillmill_version'])}, which follows SkillCorpus (arXiv 2607.15557).",
+        _USE,
+        "## Funnel",
+        "`ledger` has a row for every file found, with the reason for each drop.",
+        _funnel(funnel),
+        "## Licences",
+        "Each skill stays under its own licence, in `skills.license`. `license_texts` holds the"
+        " texts, notices and copyright lines that must travel with it.",
+        _counts("Licence", licenses),
+        "## Categories",
+        _counts("Category", categories),
+        "## Sources",
+        _sources(sources),
+        "## Judge, models and settings",
+        _method(manifest),
+        _LIMITS,
+        "## Tables",
+        *(describe_table(name, table) for name, table in tables().items()),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def views_sql() -> str:
+    """Write the script that gives plain DuckDB the views, when run in a release's folder."""
+    stored = (
+        f"CREATE OR REPLACE VIEW {name} AS FROM 'data/{name}/*.parquet';" for name in tables()
+    )
+    heading = "-- Views over this release. In this folder, run: duckdb -init views.sql"
+    return "\n\n".join([heading, "\n".join(stored), *derived_views().values()]) + "\n"
+
+
+def describe_table(name: str, table: Table) -> str:
+    """Document a table in Markdown, for the card and the manual alike."""
+    summary = f"One row per {table.row}."
+    if table.withheld == "rows":
+        summary += " A published release has no rows for dropped skills."
+    elif table.withheld:
+        columns = ", ".join(f"`{column}`" for column in table.withheld)
+        summary += f" A published release leaves these empty for dropped skills: {columns}."
+    rows = (
+        (f"`{column}`", f"`{kind}`", meaning) for column, (kind, meaning) in table.columns.items()
+    )
+    return f"### `{name}`\n\n{summary}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}"
+
+
+def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    digits = len(str(manifest["funnel"]["released"]))
+    return {
+        "pretty_name": f"Agent skills, release {manifest['release']}",
+        "license": "other",
+        "license_name": "per-skill" if manifest["redistributable"] else "not-for-redistribution",
+        "task_categories": ["text-retrieval"],
+        "tags": ["agent-skills", "skillmill"],
+        "size_categories": [_SIZES[min(max(digits - 3, 0), len(_SIZES) - 1)]],
+        "configs": [
+            {
+                "config_name": name,
+                "data_files": [{"split": "train", "path": f"data/{name}/*.parquet"}],
+                **({"default": True} if name == "skills" else {}),
+            }
+            for name in tables()
+        ],
+    }
+
+
+def _funnel(funnel: Mapping[str, Any]) -> str:
+    left = funnel["found"]
+    rows = [("found", "", "", f"{left:,}")]
+    for drop in funnel["dropped"]:
+        left -= drop["skills"]
+        stage, reason = _plain(drop["stage"]), _plain(drop["reason"])
+        rows.append((stage, reason, f"{drop['skills']:,}", f"{left:,}"))
+    rows.append(("released", "", "", f"{funnel['released']:,}"))
+    return _table(("Stage", "Reason", "Dropped", "Left"), rows)
+
+
+def _counts(heading: str, counts: Mapping[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
+    rows = ((_plain(name or "not identified"), f"{count:,}") for name, count in ranked)
+    return _table((heading, "Skills"), rows)
+
+
+def _sources(sources: Sequence[Mapping[str, Any]]) -> str:
+    columns = ("name", "mechanism", "tier", "status", "repositories")
+    rows = ([_plain(source.get(column)) for column in columns] for source in sources)
+    return _table([column.capitalize() for column in columns], rows)
+
+
+def _method(manifest: Mapping[str, Any]) -> str:
+    models = manifest["models"]
+    embedding = ", ".join(f"{key} {value}" for key, value in (models["embedding"] or {}).items())
+    simple = {k: v for k, v in manifest["settings"].items() if isinstance(v, str | int | float)}
+    facts = {
+        "Judged by": ", ".join(models["judges"]),
+        "Embedding model": embedding,
+        "Built at": manifest["created_at"],
+        "Format version": manifest["format_version"],
+        **simple,
+    }
+    return _table(("Item", "Value"), ((_plain(k), _plain(v)) for k, v in facts.items()))
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = (headings, ["---"] * len(headings), *rows)
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _plain(value: object) -> str:
+    """Keep a value as text in Markdown: no markup, no HTML, no link and no new cell."""
+    text = one_line("" if value is None else str(value))
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", text)

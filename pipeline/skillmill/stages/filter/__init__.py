@@ -1,0 +1,1 @@
+"""Stage 2: drop fixtures, vendored copies, templates and skills of the wrong size."""

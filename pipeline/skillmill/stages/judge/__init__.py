@@ -1,0 +1,1 @@
+"""Stage 4: judge the members of each cluster in turn, until one passes the safety gate."""

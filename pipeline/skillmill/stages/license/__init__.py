@@ -1,0 +1,1 @@
+"""Stage 5: identify licences, and drop the skills that may not be redistributed."""

@@ -1,0 +1,113 @@
+"""Stage 1 as steps: from snapshots to a row for every SKILL.md, with its text in a shard."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from skillmill.core import records
+from skillmill.core.records import Folder, Snapshot
+from skillmill.core.versions import code_version
+from skillmill.engine.rows import from_dicts
+from skillmill.engine.run import Run
+from skillmill.rules.filter import defects
+from skillmill.rules.filter.defects import find_defect
+from skillmill.rules.license import evidence
+from skillmill.rules.parse import skill
+from skillmill.rules.parse.document import Rejection, parse_document
+from skillmill.rules.parse.skill import fingerprint
+from skillmill.warehouse import blobs, listings, shards
+from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.layout import Layout
+
+_RULES = (defects, skill, shards)
+_COPIED = ("name", "description_chars", "body_chars", "body_hash", "defect", "reason", "detail")
+
+
+def plan(snapshots: Iterable[Snapshot]) -> Iterator[pl.DataFrame]:
+    """Split large repositories and join small ones into pieces of work of about one size."""
+    pieces: list[dict[str, str | None]] = []
+    size = 0
+    for snapshot in snapshots:
+        origin = ("repo", "commit", "tier", "source", "site_license")
+        for part, count in snapshot.parts:
+            if pieces and size + count > listings.PART_SIZE:
+                yield pl.DataFrame(pieces, infer_schema_length=None)
+                pieces, size = [], 0
+            pieces.append({name: getattr(snapshot, name) for name in origin} | {"part": part})
+            size += count
+    yield pl.DataFrame(pieces, infer_schema_length=None)
+
+
+def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
+    """Make the rows of one piece of work, parsing only the skills that are new or changed."""
+    found: dict[str, tuple[Snapshot, Folder]] = {}
+    rows: dict[str, dict[str, Any]] = {}
+    for piece in pieces.to_dicts():
+        part = piece.pop("part")
+        snapshot = Snapshot(**piece, parts=())
+        for folder in listings.read(run.layout, part):
+            row = _origin(snapshot, folder)
+            key = row["skill_id"] + row["content_hash"]
+            found[key], rows[key] = (snapshot, folder), row
+
+    cache = open_cache(run.layout, shards.KIND, code_version(*_RULES))
+    new = [{"key": key} | _read(run.layout, *found[key]) for key in cache.missing(found)]
+    cache.put(pa.Table.from_pylist(new, shards.SCHEMA))
+
+    for shard, texts in cache.segments(found, [*_COPIED, "license_field"]):
+        for text in texts.to_pylist():
+            snapshot, folder = found[text["key"]]
+            rows[text["key"]] |= {column: text[column] for column in _COPIED} | {
+                "shard": shard.removeprefix(run.layout.private("")),
+                "stage": "parse" if text["reason"] else None,
+                "license_evidence": evidence.collect(folder, text["license_field"], snapshot),
+            }
+    return from_dicts(rows.values())
+
+
+def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
+    content_hash = records.content_hash(folder.files)
+    return {
+        "skill_id": records.skill_id(snapshot.repo, folder.path),
+        "source": snapshot.source,
+        "repo": snapshot.repo,
+        "tier": snapshot.tier,
+        "commit": snapshot.commit,
+        "path": folder.path,
+        # A folder that was not read whole must not pass for one that was.
+        "content_hash": records.digest(content_hash, *folder.refusal)
+        if folder.refusal
+        else content_hash,
+        "bundled_files": max(0, len(folder.files) - 1),
+    }
+
+
+def _read(layout: Layout, snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
+    """Return a skill's row of its shard."""
+    files = [{name: getattr(file, name) for name in file.__slots__} for file in folder.files]
+    if folder.refusal or not (sha256 := folder.files[0].sha256):
+        reason, detail = folder.refusal or ("unreadable", str(folder.files[0].problem))
+        return {"files": files, "reason": reason, "detail": detail}
+    try:
+        document = parse_document(blobs.get(layout, sha256), folder.path, snapshot.repo)
+    except Rejection as rejection:
+        return {"files": files, "reason": str(rejection.reason), "detail": rejection.detail}
+    return {
+        "name": document.name,
+        "description": document.description,
+        "body": document.body,
+        "front_matter": json.dumps(document.front_matter, ensure_ascii=False),
+        "license_field": document.license_field,
+        "tags": document.tags,
+        "allowed_tools": document.allowed_tools,
+        "repairs": document.repairs,
+        "spec_issues": document.spec_issues,
+        "files": files,
+        "description_chars": len(document.description),
+        "body_chars": len(document.body.strip()),
+        "body_hash": fingerprint(document.body),
+        "defect": find_defect(document),
+    }

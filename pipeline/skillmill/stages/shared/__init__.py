@@ -1,0 +1,1 @@
+"""Cached results that more than one stage needs."""

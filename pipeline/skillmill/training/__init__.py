@@ -1,0 +1,1 @@
+"""Fitting the embedded judge, and fine-tuning the models of search."""

@@ -1,0 +1,147 @@
+"""Examples to train on: from files of labels, and from a warehouse's LLM verdicts."""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from skillmill.core import progress
+from skillmill.core.errors import UsageError
+from skillmill.core.rubric import CATEGORIES
+from skillmill.models.encoders import default_encoder
+from skillmill.rules.judge.features import BODY_CHARS, extract
+from skillmill.rules.judge.models import TARGETS, Target
+from skillmill.rules.parse.codes import Rejection
+from skillmill.rules.parse.document import parse_document
+from skillmill.stages.shared.embeddings import MAX_TOKENS, embed_texts, summary
+from skillmill.training.judge import MOST_EXAMPLES, Example
+from skillmill.warehouse import shards
+from skillmill.warehouse.database import Database
+from skillmill.warehouse.layout import Layout
+
+Texts = dict[tuple[str, str], tuple[str, str, str]]
+"""A skill's name, description and body, by its repository and path."""
+
+
+@dataclass(frozen=True)
+class Label:
+    repo: str
+    path: str
+    values: Mapping[Target, int]
+    extra: bool = False
+
+
+def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
+    """Read JSON lines with `repo`, `path`, and any of `category`, `utility` and `robustness`."""
+    try:
+        lines = file.read_text("utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8") from None
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield replace(_label(json.loads(line)), extra=extra)
+            except ValueError as error:
+                cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
+                raise UsageError(f"{file}, line {number}: {cause}") from None
+
+
+def llm_verdicts(database: Database) -> list[Label]:
+    """Never the embedded judge's own, which would only teach it what it already says."""
+    rows = database.dicts(
+        "SELECT repo, path, category, utility, robustness FROM verdicts JOIN ledger "
+        "USING (skill_id) WHERE starts_with(judge, 'llm:') ORDER BY skill_id"
+    )
+    if not rows:
+        raise UsageError(f"release {database.release.name} has no LLM verdicts")
+    return [_label(row) for row in rows]
+
+
+def at_most_enough(labels: Sequence[Label]) -> Sequence[Label]:
+    if len(labels) <= MOST_EXAMPLES:
+        return labels
+    progress.note(f"using a random {MOST_EXAMPLES:,} of {len(labels):,} labels")
+    return random.Random(0).sample(labels, MOST_EXAMPLES)
+
+
+def texts_in_folder(corpus: Path, labels: Sequence[Label]) -> Texts:
+    """Read each skill from `corpus/REPO/PATH`, passing over those that are absent or unreadable."""
+    texts = {}
+    for repo, path in {(label.repo, label.path) for label in labels}:
+        try:
+            document = parse_document((corpus / repo / path).read_bytes(), path, repo)
+        except (OSError, ValueError, Rejection):
+            continue
+        texts[repo, path] = document.name, document.description, document.body[:BODY_CHARS]
+    return texts
+
+
+def texts_in_warehouse(database: Database, labels: Sequence[Label]) -> Texts:
+    """Read each skill from the warehouse's private side, whether it was released or not."""
+    layout = database.release.layout
+    if layout is None or not database.has_private_side:
+        raise UsageError("training needs a whole warehouse, not a release alone; or give --corpus")
+    parsed = (
+        f"SELECT repo, path, skill_id, content_hash, shard FROM {database.scan('ledger')} "
+        "WHERE stage IS DISTINCT FROM 'parse' AND shard IS NOT NULL ORDER BY shard"
+    )
+    wanted = pl.DataFrame(
+        [(label.repo, label.path) for label in labels], ["repo", "path"], orient="row"
+    )
+    rows = pl.DataFrame(database.arrow(parsed)).join(wanted, ["repo", "path"], "semi")
+    found = shards.read(layout, rows, ["name", "description", "body"])
+    return {
+        (repo, path): (name, description, body[:BODY_CHARS])
+        for repo, path, (_, name, description, body) in zip(
+            rows["repo"], rows["path"], found.iter_rows(), strict=True
+        )
+    }
+
+
+def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> list[Example]:
+    """Pair labels with what the models see. A warehouse lends its cache of embeddings."""
+    found = [label for label in labels if (label.repo, label.path) in texts]
+    if lost := [label for label in labels if (label.repo, label.path) not in texts]:
+        problem = (
+            f"{len(lost):,} of {len(labels):,} labelled skills cannot be found or read, "
+            f"such as {lost[0].path} in {lost[0].repo}"
+        )
+        if not found:
+            raise UsageError(problem)
+        progress.note(problem)
+    skills = [texts[label.repo, label.path] for label in found]
+    summaries = [summary(name, description) for name, description, _ in skills]
+    encoder = default_encoder()
+    vectors = (
+        embed_texts(layout, summaries, encoder) if layout else encoder.encode(summaries, MAX_TOKENS)
+    )
+    # The counts of words are there for tags, and would take most of the memory.
+    features = (replace(extract(*skill), words=Counter()) for skill in skills)
+    return [
+        Example(label.repo, seen, vector, label.values, label.extra)
+        for label, seen, vector in zip(found, features, vectors, strict=True)
+    ]
+
+
+def _label(row: Any) -> Label:
+    if not isinstance(row, dict) or not all(isinstance(row.get(k), str) for k in ("repo", "path")):
+        raise ValueError("a label is an object with a `repo` and a `path`")
+    values = {t: _value(t, row[t]) for t in TARGETS if row.get(t) is not None}
+    if not values:
+        raise ValueError(f"it has none of {', '.join(TARGETS)}")
+    return Label(row["repo"], row["path"], values)
+
+
+def _value(target: Target, value: Any) -> int:
+    if target == "category":
+        if str(value).upper() not in CATEGORIES:
+            raise ValueError(f"{value!r} is not a category: use one of {', '.join(CATEGORIES)}")
+        return list(CATEGORIES).index(value.upper())
+    if isinstance(value, bool) or value not in range(11):
+        raise ValueError(f"{target} must be a whole number from 0 to 10, not {value!r}")
+    return int(value)

@@ -1,0 +1,126 @@
+"""Trials from files and folders: Harbor's and BenchFlow's `result.json`, and CSV."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from skillmill.core.errors import UsageError
+from skillmill.trials.import_csv import read_csv
+from skillmill.trials.outcomes import Condition, Trials, checked_reward, condition_in
+
+_RESULT = "result.json"
+
+Warn = Callable[[str], None]
+
+
+def read_trials(inputs: Iterable[tuple[Path, Condition | None]], warn: Warn) -> list[Trials]:
+    """Read each file once, however many inputs lead to it. An input may state its condition."""
+    trials: list[Trials] = []
+    seen: dict[Path, Condition | None] = {}
+    for path, condition in inputs:
+        try:
+            files = list(_files(path, warn))
+            if not files:
+                raise UsageError(f"{path} holds no trial's {_RESULT}")
+            for file in files:
+                if file.resolve() not in seen:
+                    read = _read_json if file.suffix.lower() == ".json" else read_csv
+                    trials += read(file, condition)
+                if seen.setdefault(file.resolve(), condition) != condition:
+                    raise UsageError(f"{file} is given twice, under different conditions")
+        except OSError as error:
+            raise UsageError(f"cannot read {error.filename}: {error.strerror}") from None
+    return trials
+
+
+def _files(path: Path, warn: Warn) -> Iterator[Path]:
+    if path.is_dir():
+        yield from _results_under(path, warn)
+    elif path.name == _RESULT and _is_job(_load(path)):
+        yield from _results_under(path.parent, warn)
+    else:
+        yield path
+
+
+def _results_under(folder: Path, warn: Warn) -> Iterator[Path]:
+    result = folder / _RESULT
+    record = _load(result) if result.is_file() else None
+    if _at(record, "task_name"):
+        yield result  # Below a trial are the agent's own files, which may have any name.
+    elif (folder / "config.json").is_file() and (folder / "agent").is_dir():
+        warn(f"{folder} is a trial that never finished: it has no result, and is not counted")
+    else:
+        children = sorted(c for c in folder.iterdir() if c.is_dir() and not c.is_symlink())
+        below = [file for child in children for file in _results_under(child, warn)]
+        # A job's summary may repeat its trials, and stands in for them if their folders are gone.
+        yield from below or ([result] if _at(record, "trial_results") else [])
+
+
+def _is_job(record: Any) -> bool:
+    return isinstance(record, dict) and bool({"n_total_trials", "trial_results"} & record.keys())
+
+
+def _load(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}") from None
+
+
+def _read_json(path: Path, condition: Condition | None) -> Iterator[Trials]:
+    loaded = _load(path)
+    records = _at(loaded, "trial_results") or loaded
+    for record in records if isinstance(records, list) else [records]:
+        if not isinstance(task := _at(record, "task_name"), str):
+            raise UsageError(f"{path} is not a Harbor or BenchFlow result: it has no task_name")
+        reward = _reward(_at(record, "verifier_result.rewards", "rewards"), path)
+        error = _at(record, "exception_info", "error", "verifier_error")
+        agent = _at(record, "config.agent.name", "agent_info.name", "agent")
+        model = _at(record, "config.agent.model_name", "agent_info.model_info.name", "model")
+        yield Trials(
+            agent=str(agent or ""),
+            model=str(model or ""),
+            task=task,
+            condition=condition or _condition(record, path),
+            reward=reward or 0.0,
+            failed=int(bool(error) or reward is None),
+            skill_source=str(_at(record, "skill_source") or ""),
+        )
+
+
+def _reward(rewards: Any, path: Path) -> float | None:
+    if isinstance(rewards, dict) and rewards:
+        if "reward" not in rewards and len(rewards) > 1:
+            raise UsageError(f"{path} has several rewards, and none is called `reward`")
+        rewards = rewards.get("reward", next(iter(rewards.values())))
+    return None if rewards in (None, {}) else checked_reward(rewards, str(path))
+
+
+def _condition(record: Any, path: Path) -> Condition:
+    if mode := _at(record, "skill_mode"):
+        if condition := condition_in(str(mode)):
+            return condition
+        raise UsageError(f"{path} has an unknown skill_mode: {mode!r:.40}")
+    # Harbor records no condition. The nearest name that spells one does, unless the task's own.
+    for name in reversed(Path(os.path.abspath(path)).parts):
+        if condition := condition_in(name.replace(record["task_name"], "")):
+            return condition
+    if _at(record, "config.agent.skills"):
+        return "with_skills"
+    raise UsageError(
+        f"cannot tell whether {path} ran with skills: name a folder above it no-skills or "
+        "with-skills, or pass it with --no-skills or --with-skills"
+    )
+
+
+def _at(record: Any, *paths: str) -> Any:
+    """The first value that is not null, of those at the dotted `paths`."""
+    for path in paths:
+        value = record
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is not None:
+            return value
+    return None

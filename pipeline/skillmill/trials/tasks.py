@@ -1,0 +1,96 @@
+"""SkillsBench tasks on disk, in the first release's layout or the present one."""
+
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillmill.core.errors import UsageError
+from skillmill.search.queries import checked_task, decode_text
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_PROMPT_HEADING = re.compile(r"\A\s*## prompt[ \t]*\r?\n")
+_DOCKER_COPY = re.compile(r"(?im)^[ \t]*(?:COPY|ADD)[ \t]+((?:.*\\\r?\n)*.*)\n?")
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    folder: Path
+    instruction: str
+    bundled: dict[str, str]
+    """The SKILL.md of each skill that the task ships, by its folder's name."""
+    solutions: dict[str, str]
+    """The text of each file of the reference solution, by its path in the task."""
+
+
+def read_tasks(root: Path) -> list[Task]:
+    """Read one task's folder, a folder of tasks, or a checkout that has them under `tasks/`."""
+    for folders in ([root], sorted(root.glob("*")), sorted(root.glob("tasks/*"))):
+        if found := [folder.resolve() for folder in folders if _instruction_file(folder)]:
+            return [_task(folder) for folder in found]
+    raise UsageError(f"{root} holds no task: a task's folder has instruction.md or task.md")
+
+
+def copy_without_skills(task: Task, target: Path) -> None:
+    """Copy a task less its own skills, which its Dockerfile would put into every run."""
+    skills = task.folder / "environment" / "skills"
+    shutil.copytree(
+        task.folder,
+        target,
+        symlinks=True,
+        ignore=lambda parent, names: [name for name in names if Path(parent, name) == skills],
+    )
+    dockerfile = target / "environment" / "Dockerfile"
+    if dockerfile.resolve().is_relative_to(target.resolve()) and dockerfile.is_file():
+        text = dockerfile.read_text("utf-8", "surrogateescape")
+        kept = _DOCKER_COPY.sub(lambda line: "" if _copies_skills(line[1]) else line[0], text)
+        # Replaced, not rewritten: the copy of a read-only file is read-only.
+        dockerfile.unlink()
+        dockerfile.write_text(kept, "utf-8", "surrogateescape")
+
+
+def _copies_skills(arguments: str) -> bool:
+    try:
+        words = shlex.split(re.sub(r"\\\r?\n|[\[\],]", " ", arguments))
+    except ValueError:
+        return False
+    if any(word.startswith("--from") for word in words):
+        return False
+    sources = [word for word in words if not word.startswith("--")][:-1]
+    return bool(sources) and all(Path(source).parts[:1] == ("skills",) for source in sources)
+
+
+def _instruction_file(folder: Path) -> Path | None:
+    files = (folder / "task.md", folder / "instruction.md")
+    return next((file for file in files if file.is_file()), None)
+
+
+def _task(folder: Path) -> Task:
+    file = _instruction_file(folder)
+    assert file
+    text = decode_text(file.read_bytes(), str(file))
+    if file.name == "task.md":
+        text = _PROMPT_HEADING.sub("", _FRONT_MATTER.sub("", text))
+    try:
+        instruction = checked_task(text.strip())
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from None
+    skills = sorted(folder.glob("environment/skills/**/[Ss][Kk][Ii][Ll][Ll].md"))
+    solutions = sorted([*folder.glob("solution/**/*"), *folder.glob("oracle/**/*")])
+    return Task(
+        name=folder.name,
+        folder=folder,
+        instruction=instruction,
+        bundled={skill.parent.name: _text(skill) for skill in skills},
+        solutions={file.relative_to(folder).as_posix(): _text(file) for file in solutions},
+    )
+
+
+def _text(file: Path) -> str:
+    """Folders, and the data files that some solutions ship, have no text to compare."""
+    if not file.is_file() or file.stat().st_size > 1_000_000:
+        return ""
+    data = file.read_bytes()
+    return "" if b"\0" in data else data.decode("utf-8-sig", "replace")

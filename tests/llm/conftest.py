@@ -1,8 +1,0 @@
-import pytest
-
-from skillmill.llm import endpoint
-
-
-@pytest.fixture(autouse=True)
-def _no_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint, "BACKOFF_SECONDS", (0,) * len(endpoint.BACKOFF_SECONDS))

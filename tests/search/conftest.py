@@ -1,0 +1,1 @@
+from search_fixtures import searcher, warehouse  # noqa: F401

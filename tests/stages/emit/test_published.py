@@ -1,0 +1,86 @@
+"""A release in a stranger's hands: moved, and read without skillmill."""
+
+import json
+import re
+
+import duckdb
+import polars as pl
+import pyarrow.parquet as pq
+import yaml
+from markdown_it import MarkdownIt
+
+from skillmill.core.resources import data_path
+from skillmill.stages.emit.card import render_card
+from skillmill.warehouse.tables import tables
+from support import query
+
+
+def test_it_loads_in_duckdb_polars_and_datasets(release, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(release)
+    connection = duckdb.connect().execute((release / "views.sql").read_text())
+    for table in tables():
+        rows = query(release, f"FROM {table}")
+        assert connection.sql(f"FROM {table}").to_arrow_table().to_pylist() == rows
+        assert pl.read_parquet(f"data/{table}/*.parquet").to_dicts() == rows
+        if rows:
+            name = None if table == "skills" else table
+            loaded = datasets.load_dataset(str(release), name, split="train", cache_dir=tmp_path)
+            assert loaded.to_list() == rows
+    assert connection.sql("FROM funnel").to_arrow_table().to_pylist() == query(".", "FROM funnel")
+
+
+def leaves(value):
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from leaves(inner)
+    elif isinstance(value, str | bytes):
+        yield value.encode() if isinstance(value, str) else value
+
+
+def test_its_bytes_hold_no_withheld_text_and_no_path_of_the_builder(sample_warehouse, release):
+    files = [path for path in release.rglob("*") if path.is_file()]
+    decoded = [pq.read_table(path).to_pylist() for path in files if path.suffix == ".parquet"]
+    everything = b"\n".join([*(path.read_bytes() for path in files), *leaves(decoded)])
+    texts = {"released": [], "dropped": []}
+    for row in query(sample_warehouse, "SELECT repo, path, outcome FROM ledger"):
+        source = data_path("registry", "sample", row["repo"], row["path"])
+        texts[row["outcome"]].append(source.read_bytes())
+    released = b"\n".join(texts["released"])
+    lines = {line.strip() for text in texts["dropped"] for line in text.splitlines()}
+    withheld = {line for line in lines if len(line) > 40 and line not in released}
+    assert len(withheld) > 100
+    assert all(text in everything for text in texts["released"])
+    assert [line for line in withheld if line in everything] == []
+    for path in (sample_warehouse, data_path("registry")):
+        assert bytes(path) not in everything
+
+
+def test_the_card_describes_the_release(release):
+    _, header, text = (release / "README.md").read_text().split("---\n", 2)
+    configs = yaml.safe_load(header)["configs"]
+    assert [config["config_name"] for config in configs] == list(tables())
+    assert [config["config_name"] for config in configs if config.get("default")] == ["skills"]
+    for row in query(release, "FROM funnel WHERE outcome = 'dropped'"):
+        assert f"| {row['stage']} | {row['reason']} | {row['skills']} |" in text
+    assert "not for redistribution" not in text
+
+
+def test_the_card_says_when_it_is_not_for_redistribution(release):
+    manifest = json.loads((release / "manifest.json").read_text()) | {"redistributable": False}
+    assert "**This release is not for redistribution.**" in render_card(manifest, [], {}, {})
+
+
+def test_markup_stays_text_in_the_card(release):
+    hostile = "<img src=x> | [a](b) ![c](d) `e` *f* _g_ ~~h~~ &lt; \\ i_j"
+    manifest = json.loads((release / "manifest.json").read_text())
+    card = render_card(manifest, [{"name": f"{hostile}\n# \x1b"}], {hostile: 1}, {hostile: 1})
+    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(card)
+    cells = [token.children for token in tokens if re.search("img src", token.content)]
+    assert [[(child.type, child.content) for child in cell] for cell in cells] == [
+        [("text", hostile)],
+        [("text", hostile)],
+        [("text", f"{hostile} # \\x1b")],
+    ]

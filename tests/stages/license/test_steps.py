@@ -1,0 +1,207 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from skillmill.core.records import File, Folder, Snapshot
+from skillmill.core.settings import LicenseOverride, Settings
+from skillmill.engine.rows import SCHEMA, from_dicts
+from skillmill.rules.license import evidence
+from skillmill.rules.license.catalog import standard_text
+from skillmill.stages.emit.license_texts import license_texts
+from skillmill.stages.license.steps import assess_rows, gate_rows
+from support import MIT, parsed_rows, write_skill
+
+APACHE = standard_text("Apache-2.0")
+GPL = "This project is licensed under the GNU General Public License, version 3."
+CLOSED = "© 2026 Example Corp. All rights reserved. You may not copy these materials."
+UNKNOWN = "Be excellent to each other."
+STUB = "MIT License - see the root LICENSE file for complete terms."
+OWN = "pack/skill/"
+
+
+@pytest.fixture
+def parse(run, tmp_path):
+    """Parse a repository that has one skill, in `pack/skill`, and these other files."""
+
+    def parse(field, files, tier="community"):
+        repo = tmp_path / "repo"
+        write_skill(repo / OWN, **({"license": json.dumps(field)} if field else {}))
+        for path, text in files.items():
+            (repo / path).parent.mkdir(parents=True, exist_ok=True)
+            (repo / path).write_text(text)
+        return parsed_rows(run, {"repo": repo}, {"repo": tier})
+
+    return parse
+
+
+CASES = {
+    "nothing": (None, {}, "none", None),
+    "field alone": ("MIT license", {}, "allowed", "MIT"),
+    "root alone": (None, {"LICENSE": MIT}, "allowed", "MIT"),
+    "unknown field": ("Unknown", {"LICENSE": MIT}, "allowed", "MIT"),
+    "field and root": ("Apache 2.0", {"LICENSE": MIT}, "allowed", "Apache-2.0 AND MIT"),
+    "stricter field": ("GPL-3.0", {"LICENSE": MIT}, "restricted", "GPL-3.0-only AND MIT"),
+    "stricter root": ("MIT", {"LICENSE": GPL}, "restricted", "GPL-3.0-only AND MIT"),
+    "either side": ("MIT OR GPL-3.0", {}, "allowed", "GPL-3.0-only OR MIT"),
+    "nearer wins": (None, {"LICENSE": CLOSED, "pack/LICENSE": MIT}, "allowed", "MIT"),
+    "own wins": (None, {"LICENSE": GPL, OWN + "LICENSE.txt": APACHE}, "allowed", "Apache-2.0"),
+    "sibling": (None, {"pack/other/LICENSE": MIT}, "none", None),
+    "unidentified": (None, {"LICENSE": MIT, OWN + "LICENSE": UNKNOWN}, "unresolved", None),
+    "empty file": (None, {"LICENSE": MIT, OWN + "LICENSE": ""}, "unresolved", None),
+    "only a URL": ("https://example.org/LICENSE", {"LICENSE": MIT}, "unresolved", "MIT"),
+    "outranks": ("Vibecoded", {"LICENSE": GPL}, "restricted", "GPL-3.0-only"),
+    "pointer": ("See LICENSE.txt", {OWN + "LICENSE.txt": MIT}, "allowed", "MIT"),
+    "pointer above": ("See LICENSE", {"LICENSE.md": MIT}, "allowed", "MIT"),
+    "pointer by path": ("See docs/terms.md", {OWN + "docs/terms.md": MIT}, "allowed", "MIT"),
+    "pointer to nothing": ("See LICENSE.txt", {"LICENSE": MIT}, "unresolved", "MIT"),
+    "name and no file": ("MIT. See LICENSE.txt", {}, "unresolved", "MIT"),
+    "stub": (None, {"LICENSE": MIT, OWN + "LICENSE.txt": STUB}, "allowed", "MIT"),
+    "stub to less": (None, {"LICENSE": GPL, OWN + "LICENSE": STUB}, "restricted", ...),
+    "stub to nothing": (None, {OWN + "LICENSE.txt": STUB}, "unresolved", "MIT"),
+    "link as text": (None, {"LICENSE": MIT, OWN + "LICENSE": "../../LICENSE"}, "allowed", "MIT"),
+    "circle": (None, {"LICENSE": "See COPYING", "COPYING": "See LICENSE"}, "unresolved", None),
+    "side by side": (None, {"LICENSE-MIT": MIT, "COPYING": GPL}, "restricted", ...),
+    "field picks": ("MIT", {"LICENSE-MIT": MIT, "COPYING": GPL}, "allowed", "MIT"),
+    "pointer picks": ("See LICENSE-MIT", {"LICENSE-MIT": MIT, "COPYING": GPL}, "allowed", "MIT"),
+    "field offers": ("MIT OR GPL-3.0", {"LICENSE": MIT, "COPYING": GPL}, "allowed", ...),
+    "field wants both": ("MIT AND GPL-3.0", {"LICENSE": MIT, "COPYING": GPL}, "restricted", ...),
+    "field picks neither": ("ISC", {"LICENSE": MIT, "COPYING": GPL}, "restricted", ...),
+    "no picking out": ("MIT", {"LICENSE": MIT, "LICENSE.txt": CLOSED}, "restricted", ...),
+    "bundled": ("MIT", {OWN + "vendor/lib/COPYING": GPL}, "restricted", "GPL-3.0-only AND MIT"),
+    "bundled alone": (None, {OWN + "vendor/lib/LICENSE": MIT}, "none", None),
+    "bundled hides none": (None, {OWN + "lib/LICENSE": MIT, "LICENSE": GPL}, "restricted", ...),
+    "third parties": (None, {"THIRD_PARTY_LICENSES.md": MIT}, "none", None),
+    "source code": (None, {OWN + "license.py": CLOSED, "LICENSE": MIT}, "allowed", "MIT"),
+    "notice": (None, {OWN + "NOTICE": UNKNOWN, "LICENSE": MIT}, "allowed", "MIT"),
+}
+
+
+@pytest.mark.parametrize(("field", "files", "status", "license"), CASES.values(), ids=CASES)
+def test_weighing_evidence(run, parse, field, files, status, license):
+    (row,) = assess_rows(run, parse(field, files)).to_dicts()
+    assert row["license_status"] == status
+    assert license is ... or row["license"] == license
+    assert (row["license_detail"] is None) == (status == "allowed")
+
+
+@pytest.mark.parametrize(
+    ("field", "files", "status"),
+    [
+        (None, {"LICENSE": MIT}, "none"),
+        ("MIT", {"LICENSE": GPL}, "allowed"),
+        ("See LICENSE", {"LICENSE": MIT}, "unresolved"),
+        (None, {"LICENSE": GPL, "pack/LICENSE": MIT}, "allowed"),
+    ],
+)
+def test_an_aggregators_root_licence_is_no_evidence(run, parse, field, files, status):
+    assert assess_rows(run, parse(field, files, "aggregator"))["license_status"].item() == status
+
+
+@pytest.mark.parametrize(
+    ("field", "files", "own"),
+    [
+        ("Proprietary", {}, True),
+        (None, {OWN + "LICENSE": CLOSED}, True),
+        ("MIT", {"LICENSE": CLOSED}, False),
+        ("MIT", {OWN + "vendor/LICENSE": CLOSED}, False),
+    ],
+)
+def test_whose_restriction_it_is(run, parse, field, files, own):
+    assert assess_rows(run, parse(field, files))["license_own"].item() is own
+
+
+@pytest.mark.parametrize(
+    ("site", "field", "bundle", "status"),
+    [
+        ("MIT-0", None, (), "allowed"),
+        ("MIT-0", "Proprietary", (), "restricted"),
+        ("CC-BY-NC-4.0", "MIT", (), "restricted"),
+        ("unknown", "MIT", (), "allowed"),
+        ("MIT-0", None, (File("LICENSE", None, 9, 0o120000, "link_outside"),), "unresolved"),
+    ],
+)
+def test_downloads(run, site, field, bundle, status):
+    folder = Folder("SKILL.md", (File("SKILL.md", "0" * 64, 1, 0o100644), *bundle))
+    snapshot = Snapshot("hub.example/one", "digest", "aggregator", "hub", (), site)
+    rows = from_dicts([{"license_evidence": evidence.collect(folder, field, snapshot)}])
+    assert assess_rows(run, rows)["license_status"].item() == status
+
+
+def test_the_evidence_is_recorded(run, parse):
+    rows = assess_rows(run, parse("MIT", {"LICENSE": CLOSED}))
+    field, file = json.loads(rows["license_evidence"].item())
+    assert (field["kind"], field["license"], field["status"]) == ("field", "MIT", "allowed")
+    assert (file["kind"], file["path"], file["status"]) == ("file", "LICENSE", "restricted")
+    assert rows["license_detail"].item() == (
+        'LICENSE: its terms are proprietary: "You may not copy these materials"'
+    )
+
+
+@pytest.mark.parametrize(
+    ("field", "settings", "reason"),
+    [
+        ("MIT", {}, None),
+        (None, {}, "no_license"),
+        ("BSD", {}, "license_unresolved"),
+        ("GPL-3.0", {}, "license_restricted"),
+        ("GPL-3.0", {"license_policy": "osi"}, None),
+        ("CC0", {"allow_licenses": ("CC0-1.0",)}, None),
+        ("MIT", {"deny_licenses": ("MIT",)}, "license_denied"),
+        ("Proprietary", {"license_policy": "any"}, None),
+        ("GPL-3.0", {"license_policy": "any", "deny_licenses": ("GPL-3.0",)}, "license_denied"),
+    ],
+)
+def test_the_gate(run, parse, field, settings, reason):
+    run = replace(run, settings=Settings(**settings))
+    gated = gate_rows(run, assess_rows(run, parse(field, {})))
+    assert gated["stage", "reason"].row(0) == (reason and "license", reason)
+    assert gated.schema == SCHEMA
+
+
+def test_the_gate_drops_what_was_never_assessed_and_keeps_earlier_reasons(run):
+    gated = gate_rows(run, from_dicts([{}, {"stage": "dedup", "reason": "duplicate"}]))
+    assert gated["reason"].to_list() == ["license_unresolved", "duplicate"]
+
+
+def test_no_rows(run):
+    assert assess_rows(run, from_dicts([])).schema == SCHEMA
+
+
+def test_an_override_is_recorded_beside_the_evidence(run, parse, capsys):
+    ruling = LicenseOverride(repo="repo", path=OWN + "SKILL.md", license="isc", reason="by letter")
+    stray = replace(ruling, path="gone/SKILL.md")
+    run = replace(run, settings=Settings(license_overrides=(ruling, stray)))
+    rows = assess_rows(run, parse("BSD", {}))
+    assert rows["license", "license_status"].row(0) == ("ISC", "allowed")
+    override, field = json.loads(rows["license_evidence"].item())
+    assert (override["kind"], override["note"]) == ("override", "by letter")
+    assert (field["kind"], field["status"]) == ("field", None)
+    assert "override for repo/gone/SKILL.md matches no skill" in capsys.readouterr().err
+
+
+def texts(run, rows):
+    found = license_texts(run, assess_rows(run, rows))
+    return [(text["kind"], text["path"], text["copyrights"], text["text"]) for text in found]
+
+
+def test_licence_and_notice_texts_travel_with_a_skill(run, parse):
+    notice = "Example Tools\nCopyright 2024 Example Tools Ltd\n"
+    assert texts(run, parse("Apache-2.0", {"LICENSE": MIT, "pack/NOTICE": notice})) == [
+        ("license", "LICENSE", ["Copyright (c) 2026 Example Project"], MIT),
+        ("notice", "pack/NOTICE", ["Copyright 2024 Example Tools Ltd"], notice),
+        ("standard", None, [], APACHE),
+    ]
+
+
+def test_a_short_notice_comes_with_the_full_text(run, parse):
+    notice = APACHE[APACHE.index("Copyright [yyyy]") :]
+    assert texts(run, parse(None, {"LICENSE": notice})) == [
+        ("license", "LICENSE", [], notice),
+        ("standard", None, [], APACHE),
+    ]
+
+
+def test_an_aggregators_texts_stay_behind(run, parse):
+    rows = parse("MIT", {"LICENSE": MIT, "NOTICE": "© The Mirror"}, "aggregator")
+    assert texts(run, rows) == [("standard", None, [], standard_text("MIT"))]

@@ -1,0 +1,158 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from llm_server import LLMServer, fitting, verdict
+from skillmill.core.errors import UsageError
+from skillmill.core.settings import Settings
+from skillmill.rules.judge import models
+from skillmill.rules.judge.features import extract
+from skillmill.stages.judge.steps import check_judge, judge_embedded
+from skillmill.training.judge import Example, cross_validate
+from support import cli, prose, write_registry, write_skill
+
+# Labels that the shipped weights would never give, so that only learning can reproduce them.
+TOPICS = {
+    "Bake sourdough bread in a home oven": {"category": "AUTH", "utility": 1, "robustness": 1},
+    "Tune the strings of a concert violin": {"category": "COMMS", "utility": 10, "robustness": 10},
+}
+
+
+def described(topic, seed):
+    return {"description": f"{topic}. {prose(seed, 6)[3:].strip()}", "body": prose(seed) + topic}
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    """Write 24 skills in three repositories, and return their labels."""
+    labels = []
+    for number in range(24):
+        topic, repo = list(TOPICS)[number % 2], f"repo{number % 3}"
+        write_skill(
+            tmp_path / "corpus" / repo / f"s{number}", license="MIT", **described(topic, number)
+        )
+        labels.append({"repo": repo, "path": f"s{number}/SKILL.md", **TOPICS[topic]})
+    return labels
+
+
+def train(tmp_path, lines):
+    file = tmp_path / "labels.jsonl"
+    file.write_text(
+        "".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines)
+    )
+    (tmp_path / "corpus").mkdir(exist_ok=True)
+    options = ("--corpus", tmp_path / "corpus", "--out", tmp_path / "mine.npz", "--format", "json")
+    return cli("train", "judge", file, *options)
+
+
+def test_trained_weights_are_measured_and_then_judge_new_skills(labelled, tmp_path, run, rows_of):
+    lost = {"repo": "repo0", "path": "gone/SKILL.md", "utility": 3}
+    outcome = train(tmp_path, [*labelled, lost])
+    figures = json.loads(outcome.out)
+    assert [(f["model"], f["labels"]) for f in figures] == [(t, 24) for t in models.TARGETS]
+    assert all(figure["cross_validated"] > 0.85 for figure in figures)
+    assert "1 of 25 labelled skills cannot be found" in outcome.err
+
+    rows = rows_of({f"new{n}": described(topic, 50 + n) for n, topic in enumerate(TOPICS)})
+    assert judge_embedded(run, rows)["category"].to_list() != ["AUTH", "COMMS"]
+    settings = Settings(judge_weights=str(tmp_path / "mine.npz"))
+    assert check_judge(settings) != check_judge(Settings())
+    judged = judge_embedded(replace(run, settings=settings), rows)
+    assert judged["category"].to_list() == ["AUTH", "COMMS"]
+    assert judged["utility"][0] < 4 < 7 < judged["utility"][1]
+
+
+def test_a_model_without_labels_stays_as_shipped(labelled, tmp_path):
+    outcome = train(tmp_path, [{**label, "category": None, "utility": None} for label in labelled])
+    assert [figure["model"] for figure in json.loads(outcome.out)] == ["robustness"]
+    mine, shipped = models.load_weights(str(tmp_path / "mine.npz")), models.load_weights()
+    assert np.array_equal(mine["category"].term_weights, shipped["category"].term_weights)
+
+
+def test_an_llm_s_verdicts_can_be_learned(labelled, tmp_path):
+    repos = {folder.name: folder for folder in (tmp_path / "corpus").iterdir()}
+    warehouse = ("--warehouse", tmp_path / "built")
+
+    def script(call):
+        if "robustness" not in call.schema["properties"]:
+            return fitting(call.schema)
+        return verdict(**next(label for topic, label in TOPICS.items() if topic in call.text))
+
+    with LLMServer(script) as server:
+        registry = write_registry(tmp_path / "registry.yaml", repos)
+        built = cli(
+            "build", "--registry", registry, "--llm-url", server.url, "--workers", 1, *warehouse
+        )
+    assert built.status == 0
+    outcome = cli(
+        "train", "judge", "--verdicts", "--out", tmp_path / "w", "--format", "json", *warehouse
+    )
+    category = json.loads(outcome.out)[0]
+    assert (category["labels"], category["cross_validated"]) == (24, 1)
+
+
+def test_nothing_of_a_repository_reaches_the_model_that_is_measured_on_it():
+    def example(repo, extra):
+        features = extract(f"repo{repo}", prose(repo, 12), prose(repo))
+        return Example(
+            str(repo), features, np.eye(384, dtype="f4")[repo], {"category": repo}, extra
+        )
+
+    examples = [example(repo, extra) for repo in range(4) for extra in (False, True) * 3]
+    assert cross_validate("category", examples, folds=4) == 0
+    assert cross_validate("category", examples[:6], folds=4) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("repo,path", "line 2: it is not JSON"),
+        ({"path": "p", "utility": 3}, "line 2: a label is an object with a `repo` and a `path`"),
+        ({"repo": "r", "path": "p"}, "line 2: it has none of category, utility, robustness"),
+        ({"repo": "r", "path": "p", "category": "FOOD"}, "line 2: 'FOOD' is not a category"),
+        ({"repo": "r", "path": "p", "utility": 11}, "line 2: utility must be a whole number"),
+        ({"repo": "r", "path": "p", "utility": 3}, "1 of 1 labelled skills cannot be found"),
+        ("", "holds no labels"),
+    ],
+)
+def test_bad_labels_are_named(line, message, tmp_path):
+    outcome = train(tmp_path, ["", line])
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert not (tmp_path / "mine.npz").exists()
+
+
+def altered(**changes):
+    with np.load(
+        io.BytesIO(models.encode_weights({"robustness": models.load_weights()["robustness"]}))
+    ) as small:
+        arrays = {
+            name.replace("robustness", target): small[name]
+            for name in small
+            for target in models.TARGETS
+        }
+    file = io.BytesIO()
+    np.savez(file, **arrays | changes)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: None, "cannot read"),
+        (lambda: b"", "not an .npz file"),
+        (lambda: altered()[:-500], "not an .npz file"),
+        (lambda: altered(format=0), "another version"),
+        (lambda: altered(format=np.array([{}])), "allow_pickle=False"),
+        (altered, "category model is damaged"),
+    ],
+)
+def test_bad_weights_are_refused_before_work_starts(content, message, tmp_path):
+    file = tmp_path / "weights.npz"
+    if (data := content()) is not None:
+        file.write_bytes(data)
+    with pytest.raises(UsageError, match=message):
+        check_judge(Settings(judge_weights=str(file)))
