@@ -20,8 +20,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from skillmill.engine.run import Run
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.entries import Registry, Source
+from skillmill.sources.entries import Registry, Source
+from skillmill.sources.records import CrawlOptions
 from skillmill.stages.crawl.steps import crawl
 from skillmill.warehouse.layout import Layout
 

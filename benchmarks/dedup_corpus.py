@@ -7,8 +7,8 @@ import polars as pl
 from skillmill.core.settings import Settings
 from skillmill.engine.rows import ALIVE
 from skillmill.engine.run import Run
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.records import CrawlOptions
+from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.filter.steps import filter_rows
 from skillmill.stages.parse.steps import parse_rows, plan

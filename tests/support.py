@@ -65,8 +65,8 @@ def parsed_rows(run, repos, tiers=None):
 
     import polars as pl
 
-    from skillmill.sources.options import CrawlOptions
-    from skillmill.sources.registry.reading import load_sources
+    from skillmill.sources.records import CrawlOptions
+    from skillmill.sources.registry import load_sources
     from skillmill.stages.crawl.steps import crawl
     from skillmill.stages.parse.steps import parse_rows, plan
 

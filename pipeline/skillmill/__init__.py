@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skillmill.core.errors import RunError, SkillmillError, UsageError
     from skillmill.core.settings import LLM, LicenseOverride, Settings
     from skillmill.search.searcher import Match, Searcher
-    from skillmill.sources.options import CrawlOptions
+    from skillmill.sources.records import CrawlOptions
     from skillmill.stages.transforms import (
         DeduplicateSkills,
         EmitRelease,
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BuildResult": "build.driver",
-    "CrawlOptions": "sources.options",
+    "CrawlOptions": "sources.records",
     "DeduplicateSkills": "stages.transforms",
     "EmitRelease": "stages.transforms",
     "FilterSkills": "stages.transforms",

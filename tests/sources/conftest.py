@@ -3,9 +3,10 @@ import os
 import pytest
 import yaml
 
+from skillmill.core import retry
 from skillmill.sources import limits
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.records import CrawlOptions
+from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from sources.servers import serving
 
@@ -20,7 +21,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setattr(limits, "ATTEMPTS", 2)
-    monkeypatch.setattr(limits, "FIRST_BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(retry, "FIRST_BACKOFF_SECONDS", 0)
     return tmp_path / "home"
 
 

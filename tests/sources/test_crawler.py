@@ -4,8 +4,8 @@ from skillmill.core.errors import RunError, UsageError
 from skillmill.engine import rows
 from skillmill.engine.run import Run
 from skillmill.sources import state
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.records import CrawlOptions
+from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl as crawl_registry
 from skillmill.stages.dedup.aggregators import warn_of_mirrors
 from skillmill.warehouse.layout import Layout

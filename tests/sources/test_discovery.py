@@ -4,7 +4,7 @@ import pytest
 
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.mechanisms.discovery import discover
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.registry import load_sources
 from sources.samples import entry
 from sources.servers import sitemap
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillmill.sources import archives, limits
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.records import CrawlError
 from skillmill.sources.trees import EXECUTABLE, LINK, REGULAR
 from sources.samples import entry, folders, skill, statuses, texts
 from sources.servers import tarred, zipped

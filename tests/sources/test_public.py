@@ -11,8 +11,8 @@ from dataclasses import replace
 import pytest
 
 from skillmill.sources import addresses
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.records import CrawlOptions
+from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from sources.samples import skill
 from sources.servers import serving, sitemap, tarred, zipped

@@ -1,14 +1,14 @@
 import gzip
-from email.utils import formatdate
 
 import pytest
 
+from skillmill.core import retry
 from skillmill.sources import limits
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.entries import Key, Source
 from skillmill.sources.http import guard, hosts
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
-from skillmill.sources.registry.entries import Key, Source
+from skillmill.sources.records import CrawlError
 from sources.samples import entry
 from sources.servers import first, serving
 
@@ -43,6 +43,7 @@ def clock(monkeypatch):
             self.now += seconds
 
     monkeypatch.setattr(hosts, "time", clock := Clock())
+    monkeypatch.setattr(retry, "time", clock)
     return clock
 
 
@@ -106,30 +107,15 @@ def test_retry_after_is_waited_for_unless_it_is_very_long(web_of, site, clock):
 
 
 def test_backoff_doubles_and_a_host_that_is_down_is_left_alone(web_of, site, clock, monkeypatch):
-    for name, value in {"ATTEMPTS": 4, "FIRST_BACKOFF_SECONDS": 1, "FAILURES_IN_A_ROW": 2}.items():
-        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(limits, "ATTEMPTS", 4)
+    monkeypatch.setattr(limits, "FAILURES_IN_A_ROW", 2)
+    monkeypatch.setattr(retry, "FIRST_BACKOFF_SECONDS", 1)
     site.routes["/api"] = 500
     web = web_of(ignore_robots="invited")
     assert status_of(web, f"{site.url}/api") == "server_error"
     assert 3.5 <= clock.now <= 7
     assert [status_of(web, f"{site.url}/api") for _ in range(2)] == ["server_error", "unreachable"]
     assert len(site.requests) == 8
-
-
-@pytest.mark.parametrize(
-    ("value", "seconds"),
-    [
-        ("120", 120),
-        (formatdate(784111777, usegmt=True), 7),
-        ("Sunday, 06-Nov-94 08:49:37 GMT", 7),
-        ("Sun Nov  6 08:49:37 1994", 7),
-        (formatdate(0, usegmt=True), 0),
-        ("-1", None),
-        ("soon", None),
-    ],
-)
-def test_retry_after_in_all_its_forms(value, seconds):
-    assert hosts.retry_after(value, 784111770) == seconds
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,8 @@ from skillmill.engine.pipeline import execute
 from skillmill.engine.run import Run
 from skillmill.models.llm.client import resolve
 from skillmill.rules.license.policy import check_policy
-from skillmill.sources.options import CrawlOptions
-from skillmill.sources.registry.reading import load_sources
-from skillmill.sources.results import Crawl
+from skillmill.sources.records import Crawl, CrawlOptions
+from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.dedup.deny import parse_entry
 from skillmill.stages.judge.steps import check_judge

@@ -11,7 +11,7 @@ from skillmill.cli.options import warehouse_option
 from skillmill.core import progress
 from skillmill.core.settings import Device, Judge, LicensePolicy, Profile, Settings
 from skillmill.core.text import printable
-from skillmill.sources.options import CrawlOptions
+from skillmill.sources.records import CrawlOptions
 
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult

@@ -5,7 +5,7 @@ import click
 from skillmill.cli.options import format_option, warehouse_option
 from skillmill.cli.output import print_rows
 from skillmill.sources import addresses
-from skillmill.sources.registry.reading import load_sources
+from skillmill.sources.registry import load_sources
 
 _COLUMNS = ("name", "mechanism", "tier", "location", "status", "detail")
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Collection, Iterator
 
 from skillmill.sources import limits, trees
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.records import CrawlError
 
 _GZIP = b"\x1f\x8b"
 _DAMAGE = (

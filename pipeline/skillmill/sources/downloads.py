@@ -7,10 +7,10 @@ from urllib.parse import quote
 from skillmill.core.records import digest
 from skillmill.sources import archives, limits, targets, trees
 from skillmill.sources.archives import MemoryTree
-from skillmill.sources.failures import CrawlError
 from skillmill.sources.http.transport import Reply
 from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms import items
+from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Target
 
 _MOST_OWNERS = 20

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from skillmill.core.records import digest
 from skillmill.engine.run import Run
 from skillmill.sources import addresses, downloads, folders, state, targets, trees
-from skillmill.sources.failures import FINAL, CrawlError, Status
+from skillmill.sources.entries import Source
 from skillmill.sources.git import commits, remotes
 from skillmill.sources.git.remotes import MovedError
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
-from skillmill.sources.registry.entries import Source
+from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.state import Fetch
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents

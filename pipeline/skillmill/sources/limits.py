@@ -21,7 +21,6 @@ SITEMAP_DEPTH = 3
 REDIRECTS = 5
 
 ATTEMPTS = 4
-FIRST_BACKOFF_SECONDS = 1
 FAILURES_IN_A_ROW = 50
 """After so many, a host is taken to be down and is left alone for a while."""
 LONGEST_WAIT_SECONDS = 120

@@ -8,10 +8,10 @@ from typing import get_args
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS
 from skillmill.sources import targets
+from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job
 from skillmill.sources.git import remotes
-from skillmill.sources.registry.entries import Registry, Source
-from skillmill.sources.results import RepositoryRow, SourceRow
+from skillmill.sources.records import RepositoryRow, SourceRow
 from skillmill.sources.targets import Kind, Target
 from skillmill.warehouse import storage
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS, Tier, digest
 from skillmill.sources import targets
+from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome
-from skillmill.sources.registry.entries import Registry, Source
 from skillmill.sources.targets import Target
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from skillmill.sources import addresses
-from skillmill.sources.registry.entries import Source
+from skillmill.sources.entries import Source
 
 Kind = Literal["folder", "git", "archive", "file", "files"]
 """`file` is a lone SKILL.md, and `files` a folder on a web site."""

@@ -1,8 +1,8 @@
 import pytest
 
-from skillmill.models.llm import endpoint
+from skillmill.core import retry
 
 
 @pytest.fixture(autouse=True)
 def _no_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint, "BACKOFF_SECONDS", (0,) * len(endpoint.BACKOFF_SECONDS))
+    monkeypatch.setattr(retry, "FIRST_BACKOFF_SECONDS", 0)

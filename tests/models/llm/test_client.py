@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from llm_server import LLMServer, Response, completion, error
+from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.settings import LLM, Settings
-from skillmill.models.llm import endpoint, limits
+from skillmill.models.llm import endpoint
 from skillmill.models.llm.client import Client, Estimate, Reply, Request, chat, open_client, resolve
 from skillmill.warehouse import storage
 
@@ -157,22 +158,11 @@ def test_passing_faults_are_retried():
 
 def test_retry_after_holds_back_every_call(monkeypatch):
     holds = []
-    monkeypatch.setattr(limits.Pace, "hold", lambda _, seconds: holds.append(seconds))
+    monkeypatch.setattr(retry.Pace, "hold", lambda _, seconds: holds.append(seconds))
     past = "Wed, 21 Oct 2015 07:28:00 GMT"
     with LLMServer(in_turn(error(429, Retry_After=17), error(503, Retry_After=past))) as server:
         client(server).ask_all(ask(1))
     assert holds == [17, 0]
-
-
-def test_calls_are_spaced_by_the_rate_and_by_holds(monkeypatch):
-    now = 100.0
-    monkeypatch.setattr(limits.time, "monotonic", lambda: now)
-    pace = limits.Pace(per_minute=30)
-    assert [pace.take(), pace.take()] == [0, 2]
-    now += 2
-    assert [pace.take(), pace.take()] == [0, 2]
-    pace.hold(9)
-    assert pace.take() == 9
 
 
 def test_calls_run_as_many_at_once_as_asked():

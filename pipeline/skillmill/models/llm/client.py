@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
+from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
 from skillmill.engine.run import Run
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, public_url
-from skillmill.models.llm.limits import Budget, Pace
+from skillmill.models.llm.limits import Budget
 from skillmill.models.llm.messages import (
     FENCE_RULE,
     Estimate,
@@ -57,7 +58,7 @@ class Client:
         self._cache = open_cache(layout, "llm", self.model) if layout else None
         self._tally = tally
         self._budget = Budget(llm.budget_tokens)
-        self._pace = Pace(llm.requests_per_minute)
+        self._pace = Pace()
         self._model_checked = False
 
     def estimate(self, requests: Iterable[Request]) -> Estimate:
@@ -192,7 +193,7 @@ def resolve(layout: Layout | None, llm: LLM) -> LLM:
     """
     if layout and (remembered := _recall(_memo(layout, llm))):
         return replace(llm, model=remembered)
-    with closing(Endpoint(llm, Pace(None))) as endpoint:
+    with closing(Endpoint(llm, Pace())) as endpoint:
         served = endpoint.models()
         endpoint.check_key()
     if not llm.model and len(served) != 1:

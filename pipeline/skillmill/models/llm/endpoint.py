@@ -7,21 +7,19 @@ import json
 import os
 import re
 import threading
-import time
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 
+from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.settings import LLM
-from skillmill.models.llm.limits import Pace
 from skillmill.models.llm.messages import Failure, Request
 
 KEY_VARIABLE = "SKILLMILL_LLM_API_KEY"
-BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 
+_ATTEMPTS = 8
 _QUICK_RETRIES = 3
 _LONGEST_HOLD_SECONDS = 600
 _TOO_LONG = re.compile(r"context.{0,12}(length|size|window)|too (long|large)|maximum.{0,20}length")
@@ -42,7 +40,7 @@ class StoppedError(Exception):
 class Endpoint:
     """A pool of connections, safe to share between threads."""
 
-    def __init__(self, llm: LLM, pace: Pace) -> None:
+    def __init__(self, llm: LLM, pace: retry.Pace) -> None:
         self._base = base_url(llm)
         self._llm = llm
         self._pace = pace
@@ -117,7 +115,7 @@ class Endpoint:
     def _send(self, method: str, path: str, body: dict[str, Any] | None) -> httpx.Response | None:
         """Return the first response that a retry would not mend, or None after two timeouts."""
         timeouts = 0
-        for attempt, backoff in enumerate((*BACKOFF_SECONDS, None)):
+        for attempt in range(1, _ATTEMPTS + 1):
             self._wait_for_turn()
             try:
                 response = self._http.request(method, self._url(path), json=body)
@@ -127,21 +125,21 @@ class Endpoint:
                 continue
             except httpx.RequestError as error:
                 # An endpoint that has answered may be restarting; one that never has is not there.
-                if backoff is None or (attempt >= _QUICK_RETRIES - 1 and not self._answered):
+                if attempt == _ATTEMPTS or (attempt >= _QUICK_RETRIES and not self._answered):
                     cause = self._without_key(str(error) or type(error).__name__)
                     raise self._broken(f"it cannot be reached ({cause})") from None
-                self._stopped.wait(backoff)
+                self._stopped.wait(retry.backoff(attempt))
                 continue
             self._answered = True
             self._require_key(response)
             status = response.status_code
             busy = status in (408, 429, 502, 503, 504, 529)
-            if backoff is None or not (busy or (status == 500 and attempt < _QUICK_RETRIES)):
+            if attempt == _ATTEMPTS or not (busy or (status == 500 and attempt <= _QUICK_RETRIES)):
                 return response
-            asked = _retry_after(response)
+            asked = retry.retry_after(response.headers.get("Retry-After", ""))
             if asked is not None and asked > _LONGEST_HOLD_SECONDS:
                 raise self._broken(f"it asks for a wait of {asked:,.0f} seconds (HTTP {status})")
-            self._pace.hold(backoff if asked is None else asked)
+            self._pace.hold(retry.backoff(attempt) if asked is None else asked)
         return None
 
     def _url(self, path: str) -> httpx.URL:
@@ -153,8 +151,9 @@ class Endpoint:
             raise self._broken(f"it refused the API key (HTTP 401): {advice} {KEY_VARIABLE}")
 
     def _wait_for_turn(self) -> None:
+        rate = self._llm.requests_per_minute
         while not self._stopped.is_set():
-            if not (seconds := self._pace.take()):
+            if not (seconds := self._pace.take(60 / rate if rate else 0)):
                 return
             self._stopped.wait(seconds)
         raise StoppedError
@@ -207,13 +206,3 @@ def _body(
         constraint = {"name": "reply", "strict": True, "schema": request.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": constraint}
     return body
-
-
-def _retry_after(response: httpx.Response) -> float | None:
-    header = response.headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
-        return float(header)
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    except ValueError:
-        return None

@@ -1,7 +1,6 @@
-"""What one run may spend, and how fast it may call. Both are shared between threads."""
+"""How many tokens one run may spend, shared between its threads."""
 
 import threading
-import time
 
 from skillmill.core.errors import RunError
 
@@ -32,25 +31,3 @@ class Budget:
             self._reserved -= reserved
             self.spent += used
             self._settled.notify_all()
-
-
-class Pace:
-    """Spaces calls evenly, and holds all of them back when the endpoint asks one to wait."""
-
-    def __init__(self, per_minute: int | None) -> None:
-        self._gap = 60 / per_minute if per_minute else 0.0
-        self._next = 0.0
-        self._lock = threading.Lock()
-
-    def take(self) -> float:
-        """Claim the next turn and return 0, or return the seconds to wait before asking again."""
-        with self._lock:
-            now = time.monotonic()
-            if now < self._next:
-                return self._next - now
-            self._next = now + self._gap
-            return 0
-
-    def hold(self, seconds: float) -> None:
-        with self._lock:
-            self._next = max(self._next, time.monotonic() + seconds)

@@ -14,8 +14,8 @@ from typing import Any
 
 from skillmill.core.errors import RunError
 from skillmill.sources import limits
-from skillmill.sources.failures import CrawlError, Status
 from skillmill.sources.http import hosts
+from skillmill.sources.records import CrawlError, Status
 
 NO_SUCH_REF = "it has no such commit or ref"
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from skillmill.sources import limits, trees
-from skillmill.sources.failures import CrawlError
 from skillmill.sources.git.clones import NO_SUCH_REF
 from skillmill.sources.git.remotes import Remote
+from skillmill.sources.records import CrawlError
 from skillmill.sources.state import Objects
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout

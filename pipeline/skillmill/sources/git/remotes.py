@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skillmill.sources import addresses, limits
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.entries import Source
 from skillmill.sources.git import clones, wire
 from skillmill.sources.git.clones import NO_SUCH_REF, Clone
 from skillmill.sources.http import guard, hosts
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.transport import Reply
 from skillmill.sources.http.web import Web
-from skillmill.sources.registry.entries import Source
+from skillmill.sources.records import CrawlError
 from skillmill.warehouse.layout import Layout
 
 _FETCH = ("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
@@ -123,10 +123,10 @@ class Remote:
         def attempt() -> tuple[bytes, str]:
             Path(self.clone.folder, "shallow.lock").unlink(missing_ok=True)
             is_remote = bool(addresses.host(self._url))
-            self._host.wait_turn("", self._web.interval(self._url) if is_remote else None)
+            self._host.wait_turn("", self._web.interval(self._url) if is_remote else 0)
             return self.clone.run(*self._confinement(), *args, lines=lines, online=True)
 
-        return hosts.retrying(self._host, attempt)
+        return self._host.retrying(attempt)
 
     def _confinement(self) -> list[str]:
         """Keep git to the very addresses that the guard has checked."""
@@ -164,11 +164,11 @@ class _DirectRemote(Remote):
         self._fetch(names)
 
     def _refs(self, names: Sequence[str]) -> dict[str, str]:
-        return hosts.retrying(self._host, lambda: wire.list_refs(self._web, self._url, names))
+        return self._host.retrying(lambda: wire.list_refs(self._web, self._url, names))
 
     def _fetch(self, names: Sequence[str], *options: str) -> None:
         self._packs += 1
         pack = Path(self.clone.folder, "objects", "pack", f"pack-{self._packs}.pack")
         wants = [*(f"want {name}" for name in names), *options]
-        hosts.retrying(self._host, functools.partial(wire.fetch, self._web, self._url, wants, pack))
+        self._host.retrying(functools.partial(wire.fetch, self._web, self._url, wants, pack))
         self.clone.run("index-pack", "-v", str(pack))

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from skillmill.sources.failures import CrawlError
 from skillmill.sources.git import clones
 from skillmill.sources.http import hosts
 from skillmill.sources.http.web import Web
+from skillmill.sources.records import CrawlError
 
 _END, _NEXT_SECTION = b"0000", b"0001"
 _DATA, _FATAL = b"\x01", b"\x03"

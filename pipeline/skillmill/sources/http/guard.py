@@ -6,7 +6,7 @@ import socket
 from collections.abc import Collection
 
 from skillmill.sources import addresses
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.records import CrawlError
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 

@@ -13,8 +13,8 @@ from typing import IO, Any
 import httpx
 
 from skillmill.sources import addresses, archives, limits
-from skillmill.sources.failures import CrawlError, Status
 from skillmill.sources.http import guard, hosts
+from skillmill.sources.records import CrawlError, Status
 
 _HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)", re.I

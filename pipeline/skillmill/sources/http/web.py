@@ -13,12 +13,13 @@ from urllib.parse import unquote, urljoin
 
 from protego import Protego
 
+from skillmill.core import retry
 from skillmill.sources import addresses, limits, state
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.entries import Source
 from skillmill.sources.http import guard, hosts, transport
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.transport import Reply, Request
-from skillmill.sources.registry.entries import Source
+from skillmill.sources.records import CrawlError
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
@@ -54,7 +55,7 @@ class Web:
         """Follow redirects by hand, so that every hop is checked and no key leaves its site."""
         for _ in range(limits.REDIRECTS + 1):
             send = functools.partial(self._send, Request(url, headers, limit), robots=robots)
-            reply = hosts.retrying(hosts.host_of(self.access, url), send)
+            reply = hosts.host_of(self.access, url).retrying(send)
             if reply.code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             url = joined(url, reply.headers["location"])
@@ -64,7 +65,7 @@ class Web:
         """Carry on a conversation that a GET began, and so unpaced. The reply goes to a file."""
         request = Request(url, headers, limits.REPOSITORY_BYTES, body, into, limits.GIT_TIMEOUTS)
         send = functools.partial(self._send, request, robots=False)
-        return hosts.retrying(hosts.host_of(self.access, url), send)
+        return hosts.host_of(self.access, url).retrying(send)
 
     def _send(self, request: Request, *, robots: bool) -> Reply:
         url = request.url
@@ -76,7 +77,7 @@ class Web:
             request = replace(request, headers={**request.headers, **self._credentials()})
         host = hosts.host_of(self.access, url)
         interval = max(self.interval(url), self._obey(url) if robots else 0)
-        host.wait_turn(self.source.name, None if request.body else interval)
+        host.wait_turn(self.source.name, 0 if request.body else interval)
         reply = transport.send(request, self.access.timeout, guarded=guarded)
         if wait := _wait_asked(reply):
             host.hold(self.source.name, wait)
@@ -136,7 +137,7 @@ def joined(base: str, link: str) -> str:
 
 def _wait_asked(reply: Reply) -> float | None:
     if reply.code >= 300 and "retry-after" in reply.headers:
-        return hosts.retry_after(reply.headers["retry-after"], time.time())
+        return retry.retry_after(reply.headers["retry-after"])
     if reply.headers.get("ratelimit-remaining") == "0":
-        return hosts.retry_after(reply.headers.get("ratelimit-reset", ""), time.time())
+        return retry.retry_after(reply.headers.get("ratelimit-reset", ""))
     return None

@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from skillmill.core.records import digest
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.entries import Paging
 from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms import items
-from skillmill.sources.registry.entries import Paging
+from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from skillmill.sources import addresses, targets
-from skillmill.sources.failures import CrawlError
 from skillmill.sources.http.web import Web, joined
 from skillmill.sources.mechanisms import items
+from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver, Target
 
 _DISCOVERY_0_2 = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from skillmill.engine.run import Run
 from skillmill.sources import addresses, limits, state
-from skillmill.sources.failures import FINAL, CrawlError, Status
+from skillmill.sources.entries import Mechanism, Source
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms import apis, catalogs, lists, sitemaps
-from skillmill.sources.registry.entries import Mechanism, Source
+from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.targets import Find, Target
 
 _MECHANISMS: dict[Mechanism, Callable[[Web], Iterator[Find]]] = {

@@ -9,9 +9,9 @@ from urllib.parse import quote
 import jmespath
 
 from skillmill.sources import addresses, targets
-from skillmill.sources.failures import CrawlError
+from skillmill.sources.entries import Source
 from skillmill.sources.http.web import joined
-from skillmill.sources.registry.entries import Source
+from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver, Target
 
 _ITEMS = "not_null(skills, items, entries, results, data.skills, data, @)"

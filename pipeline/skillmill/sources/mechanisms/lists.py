@@ -7,10 +7,10 @@ from html import unescape
 from markdown_it import MarkdownIt
 
 from skillmill.sources import addresses, limits, state, targets, trees
-from skillmill.sources.failures import CrawlError
 from skillmill.sources.git import commits, remotes
 from skillmill.sources.git.remotes import MovedError
 from skillmill.sources.http.web import Web, joined
+from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver
 from skillmill.warehouse import blobs
 

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import ElementTree
 
 from skillmill.sources import addresses, archives, limits, targets
-from skillmill.sources.failures import FINAL, CrawlError
 from skillmill.sources.http.web import Web, joined
+from skillmill.sources.records import FINAL, CrawlError
 from skillmill.sources.targets import Find, PassedOver
 
 _PAGES = r"^/([^/.]+/[^/]+)/[^/]+/?$"

@@ -12,14 +12,13 @@ from skillmill.core.records import Snapshot
 from skillmill.engine.pipeline import map_items
 from skillmill.engine.run import Run
 from skillmill.sources import addresses, limits, locks, state, targets
+from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome, fetch
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.locks import Locked
 from skillmill.sources.mechanisms.discovery import Listing, discover
-from skillmill.sources.options import CrawlOptions
 from skillmill.sources.plan import Entry, Plan
-from skillmill.sources.registry.entries import Registry, Source
-from skillmill.sources.results import Crawl, RepositoryRow, SourceRow
+from skillmill.sources.records import Crawl, CrawlOptions, RepositoryRow, SourceRow
 
 _DIRECT = ("folder", "git")
 _LEFT_OUT = Listing(status="skipped", detail="left out by --max-repos")

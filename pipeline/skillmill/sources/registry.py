@@ -18,7 +18,7 @@ from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
 from skillmill.core.text import printable
 from skillmill.sources import addresses
-from skillmill.sources.registry.entries import Download, Key, Paging, Registry, Source
+from skillmill.sources.entries import Download, Key, Paging, Registry, Source
 from skillmill.sources.trees import as_text
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}

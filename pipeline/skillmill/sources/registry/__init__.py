@@ -1,1 +1,0 @@
-"""Registries: the files and arguments that name a build's sources."""
