@@ -1,4 +1,4 @@
-"""Run every speed benchmark, each beside its peer. docs/performance.md says how to prepare."""
+"""Run every speed benchmark, each beside its peer. docs/measurements.md has the set-up."""
 
 import argparse
 import subprocess

@@ -1,5 +1,7 @@
+import ast
 import os
 import re
+import typing
 from pathlib import Path
 
 import click
@@ -7,6 +9,12 @@ import pytest
 
 import skillmill
 from skillmill.cli import group
+from skillmill.core import rubric
+from skillmill.models.llm.messages import Cause
+from skillmill.rules.filter.defects import Defect
+from skillmill.rules.license import verdicts
+from skillmill.rules.parse import codes
+from skillmill.rules.parse.spec import SpecIssue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,4 +79,35 @@ def test_the_api_examples_run(tmp_path, monkeypatch):
         exec(example, {"__name__": "__main__"})
     with skillmill.open_warehouse("corpus") as warehouse:
         assert warehouse.release == "0002"
-        assert len(warehouse.arrow("FROM ledger WHERE reason = 'mirror'")) > 0
+        assert len(warehouse.arrow("FROM ledger WHERE reason = 'aggregator'")) > 0
+
+
+def spelled_reasons():
+    """Find the reason codes in the source: in any `Reason` enum, or written where they are used."""
+    for path in (ROOT / "pipeline").rglob("*.py"):
+        source = path.read_text("utf-8")
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.ClassDef) and node.name == "Reason":
+                yield from (line.value.value for line in node.body if isinstance(line, ast.Assign))
+        yield from re.findall(r'refusal ?= ?\(\s*"(\w+)"', source)
+        # A stage that drops rows writes its codes as Polars literals.
+        if "stages" in path.parts and re.search(r"(?<![.\w])drop\(", source):
+            yield from re.findall(r'pl\.lit\("(\w+)"\)', source)
+
+
+def test_every_code_that_a_build_can_give_is_explained():
+    spelled = set(spelled_reasons())
+    # One code for each way of spelling them, so that the search cannot go blind unnoticed.
+    assert {"test_fixture", "symlink", "same_body", "denied_copy"} <= spelled
+    declared = {*codes.Reason, *codes.Repair, *SpecIssue, *Defect, *verdicts.Reason}
+    declared |= {*typing.get_args(rubric.Reason), *typing.get_args(Cause)}
+    stages = ("parsing", "dedup", "judging", "licenses", "publishing")
+    text = "".join((ROOT / "docs" / f"{stage}.md").read_text("utf-8") for stage in stages)
+    assert {code for code in spelled | declared if f"`{code}`" not in text} == set()
+
+
+def test_the_flags_in_the_pages_exist():
+    known = set(re.findall(r"--[\w-]+", "".join(reference(group))))
+    for page in PAGES:
+        for command in re.findall(r"(?m)(?:^|`|\$ )skillmill ([^`\n]*)", page.read_text("utf-8")):
+            assert set(re.findall(r"--\w[\w-]*", command.partition(" -- ")[0])) <= known, command

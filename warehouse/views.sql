@@ -1,4 +1,4 @@
--- One row per way that a skill's path can end, in the order of the stages.
+-- One row per outcome and reason, in the order of the stages.
 CREATE OR REPLACE VIEW funnel AS
 SELECT outcome, stage, reason, count(*) AS skills
 FROM ledger

@@ -3,6 +3,7 @@
 Run as a script, this writes the generated parts of docs/warehouse.md again.
 """
 
+import dataclasses
 import json
 import re
 import shlex
@@ -23,12 +24,30 @@ from skillmill.warehouse.tables import tables
 ROOT = Path(__file__).parents[2]
 MANUAL, PUBLISHING = ROOT / "docs/warehouse.md", ROOT / "docs/publishing.md"
 QUERIES = sorted(ROOT.glob("warehouse/queries/*.sql"))
+AS_IN_SKILLS = "As in `skills`"
+
+
+def describe_query(path):
+    purpose = path.read_text().splitlines()[0].removeprefix("-- ")
+    return f"- [`{path.name}`](../warehouse/queries/{path.name}): {purpose}"
+
+
+def describe_briefly(name, table):
+    """Columns that `skills` has already explained take one line together."""
+    shared = [column for column, (_, meaning) in table.columns.items() if meaning == AS_IN_SKILLS]
+    if len(shared) < 2:
+        return describe_table(name, table)
+    own = {column: entry for column, entry in table.columns.items() if column not in shared}
+    described = describe_table(name, dataclasses.replace(table, columns=own))
+    if not own:
+        described = described.rpartition("\n\n")[0]
+    return f"{described}\n\n{AS_IN_SKILLS}: {', '.join(f'`{column}`' for column in shared)}."
 
 
 def regenerated():
     parts = {
-        "queries": (f"```sql\n{query.read_text()}```" for query in QUERIES),
-        "tables": (describe_table(name, table) for name, table in tables().items()),
+        "queries": ["\n".join(map(describe_query, QUERIES))],
+        "tables": (describe_briefly(name, table) for name, table in tables().items()),
     }
     return re.sub(
         r"(?s)(<!-- generated: (\w+) -->).*?(<!-- end -->)",
@@ -50,7 +69,7 @@ def home(sample_warehouse, tmp_path, monkeypatch):
 
 
 def test_the_generated_parts_are_current():
-    assert MANUAL.read_text() == regenerated(), "run: python tests/review/test_manual.py"
+    assert MANUAL.read_text() == regenerated(), "run: python tests/warehouse/test_manual.py"
 
 
 def test_derived_views_are_documented_with_their_columns(sample_warehouse):
@@ -87,7 +106,7 @@ def test_the_commands_run():
     ]
     # The others need a second release, or would change the shared warehouse.
     reading = [args for args in commands if args[0] in ("sql", "why", "report", "verify", "export")]
-    assert len(reading) >= 9
+    assert {args[0] for args in reading} == {"sql", "why", "report", "verify", "export"}
     for args in reading:
         status, out, err = cli(*args)
         assert (status, bool(out)) == (0, True), (args, err)

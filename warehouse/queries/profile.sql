@@ -1,4 +1,4 @@
--- Size, structure and language: what a skill costs an agent to read, and what it gets for that.
+-- Released skills by size and language, with their steps, examples and scripts.
 SELECT size_class, language, count(*) AS skills, median(tokens) AS tokens,
     avg(steps) AS steps, avg(examples) AS examples, avg(has_scripts::INT) AS with_scripts
 FROM skills
