@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint lock platforms
 
 # Build the bundled sample and query it.
 demo: .venv/core
@@ -21,6 +21,14 @@ lint: .venv/dev
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 	--extra dev --output-file requirements.lock pyproject.toml
+
+# Check that the pinned core installs from wheels alone on Apple silicon and ARM Linux. Needs uv.
+platforms:
+	for platform in aarch64-apple-darwin aarch64-manylinux_2_28; do \
+	for python in 3.11 3.12 3.13; do \
+	MACOSX_DEPLOYMENT_TARGET=15.0 uv pip compile --quiet --only-binary :all: \
+	--python-platform $$platform --python-version $$python \
+	--constraint requirements.lock pyproject.toml >/dev/null || exit; done; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

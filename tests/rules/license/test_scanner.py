@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -28,6 +29,12 @@ def test_a_slow_text_is_stopped_and_so_is_a_child_that_hangs():
         assert [found for found, _ in scanner.scan(standard_text("Zlib"), False)] == ["Zlib"]
 
         (child,) = children() - before
+        mapped = [region.path for region in psutil.Process(child).memory_maps()]
+        assert not [path for path in mapped if "libmagic" in path]
+
+        psutil.Process(child).send_signal(signal.SIGINT)
+        assert scanner.scan(standard_text("Zlib"), False), "Ctrl-C is not a verdict on the text"
+
         psutil.Process(child).suspend()
         with pytest.raises(InterruptedScanError, match="within 5 seconds"):
             scanner.scan(SLOW * 2, False)
@@ -59,7 +66,7 @@ def test_the_child_ends_when_a_script_is_killed(tmp_path):
     script = tmp_path / "unguarded.py"
     script.write_text(
         "import threading, psutil\n"
-        "from skillmill.license.scanner import Scanner\n"
+        "from skillmill.rules.license.scanner import Scanner\n"
         "threading.Thread(target=Scanner().scan, args=('text', False)).start()\n"
         "while not psutil.Process().children(): pass\n"
         "print(psutil.Process().children()[0].pid, flush=True)\n"

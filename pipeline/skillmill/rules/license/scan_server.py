@@ -3,13 +3,16 @@
 It is run as a script, and imports nothing of skillmill.
 """
 
+import _thread
 import gc
 import json
+import math
 import os
 import signal
 import sys
 import threading
 import time
+from types import ModuleType
 from typing import Any, NoReturn
 
 # ScanCode's keys for text that is about licensing and names no licence.
@@ -21,10 +24,19 @@ class _OutOfTime(BaseException):
 
 
 def serve(parent: int, cpu_seconds: float) -> NoReturn:
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    signal.signal(signal.SIGPROF, _interrupt)
+    deadline = math.inf
+
+    def stop_if_late(*_: object) -> None:
+        if time.process_time() > deadline:
+            raise _OutOfTime
+
+    # `_watch` calls this handler in the main thread. A real Ctrl-C is left to the parent.
+    signal.signal(signal.SIGINT, stop_if_late)
+    threading.Thread(target=_watch, args=(parent,), daemon=True).start()
     replies, sys.stdout = sys.stdout, sys.stderr
 
+    # ScanCode imports libmagic, which has no wheel for ARM, but calls it only on files.
+    sys.modules["typecode.magic2"] = ModuleType("typecode.magic2")
     # The index is millions of objects that live until exit, so collecting them is wasted work.
     gc.disable()
     from licensedcode.cache import get_index
@@ -37,12 +49,12 @@ def serve(parent: int, cpu_seconds: float) -> NoReturn:
     for line in sys.stdin:
         text, approximate = json.loads(line)
         try:
-            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+            deadline = time.process_time() + cpu_seconds
             matches = index.match(query_string=text, approximate=approximate)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            deadline = math.inf
             reply = _references(matches)
         except _OutOfTime:
-            reply = None
+            deadline, reply = math.inf, None
         print(json.dumps(reply), file=replies, flush=True)
     os._exit(0)
 
@@ -59,14 +71,11 @@ def _references(matches: list[Any]) -> list[tuple[str, str]] | None:
     ]
 
 
-def _interrupt(*_: object) -> NoReturn:
-    raise _OutOfTime
-
-
-def _end_with(parent: int) -> NoReturn:
-    """A killed parent cannot end this process, and its pipe may live on in its other children."""
+def _watch(parent: int) -> NoReturn:
+    """Have the deadline checked, and end with a killed parent, whose pipe may stay open."""
     while os.getppid() == parent:
-        time.sleep(0.2)
+        time.sleep(0.05)
+        _thread.interrupt_main()
     os._exit(1)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 from skillmill.core.errors import RunError
 
 CPU_SECONDS = 10.0
-"""For one scan. Other work on the machine does not use it up."""
+"""The processor time that one scan may take. Other work on the machine does not use it up."""
 WALL_SECONDS = 60.0
 _LOAD_SECONDS = 900.0
 
@@ -74,9 +74,9 @@ class Scanner:
         self._cleanup.enter_context(child)
         self._cleanup.callback(child.kill)
         if not _ask(child, None, _LOAD_SECONDS):
-            said = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
             self.close()
-            raise RunError(f"ScanCode did not load: {said or 'it was killed, and needs 1.4 GB'}")
+            raise RunError(f"ScanCode did not load: {cause or 'it was killed, and needs 1.4 GB'}")
         self._child = child
         return child
 
