@@ -40,10 +40,10 @@ class Site(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, root, latency=0):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, root, latency=0, address=("127.0.0.1", 0)):
+        super().__init__(address, _Handler)
         self.root, self.latency = Path(root), latency
-        self.host = f"127.0.0.1:{self.server_port}"
+        self.host = f"{address[0]}:{self.server_port}"
         self.url = f"http://{self.host}"
         self.routes, self.requests, self.packs = {}, [], []
         self.passwords = {}
@@ -62,8 +62,8 @@ class Site(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(root, latency=0):
-    with Site(root, latency) as site:
+def serving(root, *args, **options):
+    with Site(root, *args, **options) as site:
         threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield site

@@ -12,12 +12,12 @@ ALL = [f"acme/r{number}" for number in range(5)]
 
 
 @pytest.fixture
-def listing(run, site, registry_of):
+def listing(layout, site, registry_of):
     def go(mechanism, path="/api", enough=None, **fields):
         (source,) = load_sources(
             [], registry_of(entry("s", mechanism, site.url + path, **fields))
         ).sources
-        return discover(run, source, access=Access(), enough=enough)
+        return discover(layout, source, access=Access(), enough=enough)
 
     return go
 

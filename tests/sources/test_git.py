@@ -1,13 +1,25 @@
+import os
 import random
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 
+from skillmill.core import retry
 from skillmill.core.errors import RunError
 from skillmill.sources import limits, state
+from skillmill.sources.git import remotes
+from skillmill.sources.git.commits import CommitTree
+from skillmill.sources.http import guard
+from skillmill.sources.http.hosts import Access
+from skillmill.sources.records import CrawlError
 from skillmill.warehouse import storage
 from sources.samples import catalog, entry, folders, skill, statuses, texts
-from sources.servers import CHALLENGE, CUT, STALL, commit, first, git
+from sources.servers import CHALLENGE, CUT, STALL, commit, first, git, serving
+from support import write_skill
 
 KIT = {"LICENSE": "MIT", "a/SKILL.md": skill("a")}
 NOISE = random.Random(0).randbytes(200_000)
@@ -19,10 +31,10 @@ def kit(github):
     return entry("kit", "git", "https://github.com/acme/kit")
 
 
-@pytest.fixture(params=["direct", "through git"])
+@pytest.fixture(params=["probed", "unprobed"])
 def either_way(request, home):
-    """A network setting of the user's makes the crawler leave the talking to git."""
-    if request.param == "through git":
+    """With a network setting of the user's, the crawler leaves even the first request to git."""
+    if request.param == "unprobed":
         (home / ".gitconfig").write_text("[http]\npostBuffer = 2M\n")
 
 
@@ -34,7 +46,7 @@ def test_only_skills_are_transferred_and_then_only_what_changed(crawl_of, github
     crawl = crawl_of(kit)
     assert (crawl.snapshots[0].commit, crawl.repositories[0].skills) == (head, 31)
     assert len(github.packs) == 2
-    assert len(github.requests) <= 5
+    assert len(github.requests) <= 6  # The probe, three for the commit and two for its files.
     assert 50_000 < sum(size for _, size in github.packs) < 100_000
 
     github.packs.clear()
@@ -176,13 +188,119 @@ def test_a_listed_repository_cannot_be_or_redirect_to_a_private_host(crawl_of, g
     assert statuses(crawl_of(source, allow_hosts=site.host))["127.0.0.1/acme/inner"] == "ok"
 
 
-def test_a_server_of_the_old_protocol_is_left_to_git_without_the_users_settings(
+def test_a_server_of_the_old_protocol_is_fetched_without_the_users_settings(
     crawl_of, github, site, kit, home
 ):
     (home / ".gitconfig").write_text("[http]\nextraHeader = Authorization: Bearer word\n")
     github.version_2 = github.filters = False
     assert crawl_of(catalog(site, "acme/kit")).repositories[0].skills == 1
     assert not any("authorization" in request.headers for request in github.requests)
+
+
+def test_git_variables_of_the_users_do_not_reach_a_listed_repository(
+    layout, github, kit, monkeypatch
+):
+    given = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.extraHeader"}
+    given |= {"GIT_CONFIG_VALUE_0": "Authorization: Bearer word", "GIT_SSL_NO_VERIFY": "1"}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    access = Access((github.host,), github_mirror=github.url)
+    for named in (False, True):
+        with remotes.connect(layout, access, kit["location"], named=named) as remote:
+            assert remote.head("HEAD")
+            seen = remote.clone.execute([sys.executable, "-c", "import os; print(*os.environ)"])
+        assert any("authorization" in request.headers for request in github.requests) == named
+        assert given.keys() & seen.split() == (given.keys() if named else set())
+
+
+def test_git_connects_to_the_address_that_was_checked(layout, github, kit, monkeypatch):
+    with ExitStack() as stack:
+        try:
+            checked = serving(github.root, address=("127.0.0.2", github.server_port))
+            checked = stack.enter_context(checked)
+        except OSError:
+            pytest.skip("this system has one loopback address")
+        # As if the name had resolved to the second server when the guard looked.
+        monkeypatch.setattr(guard, "public_addresses", lambda url: ["127.0.0.2"])
+        monkeypatch.setattr(guard, "is_public", lambda address: True)
+        url = f"http://localhost:{github.server_port}/acme/kit"
+        with remotes.connect(layout, Access(), url, named=False) as remote:
+            remote.fetch_commit("HEAD")
+    assert (len(checked.packs), len(github.packs), len(github.requests)) == (1, 0, 1)
+
+
+def test_git_follows_no_redirect_that_the_probe_did_not_see(crawl_of, github, site, kit):
+    site.publish("acme/inner", KIT)
+    away = {"Location": f"{site.url}/acme/inner/info/refs?service=git-upload-pack"}
+    github.routes["/acme/kit/info/refs"] = first(None, (302, away, ""))
+    assert statuses(crawl_of(catalog(site, "acme/kit"))) == {"acme/kit": "malformed"}
+    assert site.asked("/acme/inner/info/refs") == []
+
+
+def test_retry_after_is_heeded(crawl_of, github, kit, monkeypatch):
+    holds = []
+    monkeypatch.setattr(retry.Pace, "hold", lambda _, seconds: holds.append(seconds))
+    github.routes["/acme/kit/info/refs"] = first((429, {"Retry-After": "9"}, ""), None)
+    assert (statuses(crawl_of(kit)), holds) == ({"acme/kit": "ok"}, [9])
+
+
+def test_a_missing_file_is_not_fetched_behind_the_crawlers_back(layout, github, kit, monkeypatch):
+    with remotes.connect(layout, Access(), f"{github.url}/acme/kit", named=True) as remote:
+        tree = CommitTree(layout, remote, "HEAD", {})
+        monkeypatch.setattr(remote, "fetch_files", lambda ids: None)
+        github.requests.clear()
+        with pytest.raises(CrawlError, match="less than was asked for"):
+            tree.prepare(["LICENSE"])
+    assert github.requests == []
+
+
+@pytest.mark.parametrize("limit", ["REPOSITORY_BYTES", "LISTING_BYTES"])
+def test_a_repository_past_a_limit_is_refused(crawl_of, github, site, monkeypatch, limit):
+    files = {f"a/{'long' * 20}{n}": NOISE[n * 500 : (n + 1) * 500] for n in range(400)}
+    github.publish("acme/kit", KIT | files)
+    monkeypatch.setattr(limits, limit, 40_000)
+    assert statuses(crawl_of(catalog(site, "acme/kit"))) == {"acme/kit": "too_large"}
+
+
+@pytest.mark.parametrize(("timeouts", "message"), [(60, "silent"), (0, "too slowly")])
+def test_git_is_ended_with_its_children(layout, github, kit, monkeypatch, timeouts, message):
+    monkeypatch.setattr(limits, "ATTEMPTS", 1)
+    github.routes["/acme/kit/git-upload-pack"] = STALL
+    url, started = f"{github.url}/acme/kit", []
+    children = psutil.Process.children
+    monkeypatch.setattr(
+        psutil.Process, "children", lambda *a, **k: started.extend(children(*a, **k)) or started
+    )
+    with remotes.connect(layout, Access(timeout=1), url, named=True) as remote:
+        monkeypatch.setattr(limits, "GIT_TIMEOUTS", timeouts)
+        with pytest.raises(CrawlError, match=message):
+            remote.fetch_commit("HEAD")
+    assert started
+    _, alive = psutil.wait_procs(started, timeout=1)
+    assert {process.status() for process in alive} <= {psutil.STATUS_ZOMBIE}
+
+
+def test_folders_need_no_git_and_a_repository_says_that_it_does(tmp_path, github, kit):
+    program = """
+import sys
+from skillmill.core.errors import RunError
+from skillmill.sources import fetching, registry
+from skillmill.sources.http.hosts import Access
+from skillmill.sources.mechanisms.discovery import own_target
+from skillmill.warehouse.layout import Layout
+
+for source in registry.load_sources(sys.argv[2:], None).sources:
+    try:
+        job = fetching.Job(own_target(source), source)
+        print(fetching.fetch(Layout(sys.argv[1]), job, Access()).status)
+    except RunError as error:
+        print(error)
+assert "apache_beam" not in sys.modules and "skillmill.engine" not in sys.modules
+"""
+    sources = [write_skill(tmp_path / "demo"), f"{github.url}/acme/kit"]
+    command = [sys.executable, "-c", program, tmp_path / "warehouse", *sources]
+    output = subprocess.check_output(command, env=os.environ | {"PATH": ""}, text=True)
+    assert output == "ok\ngit is needed to fetch repositories, and is not on PATH\n"
 
 
 def test_live_blobs_are_all_that_the_next_crawl_needs(crawl_of, github, kit, layout):

@@ -99,10 +99,13 @@ def test_a_list_is_read_from_its_default_branch_and_scanned_itself(crawl_of, git
     assert github.packs == []
 
 
-def test_a_list_may_be_a_markdown_file_here_or_on_the_web(crawl_of, github, site, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_list_may_be_a_markdown_file_here_or_on_the_web(
+    crawl_of, github, site, tmp_path, encoding
+):
     github.publish("acme/kit", {"SKILL.md": skill("kit")})
-    site.routes["/list.md"] = "[a](https://github.com/acme/kit)"
-    (tmp_path / "list.md").write_text("- https://github.com/acme/kit")
+    site.routes["/list.md"] = "[a](https://github.com/acme/kit)".encode(encoding)
+    (tmp_path / "list.md").write_text("- https://github.com/acme/kit", encoding)
     crawl = crawl_of(
         entry("web", "awesome_list", f"{site.url}/list.md"),
         entry("here", "awesome_list", "list.md"),

@@ -47,7 +47,7 @@ def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
     assert f"registry.yaml, {message}" in str(error.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_a_registry_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "r.yaml").write_text(GOOD.replace(": a", ": café"), encoding, newline="\r\n")
     expected = Source(name="café", mechanism="folder", location=str(tmp_path))
@@ -72,6 +72,7 @@ def test_arguments_are_named_after_their_last_part(tmp_path):
     [
         ([], None, "--registry public"),
         (["no-such-folder"], None, "the folder no-such-folder does not exist"),
+        ([""], None, "does not exist"),
         ([__file__], None, "is a file, not a folder"),
         (["ftp://example.org/a"], None, "is not a git URL"),
         (["https://github.com/acme/kit/tree/main/a"], None, "give https://github.com/acme/kit"),

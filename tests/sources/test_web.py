@@ -73,6 +73,8 @@ def status_of(web, url, **options):
             "disallowed",
         ),
         ("\ufeffUser-agent: *\rDisallow: /api", "disallowed"),
+        ("User-agent: *\r\nDisallow: /api\r\n".encode("utf-16"), "disallowed"),
+        ("", "ok"),
     ],
 )
 def test_robots_txt_follows_rfc_9309(web_of, site, robots, status):

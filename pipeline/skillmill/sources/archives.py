@@ -71,7 +71,7 @@ def gunzip(data: bytes, limit: int) -> bytes:
 
 
 def safe_path(name: str) -> str:
-    """Tidy a name that a stranger chose, or refuse the download that it is in."""
+    """Normalise the name of a file in a download, or refuse the whole download."""
     path = name.replace("\\", "/")
     if re.match("/|[A-Za-z]:/", path) or ".." in path.split("/"):
         raise CrawlError("refused", f"the name {name[:200]!r} leads out of its folder")

@@ -7,8 +7,6 @@ from typing import Literal
 from skillmill.core.records import Tier
 from skillmill.sources import limits
 
-Mechanism = Literal["git", "awesome_list", "index_api", "sitemap", "json_catalog", "folder"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Key:
@@ -38,7 +36,7 @@ class Download:
 @dataclass(frozen=True, kw_only=True)
 class Source:
     name: str
-    mechanism: Mechanism
+    mechanism: str
     location: str = field(repr=False)
     """A URL, which may hold credentials, or an absolute path."""
     tier: Tier = "community"
@@ -58,12 +56,6 @@ class Source:
     paging: Paging | None = None
     pages: str | None = None
     sitemaps: str | None = None
-
-    @property
-    def is_document(self) -> bool:
-        """True for a list that is given as its Markdown file, not as its repository."""
-        path = self.location.partition("?")[0].lower()
-        return self.mechanism == "awesome_list" and path.endswith((".md", ".markdown"))
 
 
 @dataclass(frozen=True)

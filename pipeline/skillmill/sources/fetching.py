@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 
 from skillmill.core.records import digest
-from skillmill.engine.run import Run
 from skillmill.sources import addresses, downloads, folders, state, targets, trees
 from skillmill.sources.entries import Source
-from skillmill.sources.git import commits, remotes
+from skillmill.sources.git import remotes
+from skillmill.sources.git.commits import CommitTree
 from skillmill.sources.git.remotes import MovedError
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
+from skillmill.sources.mechanisms.discovery import own_target
 from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.state import Fetch
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
+from skillmill.warehouse.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,12 @@ class Job:
     @property
     def is_named(self) -> bool:
         """Whether the entry names this very target, and did not merely list it."""
-        own = targets.of_source(self.source)
+        own = own_target(self.source)
         return own is not None and own.key == self.target.key
+
+    @property
+    def is_named_by_user(self) -> bool:
+        return self.is_named and self.source.origin != "shipped"
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,10 @@ class Outcome:
     """For the status `moved`: what to fetch instead."""
 
 
-def fetch(run: Run, job: Job, *, access: Access) -> Outcome:
+def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
     target = job.target
     if target.kind == "folder":
-        contents = folders.read_folder(run.layout, target.url)
+        contents = folders.read_folder(layout, target.url)
         commit = digest(*(part for part, _ in contents.parts))
         if job.pin not in (None, commit):
             return Outcome("digest_mismatch", "the folder has changed since the lock was written")
@@ -53,25 +59,25 @@ def fetch(run: Run, job: Job, *, access: Access) -> Outcome:
 
     # A download's URL changes with its version, and the last good fetch must outlast that.
     key = f"{target.repo} from {job.source.name}" if target.is_download else target.key
-    last = state.load_fetch(run.layout, key)
-    web = Web(run.layout, access, job.source)
+    last = state.load_fetch(layout, key)
+    web = Web(layout, access, job.source)
     try:
         found = _download(web, job, last) if target.is_download else _commit(web, job, last)
     except CrawlError as error:
         if last and not job.pin and error.status not in FINAL:
             return Outcome(error.status, error.detail, last.commit, last.contents, stale=True)
         if last and not job.pin and error.status == "not_found":
-            state.save_fetch(run.layout, key, None)
+            state.save_fetch(layout, key, None)
         return Outcome(error.status, error.detail)
     if isinstance(found, list):
         return Outcome("moved", f"now {', '.join(t.repo for t in found)}", leads=tuple(found))
     if found != last and not (job.pin and last):
-        state.save_fetch(run.layout, key, found)
+        state.save_fetch(layout, key, found)
     return Outcome(commit=found.commit, contents=found.contents)
 
 
 def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
-    named = job.is_named and job.source.origin != "shipped"
+    named = job.is_named_by_user
     url = job.source.location if named else job.target.url
     ref = job.pin or (job.is_named and job.source.ref) or "HEAD"
     current = last if last and last.rules == state.rules() else None
@@ -81,9 +87,8 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
         with remotes.connect(web.layout, web.access, url, named=named) as remote:
             if current and remote.head(ref) == current.commit:
                 return current
-            known = state.load_objects(web.layout, last)
-            with commits.open_commit(web.layout, remote, ref, known) as tree:
-                contents = trees.store_skills(web.layout, tree)
+            tree = CommitTree(web.layout, remote, ref, state.load_objects(web.layout, last))
+            contents = trees.store_skills(web.layout, tree)
     except MovedError as moved:
         if not (address := addresses.repository(moved.args[0])):
             raise CrawlError("not_found", "it redirects to no repository") from None

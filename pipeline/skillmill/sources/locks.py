@@ -7,10 +7,11 @@ from typing import get_args
 
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS
-from skillmill.sources import targets
+from skillmill.core.text import decode
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job
 from skillmill.sources.git import remotes
+from skillmill.sources.mechanisms.discovery import own_target
 from skillmill.sources.records import RepositoryRow, SourceRow
 from skillmill.sources.targets import Kind, Target
 from skillmill.warehouse import storage
@@ -26,7 +27,7 @@ class Locked:
     files: tuple[str, ...] = ()
     site_license: str | None = None
     ranked: bool = False
-    """Somebody chose its tier."""
+    """A registry gives the repository its tier."""
 
 
 def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
@@ -36,7 +37,7 @@ def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
 
 def read(location: str) -> tuple[list[SourceRow], list[Locked]]:
     try:
-        lines = storage.read(str(location)).splitlines()
+        lines = (decode(storage.read(str(location))) or "").splitlines()
         header, *records = (json.loads(line) for line in lines if line.strip())
         if header["lock_version"] != _VERSION:
             raise UsageError(f"{location} was written by another version of skillmill")
@@ -61,13 +62,13 @@ def read(location: str) -> tuple[list[SourceRow], list[Locked]]:
 def jobs(repositories: Sequence[Locked], registry: Registry) -> list[Job]:
     """Pin each fetch. Paths and credentials come from the registry, never from the lock."""
     by_name = {source.name: source for source in registry.sources}
-    stranger = Source(name="", mechanism="json_catalog", location="")
+    unlisted = Source(name="", mechanism="json_catalog", location="")
     pinned = []
     for locked in repositories:
-        row, source = locked.row, by_name.get(locked.source, stranger)
+        row, source = locked.row, by_name.get(locked.source, unlisted)
         target = Target(locked.kind, row.repo, row.url or "", files=locked.files)
         if target.is_local or target.kind == "folder":
-            own = targets.of_source(source)
+            own = own_target(source)
             if not own or own.kind != locked.kind:
                 raise UsageError(
                     f"the lock file needs the source {locked.source}, which is not given"

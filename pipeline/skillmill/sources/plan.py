@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS, Tier, digest
-from skillmill.sources import targets
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome
+from skillmill.sources.mechanisms.discovery import own_target
 from skillmill.sources.targets import Target
 
 
@@ -33,7 +33,7 @@ class Plan:
         # An entry says what a repository is even when this crawl leaves that entry out.
         self._owners: dict[str, list[tuple[Source, Target]]] = {}
         for source in sorted(registry.sources, key=lambda s: (s.origin == "shipped", s.name)):
-            if own := targets.of_source(source):
+            if own := own_target(source):
                 self._owners.setdefault(own.key, []).append((source, own))
         for owners in self._owners.values():
             if len({source.ref for source, _ in owners if not source.disabled}) > 1:
@@ -46,7 +46,7 @@ class Plan:
         in_turn = [pair for row in itertools.zip_longest(*pairs) for pair in row if pair]
         in_turn.sort(key=lambda pair: not Job(pair[1], pair[0]).is_named)
         kept = set(list(dict.fromkeys(target.key for _, target in in_turn))[:most])
-        # Whoever comes first is credited, and keeps a name that two things claim.
+        # The first source to list a target is credited with it, and keeps a contested name.
         in_turn.sort(
             key=lambda pair: (pair[1].key not in self._owners, not pair[1].own, pair[0].name)
         )

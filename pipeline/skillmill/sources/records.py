@@ -30,6 +30,7 @@ Status = Literal[
 
 FINAL: frozenset[Status] = frozenset({"not_found", "refused", "disallowed", "moved"})
 """Not an outage: the last good fetch does not stand in for these."""
+NO_SUCH_REF = "it has no such commit or ref"
 
 
 class CrawlError(Exception):

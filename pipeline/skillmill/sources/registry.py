@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,13 @@ import yaml
 
 from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
-from skillmill.core.text import printable
+from skillmill.core.text import decode, printable
 from skillmill.sources import addresses
 from skillmill.sources.entries import Download, Key, Paging, Registry, Source
+from skillmill.sources.mechanisms.discovery import MECHANISMS
 from skillmill.sources.trees import as_text
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}
-_GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 _NESTED = {"key": Key, "paging": Paging, "download": Download}
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number"}
 _FORMATS = {
@@ -55,31 +55,26 @@ def load_sources(sources: Sequence[str], registry: str | None) -> Registry:
 
 def _arguments(arguments: Sequence[str], taken: set[str]) -> list[Source]:
     """Name each after its last part, or its last two where one would not tell them apart."""
-    locations = list(dict.fromkeys(map(_argument_location, arguments)))
+    locations = {_argument_location(written): written for written in map(os.fspath, arguments)}
     short = Counter(_last_parts(location, 1).lower() for location in locations)
     short.update(taken)
     sources = []
-    for location in locations:
+    for location, written in locations.items():
         name = _last_parts(location, 1 if short[_last_parts(location, 1).lower()] == 1 else 2)
         if name.lower() in taken:
             raise UsageError(f"two sources would be called {name}: name them in a registry file")
         taken.add(name.lower())
-        source = Source(name=name, mechanism="folder", location=location, origin="argument")
         is_bare = os.path.isfile(f"{location}/HEAD") and os.path.isdir(f"{location}/objects")
-        is_git = addresses.is_url(location) or is_bare
-        sources.append(replace(source, mechanism="git") if is_git else source)
+        mechanism = "git" if addresses.is_url(location) or is_bare else "folder"
+        sources.append(Source(name=name, mechanism=mechanism, location=location, origin="argument"))
+        if problem := MECHANISMS[mechanism].location_problem(sources[-1], written):
+            raise UsageError(problem)
     return sources
 
 
-def _argument_location(argument: str) -> str:
-    argument = os.fspath(argument)
-    if addresses.is_url(argument):
-        if problem := _git_url_problem(argument):
-            raise UsageError(problem)
-        return argument.rstrip("/")
-    if problem := _folder_problem(os.path.expanduser(argument), argument):
-        raise UsageError(problem)
-    return os.path.abspath(os.path.expanduser(argument))
+def _argument_location(written: str) -> str:
+    is_url = addresses.is_url(written)
+    return written.rstrip("/") if is_url else os.path.abspath(os.path.expanduser(written))
 
 
 def _last_parts(location: str, count: int) -> str:
@@ -89,34 +84,13 @@ def _last_parts(location: str, count: int) -> str:
     return as_text("/".join(parts[-count:])) or "root"
 
 
-def _folder_problem(path: str, written: str) -> str | None:
-    if not os.path.isdir(path):
-        if os.path.exists(path):
-            return f"{written} is a file, not a folder (a registry goes after --registry)"
-        return f"the folder {written} does not exist"
-    return None if os.access(path, os.R_OK | os.X_OK) else f"the folder {written} cannot be read"
-
-
-def _git_url_problem(url: str) -> str | None:
-    parts, shown = addresses.split(url), addresses.shown(url)
-    if not parts or parts.scheme not in _GIT_SCHEMES:
-        return f"{shown} is not a git URL: it must start with one of {', '.join(_GIT_SCHEMES)}"
-    if parts.scheme == "file":
-        return None
-    address = addresses.repository(url)
-    if not address:
-        return f"{shown} does not name a repository"
-    if addresses.host(url) == "github.com" and parts.path.strip("/").count("/") > 1:
-        return f"{shown} is a page within a repository: give {address.url} (a registry can set ref)"
-    return None
-
-
 def _read(registry: str) -> Registry:
     registry = os.fspath(registry)
     path = data_path("registry", *_SHIPPED[registry]) if registry in _SHIPPED else Path(registry)
     try:
-        text = path.read_bytes()
-        root = _compose(text)
+        if (text := decode(path.read_bytes())) is None:
+            raise UsageError(f"the registry {registry} is not a text file")
+        root = yaml.compose(text, _UniqueKeyLoader)
         data = yaml.safe_load(text)
     except OSError as error:
         raise UsageError(f"cannot read the registry {registry}: {error.strerror}") from None
@@ -126,8 +100,8 @@ def _read(registry: str) -> Registry:
         line = mark.line + 1 if mark else 1
         raise UsageError(f"{registry}, line {line}: {error.problem}{context}") from None
     except yaml.reader.ReaderError as error:
-        line = text.count(b"\n", 0, error.position) + 1
-        raise UsageError(f"{registry}, line {line}: not UTF-8 text ({error.reason})") from None
+        line = text.count("\n", 0, error.position) + 1 if text else 1
+        raise UsageError(f"{registry}, line {line}: {error.reason}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{registry} is not valid YAML: {error}") from None
     try:
@@ -137,26 +111,16 @@ def _read(registry: str) -> Registry:
         raise UsageError(f"{registry}, line {_line(root, mistake.place)}: {mistake}") from None
 
 
-def _compose(text: bytes) -> yaml.Node | None:
-    """Parse for line numbers, and refuse a repeated key, of which YAML would keep the last."""
-    root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
-    pending, seen = [root], set()
-    while pending:
-        node = pending.pop()
-        if id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, yaml.SequenceNode):
-            pending += node.value
-        elif isinstance(node, yaml.MappingNode):
-            names = set()
-            for key, value in node.value:
-                if str(key.value) in names:
-                    problem = f"{key.value} is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                names.add(str(key.value))
-                pending.append(value)
-    return root
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would keep the last."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, names = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in names:
+                raise yaml.MarkedYAMLError(None, None, f"{name} is given twice", key.start_mark)
+            names.add(name)
+        return node
 
 
 def _line(node: yaml.Node | None, place: _Place) -> int:
@@ -174,6 +138,7 @@ def _line(node: yaml.Node | None, place: _Place) -> int:
 
 def _validate(data: Any) -> None:
     schema = json.loads(data_path("schemas", "registry.schema.json").read_bytes())
+    schema["$defs"]["source"]["properties"]["mechanism"] = {"enum": list(MECHANISMS)}
     formats = jsonschema.FormatChecker(())
     for name, (check, _) in _FORMATS.items():
         formats.checks(name, raises=(ValueError, re.error))(
@@ -199,9 +164,6 @@ def _explain(error: jsonschema.ValidationError) -> _MistakeError:
             close = difflib.get_close_matches(str(unknown).lower(), schema["properties"], 1)
             hint = f" (is it {close[0]}?)" if close else ""
             return _MistakeError([*place, unknown], f"{subject} has no key {unknown}{hint}")
-        case "enum" if "dependentSchemas" in (path := list(error.absolute_schema_path)):
-            key = path[path.index("dependentSchemas") + 1]
-            return _MistakeError([*place[:-1], key], f"{key} is only for {' and '.join(rule)}")
         case "enum":
             message = f"must be one of {', '.join(rule)}, not {found!r}"
         case "required":
@@ -224,17 +186,13 @@ def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
     for index, entry in enumerate(data["sources"]):
         nested = {key: kind(**entry[key]) for key, kind in _NESTED.items() if key in entry}
         source = Source(**entry | nested, origin="shipped" if shipped else "file")
-        if source.name.lower() in sources:
-            raise _MistakeError(["sources", index, "name"], f"two sources are called {source.name}")
-        if printable(source.name) != source.name or "\n" in source.name:
-            raise _MistakeError(["sources", index, "name"], "name has an invisible character")
-        if source.pages and not re.compile(source.pages).groups:
-            raise _MistakeError(["sources", index, "pages"], "pages needs a group for owner/name")
         if not addresses.is_url(source.location):
             path = os.path.abspath(folder / os.path.expanduser(source.location))
             source = replace(source, location=path)
-        if not source.disabled and (problem := _location_problem(source, entry["location"])):
-            raise _MistakeError(["sources", index, "location"], problem)
+        if source.name.lower() in sources:
+            raise _MistakeError(["sources", index, "name"], f"two sources are called {source.name}")
+        for key, problem in _problems(source, entry):
+            raise _MistakeError(["sources", index, key], problem)
         sources[source.name.lower()] = source
     tiers = {}
     for key, tier in data.get("tiers", {}).items():
@@ -243,13 +201,16 @@ def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
     return Registry(tuple(sources.values()), tiers, data.get("github_mirror"))
 
 
-def _location_problem(source: Source, written: str) -> str | None:
-    if source.mechanism not in ("folder", "git", "awesome_list"):
-        return None
-    if not addresses.is_url(source.location):
-        if source.is_document and os.path.isfile(source.location):
-            return None
-        return _folder_problem(source.location, written)
-    if source.mechanism == "folder":
-        return "a folder's location is a path; for a URL, use the mechanism git"
-    return None if source.is_document else _git_url_problem(source.location)
+def _problems(source: Source, entry: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield each key that is wrong in a way that the schema cannot see, with what is wrong."""
+    for key in entry:
+        readers = [name for name, mechanism in MECHANISMS.items() if key in mechanism.keys]
+        if readers and source.mechanism not in readers:
+            yield key, f"{key} is only for {' and '.join(readers)}"
+    if printable(source.name) != source.name or "\n" in source.name:
+        yield "name", "name has an invisible character"
+    if source.pages and not re.compile(source.pages).groups:
+        yield "pages", "pages needs a group for owner/name"
+    problem = MECHANISMS[source.mechanism].location_problem(source, entry["location"])
+    if problem and not source.disabled:
+        yield "location", problem

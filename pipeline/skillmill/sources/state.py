@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
-from skillmill.sources import archives, targets, trees
+from skillmill.sources import archives, trees
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
 from skillmill.warehouse import blobs, listings, storage
@@ -82,7 +82,7 @@ def store_objects(layout: Layout, objects: Objects) -> str | None:
 
 def load_listing(layout: Layout, key: str) -> list[Target]:
     location = _location(layout, "sources", key)
-    return _load(location, lambda found: list(map(targets.from_json, found))) or []
+    return _load(location, lambda found: list(map(_target, found))) or []
 
 
 def save_listing(layout: Layout, key: str, found: Iterable[Target]) -> None:
@@ -110,6 +110,10 @@ def live_blobs(layout: Layout) -> set[str]:
                 for folder in listings.read(layout, part):
                     live.update(f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)
     return live
+
+
+def _target(fields: dict[str, Any]) -> Target:
+    return Target(files=tuple(fields.pop("files")), **fields)
 
 
 def _fetch(fields: dict[str, Any]) -> Fetch:

@@ -1,11 +1,10 @@
 """What discovery finds: things to fetch, and entries that lead to nothing."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 from skillmill.sources import addresses
-from skillmill.sources.entries import Source
 
 Kind = Literal["folder", "git", "archive", "file", "files"]
 """`file` is a lone SKILL.md, and `files` a folder on a web site."""
@@ -52,21 +51,6 @@ class PassedOver:
 
 
 Find = Target | PassedOver
-
-
-def from_json(fields: dict[str, Any]) -> Target:
-    return replace(Target(**fields), files=tuple(fields["files"]))
-
-
-def of_source(source: Source) -> Target | None:
-    """The folder or repository that an entry names itself, if it names one."""
-    if source.mechanism == "folder":
-        return Target("folder", source.name, source.location, own=True)
-    if source.mechanism not in ("git", "awesome_list") or source.is_document:
-        return None
-    local = Target("git", source.name, source.location, own=True)
-    address = None if local.is_local else addresses.repository(source.location)
-    return replace(local, repo=address.name, url=address.url) if address else local
 
 
 def discovered(address: addresses.Address) -> Target:

@@ -1,28 +1,25 @@
-"""The three things asked of a git server: where a ref stands, a commit's folders, and some files.
+"""Three things are asked of a git server: where a ref stands, a commit's folders, some files."""
 
-`git fetch` does them for any server. It also starts four processes and a new TLS connection each
-time, which is most of the cost of a small repository. So a server that offers protocol version 2
-over HTTP to anyone is asked on the crawler's own connections, and git only reads the packs.
-"""
-
-import functools
 import re
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from skillmill.sources import addresses, limits
 from skillmill.sources.entries import Source
-from skillmill.sources.git import clones, wire
-from skillmill.sources.git.clones import NO_SUCH_REF, Clone
 from skillmill.sources.http import guard, hosts
-from skillmill.sources.http.hosts import Access
-from skillmill.sources.http.transport import Reply
+from skillmill.sources.http.hosts import Access, Host
 from skillmill.sources.http.web import Web
-from skillmill.sources.records import CrawlError
+from skillmill.sources.records import NO_SUCH_REF, CrawlError
 from skillmill.warehouse.layout import Layout
 
-_FETCH = ("fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
+if TYPE_CHECKING:
+    from skillmill.sources.git.clones import Clone
+
+_FETCH = ("--progress", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
+_OUTAGES = ("rate_limited", "server_error", "timeout", "interrupted")
 
 
 class MovedError(Exception):
@@ -36,22 +33,112 @@ def is_commit(ref: str) -> bool:
 @contextmanager
 def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterator["Remote"]:
     """Only a repository that the user `named` gets their credentials, or may be a private host."""
+    # GitPython fails on import where git is missing, which a build of folders must survive.
+    from skillmill.sources.git import clones
+
     mirror = (access.github_mirror or addresses.GITHUB).rstrip("/")
     url = _rebased(url, addresses.GITHUB, mirror)
     site = Source(name="", mechanism="git", location=addresses.without_credentials(url))
-    web = Web(layout, access, site, at_home=named)
-    greeting = _greet_if_open(web, url) if named else _greet(web, url)
-    if greeting:
-        answered = addresses.shown(greeting.url).removesuffix("/info/refs")
-        if not named and _spelling(answered) != _spelling(url):
-            raise MovedError(_rebased(answered, mirror, addresses.GITHUB))
-        url = answered
-    abilities = wire.fetch_abilities(greeting.body) if greeting else set()
-    with clones.scratch_clone(access.timeout, personal=named) as clone:
-        if {"shallow", "filter"} <= abilities:
-            yield _DirectRemote(web, url, clone)
-        else:
-            yield Remote(web, url, clone)
+    web = Web(layout, access, site, at_home=named, per_minute=limits.REPOSITORIES_PER_MINUTE)
+    is_plain = addresses.is_http(url) and url == site.location
+    if named and (not is_plain or clones.has_network_settings(access)):
+        # A probe would not go where git goes, or not with the same login.
+        hosts.host_of(access, url).wait_turn("", web.interval(url))
+        answered = url
+    else:
+        answered = _probe_named(web, url) if named else _probe(web, url)
+    if not named and _spelling(answered) != _spelling(url):
+        raise MovedError(_rebased(answered, mirror, addresses.GITHUB))
+    settings = [] if named else _confinement(access, answered)
+    protocols = "https:http:ssh:git:file" if named else "https:http"
+    with clones.scratch_clone(access.timeout, settings, as_user=named) as clone:
+        yield Remote(clone, answered, hosts.host_of(access, answered), protocols)
+
+
+class Remote:
+    def __init__(self, clone: "Clone", url: str, host: Host, protocols: str) -> None:
+        self.clone, self._url, self._host, self._protocols = clone, url, host, protocols
+        self._has_all_files = False
+
+    def head(self, ref: str) -> str | None:
+        """Return the commit that a ref stands at, without transferring any object."""
+        if is_commit(ref):
+            return ref
+        output = self._ask(self.clone.ls_remote, "--", self._url, ref, f"{ref}^{{}}")
+        lines = (line.partition("\t") for line in output.splitlines())
+        # A tag's commit follows the tag itself, and so replaces it.
+        refs = {name.removesuffix("^{}"): commit for commit, _, name in lines}
+        return refs.get(ref) or refs.get(f"refs/tags/{ref}") or refs.get(f"refs/heads/{ref}")
+
+    def fetch_commit(self, ref: str) -> None:
+        """Fetch one commit with its folders, as FETCH_HEAD."""
+        args = (*_FETCH, "--depth=1", "--", self._url, ref)
+        try:
+            _, _, messages = self._ask(self.clone.fetch, *args, with_extended_output=True)
+        except CrawlError as error:
+            if ref == "HEAD" and error.detail == NO_SUCH_REF:
+                raise CrawlError("empty", "it has no commits") from None
+            raise
+        self._has_all_files = "filtering not recognized" in messages
+
+    def fetch_files(self, ids: Sequence[str]) -> None:
+        if self._has_all_files:
+            return
+        args = (*_FETCH, "--no-write-fetch-head", "--stdin", "--", self._url)
+        try:
+            self._ask(self.clone.fetch, *args, lines=ids)
+        except CrawlError as error:
+            # The repository is there, so this must not be taken for its deletion.
+            if error.status == "not_found":
+                raise CrawlError("interrupted", "the server withholds listed files") from None
+            raise
+
+    def _ask(
+        self, command: Callable[..., Any], *args: str, lines: Sequence[str] = (), **options: bool
+    ) -> Any:
+        def attempt() -> Any:
+            Path(self.clone.folder, "shallow.lock").unlink(missing_ok=True)
+            self._host.wait_turn("", 0)
+            with tempfile.TemporaryFile("w+", newline="\n") as stdin:
+                stdin.writelines(f"{line}\n" for line in lines)
+                stdin.seek(0)
+                online = {"GIT_ALLOW_PROTOCOL": self._protocols}
+                return command(*args, istream=stdin, env=online, **options)
+
+        return self._host.retrying(attempt)
+
+
+def _probe(web: Web, url: str) -> str:
+    """Return where a repository answers. Unlike git, this guards redirects, heeds Retry-After."""
+    headers = {"Git-Protocol": "version=2", "User-Agent": hosts.git_user_agent()}
+    address = f"{url.rstrip('/')}/info/refs?service=git-upload-pack"
+    reply = web.follow(address, headers, limits.REPLY_BYTES, robots=False)
+    if reply.code in (401, 404, 410, 451):
+        raise CrawlError("not_found", "it is deleted, private or mistyped")
+    reply.content()
+    if not addresses.shown(reply.url).endswith("/info/refs"):
+        raise CrawlError("malformed", "it redirects to something that is not a repository")
+    return addresses.shown(reply.url).removesuffix("/info/refs")
+
+
+def _probe_named(web: Web, url: str) -> str:
+    """Short of an outage, leave the repository to git, which has the user's credentials."""
+    try:
+        return _probe(web, url)
+    except CrawlError as error:
+        if error.status in _OUTAGES:
+            raise
+        return url
+
+
+def _confinement(access: Access, url: str) -> list[str]:
+    """Return the settings that keep git to the very addresses that the guard has checked."""
+    settings, parts = ["http.followRedirects=false"], addresses.split(url)
+    if parts and not guard.is_allowed(url, access.allow_hosts):
+        found = ",".join(f"[{a}]" if ":" in a else a for a in guard.public_addresses(url))
+        if ":" not in (parts.hostname or ""):
+            settings.append(f"http.curloptResolve={parts.hostname}:{parts.port or 443}:{found}")
+    return settings
 
 
 def _rebased(url: str, old: str, new: str) -> str:
@@ -60,115 +147,3 @@ def _rebased(url: str, old: str, new: str) -> str:
 
 def _spelling(url: str) -> str:
     return url.partition("//")[2].lower().removesuffix(".git")
-
-
-def _greet(web: Web, url: str) -> Reply:
-    """Open git's HTTP protocol. Unlike git, this checks each redirect and heeds Retry-After."""
-    address = f"{url.rstrip('/')}/info/refs?service=git-upload-pack"
-    reply = web.follow(address, wire.headers(), limits.REPLY_BYTES, robots=False)
-    if reply.code in (401, 404, 410, 451):
-        raise CrawlError("not_found", "it is deleted, private or mistyped")
-    reply.content()
-    if not addresses.shown(reply.url).endswith("/info/refs"):
-        raise CrawlError("malformed", "it redirects to something that is not a repository")
-    return reply
-
-
-def _greet_if_open(web: Web, url: str) -> Reply | None:
-    """None where the user's credentials or git settings could make a difference."""
-    is_plain = addresses.is_http(url) and url == addresses.without_credentials(url)
-    if not is_plain or clones.has_network_settings(web.access.crawl_id):
-        return None
-    try:
-        return _greet(web, url)
-    except CrawlError as error:
-        if error.status in ("rate_limited", "server_error", "timeout", "interrupted"):
-            raise
-        return None
-
-
-class Remote:
-    """A server, reached through `git fetch`."""
-
-    def __init__(self, web: Web, url: str, clone: Clone) -> None:
-        self._web, self._url, self.clone = web, url, clone
-        self._host = hosts.host_of(web.access, url)
-        self.filters = True
-        """False once the server has sent every file along with the commit."""
-
-    def head(self, ref: str) -> str | None:
-        """Return the commit that a ref stands at, without transferring any object."""
-        if is_commit(ref):
-            return ref
-        names = (ref, f"refs/tags/{ref}", f"refs/heads/{ref}")
-        refs = self._refs(names)
-        return next((refs[name] for name in names if name in refs), None)
-
-    def fetch_commit(self, ref: str) -> str:
-        """Fetch one commit with its folders, and return a name for it in the clone."""
-        _, messages = self._git(*_FETCH, "--depth=1", "--", self._url, ref)
-        self.filters = "filtering not recognized" not in messages
-        return "FETCH_HEAD"
-
-    def fetch_files(self, names: Sequence[str]) -> None:
-        self._git(*_FETCH, "--no-write-fetch-head", "--stdin", "--", self._url, lines=names)
-
-    def _refs(self, names: Sequence[str]) -> dict[str, str]:
-        output, _ = self._git("ls-remote", "--", self._url, names[0], f"{names[0]}^{{}}")
-        lines = (line.partition("\t") for line in output.decode(errors="replace").splitlines())
-        # A tag's commit follows the tag itself, and so replaces it.
-        return {name.removesuffix("^{}"): commit for commit, _, name in lines}
-
-    def _git(self, *args: str, lines: Sequence[str] = ()) -> tuple[bytes, str]:
-        def attempt() -> tuple[bytes, str]:
-            Path(self.clone.folder, "shallow.lock").unlink(missing_ok=True)
-            is_remote = bool(addresses.host(self._url))
-            self._host.wait_turn("", self._web.interval(self._url) if is_remote else 0)
-            return self.clone.run(*self._confinement(), *args, lines=lines, online=True)
-
-        return self._host.retrying(attempt)
-
-    def _confinement(self) -> list[str]:
-        """Keep git to the very addresses that the guard has checked."""
-        if self._web.at_home:
-            return []
-        options, parts = ["-c", "http.followRedirects=false"], addresses.split(self._url)
-        if parts and not guard.is_allowed(self._url, self._web.access.allow_hosts):
-            found = ",".join(f"[{a}]" if ":" in a else a for a in guard.public_addresses(self._url))
-            if ":" not in (parts.hostname or ""):
-                options += [
-                    "-c",
-                    f"http.curloptResolve={parts.hostname}:{parts.port or 443}:{found}",
-                ]
-        return options
-
-
-class _DirectRemote(Remote):
-    def __init__(self, web: Web, url: str, clone: Clone) -> None:
-        super().__init__(web, url, clone)
-        self._heads: dict[str, str | None] = {}
-        self._packs = 0
-
-    def head(self, ref: str) -> str | None:
-        if ref not in self._heads:
-            self._heads[ref] = super().head(ref)
-        return self._heads[ref]
-
-    def fetch_commit(self, ref: str) -> str:
-        if not (commit := self.head(ref)):
-            raise CrawlError("not_found", NO_SUCH_REF)
-        self._fetch([commit], "deepen 1")
-        return commit
-
-    def fetch_files(self, names: Sequence[str]) -> None:
-        self._fetch(names)
-
-    def _refs(self, names: Sequence[str]) -> dict[str, str]:
-        return self._host.retrying(lambda: wire.list_refs(self._web, self._url, names))
-
-    def _fetch(self, names: Sequence[str], *options: str) -> None:
-        self._packs += 1
-        pack = Path(self.clone.folder, "objects", "pack", f"pack-{self._packs}.pack")
-        wants = [*(f"want {name}" for name in names), *options]
-        self._host.retrying(functools.partial(wire.fetch, self._web, self._url, wants, pack))
-        self.clone.run("index-pack", "-v", str(pack))

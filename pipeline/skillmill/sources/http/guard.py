@@ -1,4 +1,4 @@
-"""Where a URL that a stranger wrote may lead: to a public host over HTTPS, and nowhere else."""
+"""A URL that the user did not write may lead to a public host over HTTPS, and nowhere else."""
 
 import ipaddress
 import re

@@ -1,17 +1,17 @@
 """One HTTP request and its reply, bounded in size and time, with failures in our own words."""
 
 import functools
-import io
 import json
 import re
 import time
 import urllib.request
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import IO, Any
+from dataclasses import dataclass
+from typing import Any
 
 import httpx
 
+from skillmill.core.text import decode
 from skillmill.sources import addresses, archives, limits
 from skillmill.sources.http import guard, hosts
 from skillmill.sources.records import CrawlError, Status
@@ -19,17 +19,6 @@ from skillmill.sources.records import CrawlError, Status
 _HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)", re.I
 )
-
-
-@dataclass(frozen=True)
-class Request:
-    url: str
-    headers: Mapping[str, str] = field(repr=False)
-    limit: int
-    body: bytes | None = None
-    into: IO[bytes] | None = None
-    """Where to write a reply that may not fit in memory."""
-    timeouts: int = limits.REPLY_TIMEOUTS
 
 
 @dataclass(frozen=True)
@@ -54,10 +43,7 @@ class Reply:
 
     def json(self) -> Any:
         try:
-            text = archives.gunzip(self.content(), limits.REPLY_BYTES).decode(
-                "utf-8-sig", "replace"
-            )
-            return json.loads(text)
+            return json.loads(decode(archives.gunzip(self.content(), limits.REPLY_BYTES)) or "")
         except (ValueError, RecursionError):
             raise CrawlError("malformed", f"{addresses.shown(self.url)} is not JSON") from None
 
@@ -71,10 +57,9 @@ class Reply:
             status = "rate_limited"
         elif self.code >= 500 or self.code == 408:
             status = "server_error"
-        page = (
-            ", with a web page such as a challenge" if status == "blocked" and self.is_html else ""
-        )
-        detail = f"{addresses.shown(self.url)} answers HTTP {self.code}{page}"
+        detail = f"{addresses.shown(self.url)} answers HTTP {self.code}"
+        if status == "blocked" and self.is_html:
+            detail += ", with a web page such as a challenge"
         return CrawlError(status, detail, retry=status in ("rate_limited", "server_error"))
 
 
@@ -84,9 +69,10 @@ def _client(*, guarded: bool) -> httpx.Client:
     return httpx.Client(headers={"User-Agent": hosts.user_agent(), "Accept-Encoding": "gzip"})
 
 
-def send(request: Request, timeout: float, *, guarded: bool) -> Reply:
+def send(
+    url: str, headers: Mapping[str, str], limit: int, timeout: float, *, guarded: bool
+) -> Reply:
     """Send one request. If `guarded`, nothing is sent unless the peer's address is public."""
-    url, limit = request.url, request.limit
 
     def check_peer(event: str, info: dict[str, Any]) -> None:
         """A name can resolve to one address when it is checked, and to another when it is used."""
@@ -98,23 +84,15 @@ def send(request: Request, timeout: float, *, guarded: bool) -> Reply:
 
     is_direct = not {"https", "all"} & urllib.request.getproxies().keys()
     extensions = {"trace": check_peer} if guarded and is_direct else {}
-    shown, deadline = addresses.shown(url), time.monotonic() + timeout * request.timeouts
-    body = io.BytesIO()
+    shown, deadline = addresses.shown(url), time.monotonic() + timeout * limits.REPLY_TIMEOUTS
+    client, body = _client(guarded=guarded), bytearray()
     try:
-        with _client(guarded=guarded).stream(
-            "POST" if request.body else "GET",
-            url,
-            content=request.body,
-            headers=request.headers,
-            timeout=timeout,
-            extensions=extensions,
+        with client.stream(
+            "GET", url, headers=headers, timeout=timeout, extensions=extensions
         ) as response:
-            sink = request.into or body
-            sink.seek(0)
-            sink.truncate()
             for chunk in response.iter_raw():
-                sink.write(chunk)
-                if sink.tell() > limit:
+                body += chunk
+                if len(body) > limit:
                     raise CrawlError("too_large", f"{shown} is larger than {limits.mib(limit)}")
                 if time.monotonic() > deadline:
                     raise CrawlError("timeout", f"{shown} answers too slowly")
@@ -122,16 +100,13 @@ def send(request: Request, timeout: float, *, guarded: bool) -> Reply:
     except httpx.TimeoutException:
         raise CrawlError("timeout", f"{shown} is silent for {timeout:g} s", retry=True) from None
     except (httpx.ConnectError, httpx.ProxyError) as error:
-        why = (
-            "has a certificate that is not trusted"
-            if "CERTIFICATE" in str(error)
-            else "cannot be reached"
-        )
+        is_untrusted = "CERTIFICATE" in str(error)
+        why = "has a certificate that is not trusted" if is_untrusted else "cannot be reached"
         raise CrawlError("unreachable", f"{addresses.origin(url)} {why}", retry=True) from None
     except httpx.HTTPError:
         raise CrawlError("interrupted", f"the connection to {shown} was cut", retry=True) from None
     except (httpx.InvalidURL, UnicodeError):
         raise CrawlError("malformed", f"{shown[:200]!r} is not a URL") from None
     is_packed = "gzip" in response.headers.get("content-encoding", "")
-    data = archives.gunzip(body.getvalue(), limit) if is_packed else body.getvalue()
+    data = archives.gunzip(bytes(body), limit) if is_packed else bytes(body)
     return Reply(url, response.status_code, response.headers, data)

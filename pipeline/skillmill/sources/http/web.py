@@ -7,18 +7,18 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import IO
+from dataclasses import dataclass
 from urllib.parse import unquote, urljoin
 
 from protego import Protego
 
 from skillmill.core import retry
+from skillmill.core.text import decode
 from skillmill.sources import addresses, limits, state
 from skillmill.sources.entries import Source
 from skillmill.sources.http import guard, hosts, transport
 from skillmill.sources.http.hosts import Access
-from skillmill.sources.http.transport import Reply, Request
+from skillmill.sources.http.transport import Reply
 from skillmill.sources.records import CrawlError
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
@@ -34,7 +34,8 @@ class Web:
     access: Access
     source: Source
     at_home: bool = False
-    """These are the source's own pages, so the server that the user named needs no guard."""
+    """The requests are for the source's own pages, so a server that the user named is trusted."""
+    per_minute: int = limits.REQUESTS_PER_MINUTE
 
     def get(self, url: str, limit: int = limits.REPLY_BYTES) -> Reply:
         """Return the last reply of any redirects. A failure that outlasts retries is raised."""
@@ -54,31 +55,24 @@ class Web:
     def follow(self, url: str, headers: Mapping[str, str], limit: int, *, robots: bool) -> Reply:
         """Follow redirects by hand, so that every hop is checked and no key leaves its site."""
         for _ in range(limits.REDIRECTS + 1):
-            send = functools.partial(self._send, Request(url, headers, limit), robots=robots)
+            send = functools.partial(self._send, url, headers, limit, robots=robots)
             reply = hosts.host_of(self.access, url).retrying(send)
             if reply.code not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             url = joined(url, reply.headers["location"])
         raise CrawlError("endless", f"more than {limits.REDIRECTS} redirects")
 
-    def post(self, url: str, headers: Mapping[str, str], body: bytes, into: IO[bytes]) -> Reply:
-        """Carry on a conversation that a GET began, and so unpaced. The reply goes to a file."""
-        request = Request(url, headers, limits.REPOSITORY_BYTES, body, into, limits.GIT_TIMEOUTS)
-        send = functools.partial(self._send, request, robots=False)
-        return hosts.host_of(self.access, url).retrying(send)
-
-    def _send(self, request: Request, *, robots: bool) -> Reply:
-        url = request.url
+    def _send(self, url: str, headers: Mapping[str, str], limit: int, *, robots: bool) -> Reply:
         is_home = addresses.origin(url) == addresses.origin(self.source.location)
         is_named = is_home and self.at_home and self.source.origin != "shipped"
         if guarded := not (is_named or guard.is_allowed(url, self.access.allow_hosts)):
             guard.public_addresses(url)
         if is_home:
-            request = replace(request, headers={**request.headers, **self._credentials()})
+            headers = {**headers, **self._credentials()}
         host = hosts.host_of(self.access, url)
         interval = max(self.interval(url), self._obey(url) if robots else 0)
-        host.wait_turn(self.source.name, 0 if request.body else interval)
-        reply = transport.send(request, self.access.timeout, guarded=guarded)
+        host.wait_turn(self.source.name, interval)
+        reply = transport.send(url, headers, limit, self.access.timeout, guarded=guarded)
         if wait := _wait_asked(reply):
             host.hold(self.source.name, wait)
         if reply.code >= 400 and (failure := reply.failure()).retry:
@@ -89,11 +83,10 @@ class Web:
         """Seconds between requests. The user's own hosts are paced only if an entry says so."""
         if self.source.requests_per_minute:
             return 60 / self.source.requests_per_minute
-        is_loopback = addresses.host(url) in ("localhost", "127.0.0.1", "::1")
-        if is_loopback or guard.is_allowed(url, self.access.allow_hosts):
+        is_this_machine = addresses.host(url) in ("", "localhost", "127.0.0.1", "::1")
+        if is_this_machine or guard.is_allowed(url, self.access.allow_hosts):
             return 0
-        is_git = self.source.mechanism == "git"
-        return 60 / (limits.REPOSITORIES_PER_MINUTE if is_git else limits.REQUESTS_PER_MINUTE)
+        return 60 / self.per_minute
 
     def _credentials(self) -> dict[str, str]:
         headers = {}
@@ -116,8 +109,10 @@ class Web:
             if site not in _robots or time.monotonic() - _robots[site][1] > _DAY:
                 # RFC 9309: a 4xx allows everything. A 5xx or no reply, which raise, allow nothing.
                 reply = self.follow(f"{site[1]}/robots.txt", {}, limits.LIST_BYTES, robots=False)
-                text = reply.body[: limits.ROBOTS_BYTES] if reply.code < 300 else b""
-                _robots[site] = Protego.parse(text.decode("utf-8-sig", "replace")), time.monotonic()
+                text = decode(reply.body) if reply.code < 300 else ""
+                if text is None:
+                    raise CrawlError("malformed", f"{site[1]}/robots.txt is not text")
+                _robots[site] = Protego.parse(text[: limits.ROBOTS_BYTES]), time.monotonic()
         rules = _robots[site][0]
         if not rules.can_fetch(url, hosts.PRODUCT):
             raise CrawlError("disallowed", f"robots.txt forbids {addresses.shown(url)}")

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from skillmill.sources import addresses, targets
+from skillmill.sources.entries import Source
 from skillmill.sources.http.web import Web, joined
 from skillmill.sources.mechanisms import items
+from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver, Target
 
@@ -15,26 +17,33 @@ _DISCOVERY_0_2 = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
 
 
-def discover(web: Web) -> Iterator[Find]:
-    source = web.source
-    reply = web.get(source.location)
-    data = reply.json()
-    is_plain = source.items or source.repository or source.download
-    if source.format == "marketplace" or (
-        not source.format and not is_plain and items.query("plugins", data)
-    ):
-        for plugin in items.items_of(replace(source, items="plugins"), data):
-            yield _plugin(plugin, source.location, reply.url)
-    elif source.format == "well_known" or (
-        not source.format and not is_plain and "/.well-known/" in source.location
-    ):
-        schema = items.query('"$schema"', data)
-        if schema not in (None, _DISCOVERY_0_2):
-            raise CrawlError("malformed", f"the index has an unknown $schema, {schema!r:.200}")
-        for skill in items.items_of(replace(source, items="skills"), data):
-            yield _published(skill, source.location, reply.url, has_digests=bool(schema))
-    else:
-        yield from items.read_items(source, items.items_of(source, data), reply.url)
+class JSONCatalog(Mechanism):
+    keys = (*items.KEYS, "format")
+
+    def discover(self, web: Web) -> Iterator[Find]:
+        source = web.source
+        reply = web.get(source.location)
+        data = reply.json()
+        shape = source.format or _format(source, data)
+        if shape == "marketplace":
+            for plugin in items.items_of(replace(source, items="plugins"), data):
+                yield _plugin(plugin, source.location, reply.url)
+        elif shape == "well_known":
+            schema = items.query('"$schema"', data)
+            if schema not in (None, _DISCOVERY_0_2):
+                raise CrawlError("malformed", f"the index has an unknown $schema, {schema!r:.200}")
+            for skill in items.items_of(replace(source, items="skills"), data):
+                yield _published(skill, source.location, reply.url, has_digests=bool(schema))
+        else:
+            yield from items.read_items(source, items.items_of(source, data), reply.url)
+
+
+def _format(source: Source, data: Any) -> str:
+    if source.items or source.repository or source.download:
+        return "plain"
+    if items.query("plugins", data):
+        return "marketplace"
+    return "well_known" if "/.well-known/" in source.location else "plain"
 
 
 def _plugin(plugin: Any, location: str, base: str) -> Find:

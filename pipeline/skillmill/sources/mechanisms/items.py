@@ -14,6 +14,8 @@ from skillmill.sources.http.web import joined
 from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver, Target
 
+KEYS = ("items", "repository", "download", "license")
+
 _ITEMS = "not_null(skills, items, entries, results, data.skills, data, @)"
 _REPOSITORY = "[githubUrl, repository, repo, source.repo, sourceUrl, url]"
 _SLUG = re.compile(r"(?:\w[\w.-]{0,99}/)?\w[\w.-]{0,199}")

@@ -10,41 +10,49 @@ from defusedxml import ElementTree
 
 from skillmill.sources import addresses, archives, limits, targets
 from skillmill.sources.http.web import Web, joined
+from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import FINAL, CrawlError
 from skillmill.sources.targets import Find, PassedOver
 
 _PAGES = r"^/([^/.]+/[^/]+)/[^/]+/?$"
 
 
-def discover(web: Web) -> Iterator[Find]:
-    """Read every sitemap that answers, and raise the first failure only at the end."""
-    source = web.source
-    pending, seen = deque([(source.location, 0)]), {source.location}
-    failure = None
-    while pending:
-        url, depth = pending.popleft()
-        try:
-            is_index, links = _read(web, url)
-        except CrawlError as error:
-            if not depth:
-                raise
-            if error.status in FINAL:
-                yield PassedOver(f"sitemaps {error.status.replace('_', ' ')}", addresses.shown(url))
-            else:
-                failure = failure or error
-            continue
-        for link in links:
-            if not is_index:
-                yield _page(source.pages or _PAGES, link)
-            elif link in seen or not re.search(source.sitemaps or "", link):
+class Sitemap(Mechanism):
+    keys = ("pages", "sitemaps")
+    empty_is_outage = True
+
+    def discover(self, web: Web) -> Iterator[Find]:
+        """Read every sitemap that answers, and raise the first failure only at the end."""
+        source = web.source
+        pending, seen = deque([(source.location, 0)]), {source.location}
+        failure = None
+        while pending:
+            url, depth = pending.popleft()
+            try:
+                is_index, links = _read(web, url)
+            except CrawlError as error:
+                if not depth:
+                    raise
+                if error.status in FINAL:
+                    what = f"sitemaps {error.status.replace('_', ' ')}"
+                    yield PassedOver(what, addresses.shown(url))
+                else:
+                    failure = failure or error
                 continue
-            elif depth >= limits.SITEMAP_DEPTH or len(seen) >= source.max_pages:
-                failure = failure or CrawlError("endless", "its sitemaps are too many or too deep")
-            else:
-                seen.add(link)
-                pending.append((link, depth + 1))
-    if failure:
-        raise failure
+            for link in links:
+                if not is_index:
+                    yield _page(source.pages or _PAGES, link)
+                elif link in seen or not re.search(source.sitemaps or "", link):
+                    continue
+                elif depth >= limits.SITEMAP_DEPTH or len(seen) >= source.max_pages:
+                    failure = failure or CrawlError(
+                        "endless", "its sitemaps are too many or too deep"
+                    )
+                else:
+                    seen.add(link)
+                    pending.append((link, depth + 1))
+        if failure:
+            raise failure
 
 
 def _read(web: Web, url: str) -> tuple[bool, list[str]]:

@@ -1,26 +1,30 @@
 """A whole crawl: discover what sources list, fetch each thing once, and account for all of it."""
 
 import difflib
-import functools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import Snapshot
 from skillmill.engine.pipeline import map_items
 from skillmill.engine.run import Run
-from skillmill.sources import addresses, limits, locks, state, targets
+from skillmill.sources import addresses, limits, locks, state
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome, fetch
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.locks import Locked
-from skillmill.sources.mechanisms.discovery import Listing, discover
+from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover, own_target
 from skillmill.sources.plan import Entry, Plan
 from skillmill.sources.records import Crawl, CrawlOptions, RepositoryRow, SourceRow
+from skillmill.warehouse.layout import Layout
 
-_DIRECT = ("folder", "git")
+T = TypeVar("T")
+R = TypeVar("R")
+
 _LEFT_OUT = Listing(status="skipped", detail="left out by --max-repos")
 
 
@@ -34,9 +38,7 @@ def crawl(run: Run, registry: Registry, options: CrawlOptions) -> Crawl:
 
     plan = Plan(registry)
     listings = _list(run, registry, options, access)
-    plan.add(
-        [(source, listings[source.name].targets) for source in registry.sources], options.max_repos
-    )
+    plan.add([(s, listings[s.name].targets) for s in registry.sources], options.max_repos)
     for round_ in range(limits.REDIRECTS):
         waiting = plan.waiting()
         outcomes = _fetch(run, [entry.job for entry in waiting], access)
@@ -46,7 +48,7 @@ def crawl(run: Run, registry: Registry, options: CrawlOptions) -> Crawl:
                 plan.follow(entry, lead)
 
     for source in registry.sources:
-        if source.mechanism in _DIRECT and listings[source.name].targets:
+        if not MECHANISMS[source.mechanism].lists_others and listings[source.name].targets:
             listings[source.name] = _as_fetched(listings[source.name], plan)
     sources = sorted(
         (_source_row(s, listings[s.name]) for s in registry.sources), key=lambda row: row.name
@@ -68,21 +70,35 @@ def _list(
             listings[source.name] = Listing(status="disabled", detail=source.disabled)
         elif source.name not in chosen:
             listings[source.name] = Listing(status="skipped", detail="left out by --only")
-        elif source.mechanism in _DIRECT and (own := targets.of_source(source)):
+        elif not MECHANISMS[source.mechanism].lists_others and (own := own_target(source)):
             listings[source.name] = Listing((own,))
         else:
             indirect.append(source)
     named = {target.key for listing in listings.values() for target in listing.targets}
     if options.max_repos and len(named) >= options.max_repos:
         return listings | {source.name: _LEFT_OUT for source in indirect}
-    function = functools.partial(discover, access=access, enough=options.max_repos)
+    function = partial(discover, access=access, enough=options.max_repos)
+    found = _map(run, "crawl: list sources", function, indirect, _needs_this_machine)
+    return listings | {source.name: listing for source, listing in found.items()}
+
+
+def _map(
+    run: Run,
+    label: str,
+    function: Callable[[Layout, T], R],
+    items: Sequence[T],
+    is_local: Callable[[T], bool],
+    threads: int | None = limits.THREADS,
+) -> dict[T, R]:
+    """Apply a function to each item: on this machine where it must be, else on the runner."""
+    results: dict[T, R] = {}
     for local in (True, False):
-        some = [source for source in indirect if _needs_this_machine(source) == local]
-        found = map_items(
-            run, "crawl: list sources", function, some, threads=limits.THREADS, local=local
+        some = [item for item in items if is_local(item) == local]
+        done = map_items(
+            run, label, lambda run, it: function(run.layout, it), some, threads=threads, local=local
         )
-        listings |= {source.name: listing for source, listing in zip(some, found, strict=True)}
-    return listings
+        results.update(zip(some, done, strict=True))
+    return results
 
 
 def _chosen(registry: Registry, only: Sequence[str]) -> set[str]:
@@ -105,23 +121,20 @@ def _needs_this_machine(source: Source) -> bool:
 
 
 def _fetch(run: Run, jobs: Sequence[Job], access: Access) -> list[Outcome]:
-    function = functools.partial(fetch, access=access)
-    groups: dict[tuple[bool, bool], list[int]] = {}
-    for position, job in enumerate(jobs):
-        # The user's git credentials are on this machine too.
-        is_personal = job.is_named and job.source.origin != "shipped"
-        local = is_personal or (job.target.is_download and _needs_this_machine(job.source))
-        is_folder = job.target.kind == "folder"
-        groups.setdefault((is_folder, local or is_folder), []).append(position)
-    outcomes: dict[int, Outcome] = {}
-    for (is_folder, local), positions in groups.items():
-        label, threads = (
-            ("crawl: read folders", None) if is_folder else ("crawl: fetch", limits.THREADS)
-        )
-        some = [jobs[at] if local else _without_secrets(jobs[at]) for at in positions]
-        done = map_items(run, label, function, some, threads=threads, local=local)
-        outcomes |= dict(zip(positions, done, strict=True))
-    return [outcomes[position] for position in range(len(jobs))]
+    function = partial(fetch, access=access)
+    jobs = [job if _is_local(job) else _without_secrets(job) for job in jobs]
+    folders = [job for job in jobs if job.target.kind == "folder"]
+    others = [job for job in jobs if job.target.kind != "folder"]
+    outcomes = _map(run, "crawl: read folders", function, folders, _is_local, threads=None)
+    outcomes |= _map(run, "crawl: fetch", function, others, _is_local)
+    return [outcomes[job] for job in jobs]
+
+
+def _is_local(job: Job) -> bool:
+    """Folders, and the user's git credentials, are on this machine only."""
+    if job.target.is_download:
+        return _needs_this_machine(job.source)
+    return job.target.kind == "folder" or job.is_named_by_user
 
 
 def _without_secrets(job: Job) -> Job:
@@ -200,19 +213,14 @@ def _result(
 ) -> Crawl:
     fetched = sorted(fetched, key=lambda pair: pair[0].row.repo)
     state.save_ranked(run.layout, (locked.row.repo for locked, _ in fetched if locked.ranked))
+    snapshots = []
+    for locked, outcome in fetched:
+        row, source, license_ = locked.row, locked.source, locked.site_license
+        if outcome and row.commit:
+            parts = outcome.contents.parts
+            snapshots.append(Snapshot(row.repo, row.commit, row.tier, source, parts, license_))
     return Crawl(
-        snapshots=tuple(
-            Snapshot(
-                it.row.repo,
-                it.row.commit,
-                it.row.tier,
-                it.source,
-                outcome.contents.parts,
-                it.site_license,
-            )
-            for it, outcome in fetched
-            if outcome and it.row.commit
-        ),
+        snapshots=tuple(snapshots),
         sources=tuple(sources),
         repositories=tuple(locked.row for locked, _ in fetched),
         lock=locks.encode(sources, (locked for locked, _ in fetched)),

@@ -3,7 +3,9 @@ import pytest
 from skillmill.core.errors import RunError, UsageError
 from skillmill.engine import rows
 from skillmill.engine.run import Run
-from skillmill.sources import state
+from skillmill.sources import state, targets
+from skillmill.sources.mechanisms.discovery import MECHANISMS
+from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl as crawl_registry
@@ -95,6 +97,34 @@ def test_a_lock_replays_a_crawl_after_everything_has_moved(
     write_skill(tmp_path / "dir", body="edited")
     with pytest.raises(RunError, match="1 of 3 locked commits cannot be had: dir"):
         crawl_of(*sources, lock=str(lock), run=elsewhere)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_lock_saved_on_windows_replays_the_same(crawl_of, tmp_path, encoding):
+    source = entry("café", "folder", write_skill(tmp_path / "dir"))
+    crawl = crawl_of(source)
+    (lock := tmp_path / "sources.lock").write_text(crawl.lock, encoding, newline="\r\n")
+    assert crawl_of(source, lock=str(lock)) == crawl
+
+
+def test_a_mechanism_is_added_through_the_table_alone(crawl_of, sources, site, monkeypatch):
+    class Names(Mechanism):
+        keys = ("license",)
+
+        def discover(self, web):
+            names = web.get(web.source.location).content().decode().split()
+            return map(targets.repository_in, names)
+
+    monkeypatch.setitem(MECHANISMS, "names", Names())
+    site.routes["/names.txt"] = "acme/a acme/d"
+    source = entry("toy", "names", f"{site.url}/names.txt", license="MIT")
+    crawl = crawl_of(source)
+    assert statuses(crawl) == {"acme/a": "ok", "acme/d": "ok"}
+    assert [(row.mechanism, row.repositories) for row in crawl.sources] == [("names", 2)]
+    with pytest.raises(UsageError, match="ref is only for git and awesome_list"):
+        crawl_of(source | {"ref": "main"})
+    with pytest.raises(UsageError, match="location must be an http"):
+        crawl_of(source | {"location": "names.txt"})
 
 
 def test_a_lock_cannot_name_a_local_path(crawl_of, sources, github, tmp_path):

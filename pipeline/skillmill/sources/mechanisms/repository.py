@@ -1,0 +1,36 @@
+"""One git repository, by its URL or its path."""
+
+from dataclasses import replace
+
+from skillmill.sources import addresses
+from skillmill.sources.entries import Source
+from skillmill.sources.mechanisms.folder import Folder
+from skillmill.sources.mechanisms.protocol import Mechanism
+from skillmill.sources.targets import Target
+
+_SCHEMES = ("https", "http", "ssh", "git", "file")
+
+
+class Repository(Mechanism):
+    keys = ("ref",)
+    lists_others = False
+
+    def location_problem(self, source: Source, written: str) -> str | None:
+        if not addresses.is_url(written):
+            return Folder().location_problem(source, written)
+        parts, shown = addresses.split(written), addresses.shown(written)
+        if not parts or parts.scheme not in _SCHEMES:
+            return f"{shown} is not a git URL: it must start with one of {', '.join(_SCHEMES)}"
+        if parts.scheme == "file":
+            return None
+        if not (address := addresses.repository(written)):
+            return f"{shown} does not name a repository"
+        if addresses.host(written) == "github.com" and parts.path.strip("/").count("/") > 1:
+            advice = f"give {address.url} (a registry can set ref)"
+            return f"{shown} is a page within a repository: {advice}"
+        return None
+
+    def own(self, source: Source) -> Target | None:
+        local = Target("git", source.name, source.location, own=True)
+        address = None if local.is_local else addresses.repository(source.location)
+        return replace(local, repo=address.name, url=address.url) if address else local
