@@ -12,7 +12,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import Any
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 
 from skillmill.core.errors import RunError
 from skillmill.sources import limits
@@ -49,7 +49,7 @@ _REPOSITORY_VARIABLE = re.compile(
     "GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY"
     "|ALTERNATE_\\w+|QUARANTINE_PATH)"
 )
-_USER_VARIABLE = re.compile("NETRC|GIT_CONFIG(_COUNT|_PARAMETERS)?|GIT_SSL_(CERT|KEY|NO_VERIFY)")
+_USER_VARIABLE = re.compile("NETRC|GIT_CONFIG(_.+)?|GIT_SSL_(CERT|KEY|NO_VERIFY)")
 _FAILURES: tuple[tuple[str, Status, str], ...] = (
     (r"error: 429|HTTP 429", "rate_limited", "the server answers HTTP 429"),
     (r"error: 5\d\d|HTTP 5\d\d", "server_error", "the server answers with an HTTP 5xx"),
