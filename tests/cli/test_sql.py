@@ -17,7 +17,7 @@ from support import cli
         ("SELECT nme FROM skills", '"nme" not found'),
         ("SELECT name::INT FROM skills", "Could not convert"),
         (" ", "empty"),
-        ("absent.sql", "cannot read absent.sql"),
+        ("absent.sql", "cannot read the SQL file absent.sql"),
         ("SELECT '\udcff'", "not UTF-8"),
     ],
 )
@@ -33,7 +33,7 @@ def test_a_folder_that_is_no_warehouse_gets_one_line_and_is_not_made(tmp_path):
     assert "no warehouse or release at" in err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_of_statements(sample_warehouse, tmp_path, encoding):
     script = "SELECT 1 AS a; -- one;\r\nCREATE TABLE t AS SELECT 'é;' AS b;\r\nFROM t;\r\n-- end"
     (tmp_path / "q.sql").write_text(script, encoding)

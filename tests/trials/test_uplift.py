@@ -157,7 +157,7 @@ def test_the_interval_is_paired_and_ignores_the_order_of_rows(tmp_path):
         ("a.csv", CELLS.replace("5,0.6", "0,0.6"), "line 4: trials must be a whole number"),
         ("a.csv", CELLS.replace("no_skills", "control"), "line 2: the condition must be"),
         ("a.csv", CELLS + "c,bot\n", "line 6: 2 cells, but the header has 6"),
-        ("a.csv", b"\xff\xd8\xff", "is not UTF-8"),
+        ("a.csv", b"\xff\xd8\xff\xe0\0\x10JFIF\0", "is not text"),
         ("result.json", '{"task_name": "a"', "is not valid JSON"),
         ("result.json", {"total": 3}, "it has no task_name"),
         ("result.json", benchflow("a", "no-skill", "high"), "a reward must be a number"),

@@ -15,7 +15,8 @@ from skillmill.cli.search_options import budget_option, filter_options, searcher
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM
-from skillmill.search.queries import Query, checked_task, decode_text, read_queries
+from skillmill.core.text import require_text
+from skillmill.search.queries import Query, checked_task, read_queries
 from skillmill.warehouse.tables import tables
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def command(
 def _task(words: Sequence[str]) -> str:
     piped = list(words) == ["-"]
     return checked_task(
-        decode_text(sys.stdin.buffer.read(), "the task") if piped else " ".join(words)
+        require_text(sys.stdin.buffer.read(), "the task") if piped else " ".join(words)
     )
 
 

@@ -9,8 +9,8 @@ import click
 
 from skillmill.cli.options import format_option, release_option, warehouse_option
 from skillmill.cli.output import print_rows, print_text
-from skillmill.core.errors import SkillmillError, UsageError
-from skillmill.core.text import one_line
+from skillmill.core.errors import SkillmillError
+from skillmill.core.text import one_line, read_file, require_text
 from skillmill.warehouse.database import Database, open_database, view_names
 
 # These answer with rows. Any other statement only reports that it was done.
@@ -49,21 +49,10 @@ def command(query: str | None, output_format: str, warehouse: str, release: str 
 
 def _script(query: str | None) -> str:
     if query is None or query == "-":
-        return _decode(sys.stdin.buffer.read())
+        return require_text(sys.stdin.buffer.read(), "the SQL")
     if os.path.isfile(query) or re.fullmatch(r"(?i)\S+\.sql", query):
-        try:
-            with open(query, "rb") as file:
-                return _decode(file.read())
-        except OSError as error:
-            raise UsageError(f"cannot read {query}: {error.strerror}") from None
+        return read_file(query, "the SQL file")
     return query
-
-
-def _decode(data: bytes) -> str:
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"the SQL is not UTF-8: {error.reason} at byte {error.start}") from None
 
 
 def _run(database: Database, script: str, output_format: str) -> None:

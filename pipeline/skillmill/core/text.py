@@ -1,9 +1,16 @@
 """Text from outside: read from bytes, and made harmless for a terminal."""
 
 import re
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillmill.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
+_SAMPLE_BYTES = 2**40
 
 # C0 and C1 controls start escape sequences; the others reorder or hide what is shown.
 _UNSAFE = re.compile(
@@ -12,15 +19,33 @@ _UNSAFE = re.compile(
 )
 
 
-def decode(data: bytes) -> str | None:
-    """Return the text of a file in whatever encoding it was saved, or None if it is not text."""
+def identify(data: bytes) -> "CharsetMatch | None":
+    """Return a file's text with its `encoding` and `bom`, or None if it is not text.
+
+    Valid UTF-8 is always read as UTF-8, and UTF-16 and UTF-32 need their byte order mark. Anything
+    else is Windows-1252, if charset-normalizer finds that it reads well as that.
+    """
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, preemptive_behaviour=False).best()
-    return None if best is None else str(best)
+    return from_bytes(
+        data,
+        # In other code pages, and in a declared one, an author could hide ASCII from the scanner.
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
+        # One sample, longer than any file. The library skips such a sample for Unicode, which it
+        # would otherwise give up for looking messy, and judges a code page on the whole file.
+        chunk_size=_SAMPLE_BYTES,
+        steps=1 / _SAMPLE_BYTES,  # type: ignore[arg-type]
+    ).best()
 
 
-def read_file(path: str | Path, what: str) -> str:
+def decode(data: bytes) -> str | None:
+    """Return a file's text without its byte order mark, or None if it is not text."""
+    found = identify(data)
+    return None if found is None else str(found)
+
+
+def read_file(path: str | PathLike[str], what: str) -> str:
     """Return the text of a user's file. `what` names it in an error, as in "the deny file"."""
     try:
         data = Path(path).read_bytes()

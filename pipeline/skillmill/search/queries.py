@@ -1,11 +1,11 @@
 """Tasks as users give them: one at a time, or a JSON Lines file of many."""
 
-import codecs
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from skillmill.core.errors import UsageError
+from skillmill.core.text import read_file
 
 MAX_TASK_CHARS = 100_000
 
@@ -30,20 +30,11 @@ def checked_task(task: str) -> str:
     return task.encode("utf-8", "replace").decode().replace("\r\n", "\n")
 
 
-def decode_text(data: bytes, origin: str) -> str:
-    """Read UTF-8, or the UTF-16 that Windows shells write."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{origin} is not UTF-8 text: see byte {error.start}") from None
-
-
 def read_queries(path: Path, *, labelled: bool = False) -> list[Query]:
     """Read and check a whole file, so that a bad last line is found before any work is done."""
     queries: dict[str, Query] = {}
     # Not splitlines: JSON may hold U+2028 and its like unescaped.
-    for number, line in enumerate(decode_text(path.read_bytes(), str(path)).split("\n"), 1):
+    for number, line in enumerate(read_file(path, "the query file").split("\n"), 1):
         if not line.strip():
             continue
         try:

@@ -1,6 +1,5 @@
 """Trials from a CSV file with one row per trial, or per task and condition."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillmill.core.errors import UsageError
+from skillmill.core.text import read_file
 from skillmill.trials.outcomes import Condition, Trials, checked_reward, condition_in
 
 _SYNONYMS = {"mean_reward": "reward", "task_name": "task", "skill_mode": "condition"}
@@ -18,14 +18,9 @@ _NO_ERROR = _NO_REWARD | {"false", "0"}
 
 def read_csv(path: Path, condition: Condition | None) -> Iterator[Trials]:
     """Read every row. A `condition` that is given replaces the file's own column."""
-    data = path.read_bytes()
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text") from None
+    text = read_file(path, "the CSV")
     # A no-break space in one cell would otherwise make another model of it.
-    lines = io.StringIO(unicodedata.normalize("NFKC", text), newline=None).readlines()
+    lines = io.StringIO(unicodedata.normalize("NFKC", text)).readlines()
     needed = ["task", "reward"] if condition else ["task", "condition", "reward"]
     above, delimiter, header = _header(path, lines, needed)
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)

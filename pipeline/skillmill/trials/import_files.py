@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skillmill.core.errors import UsageError
+from skillmill.core.text import read_file
 from skillmill.trials.import_csv import read_csv
 from skillmill.trials.outcomes import Condition, Trials, checked_reward, condition_in
 
@@ -64,7 +65,7 @@ def _is_job(record: Any) -> bool:
 
 def _load(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(read_file(path, "the result"))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}") from None
 

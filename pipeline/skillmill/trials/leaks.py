@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from skillmill.core.text import decode
 from skillmill.trials.tasks import Task
 from skillmill.warehouse.database import Database
 
@@ -92,8 +93,8 @@ def _originals(task: Task) -> Iterator[tuple[Kind, str, str]]:
 def _corpus(database: Database) -> Iterator[tuple[str, str]]:
     yield from database.stream(_SKILL_TEXTS)[1]
     for skill_id, content in database.stream(_BUNDLED_TEXTS)[1]:
-        if b"\0" not in content:
-            yield skill_id, content.decode("utf-8", "replace")
+        if (text := decode(content)) and "\0" not in text:
+            yield skill_id, text
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillmill.core.errors import UsageError
-from skillmill.search.queries import checked_task, decode_text
+from skillmill.core.text import decode, read_file
+from skillmill.search.queries import checked_task
 
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_PROMPT_HEADING = re.compile(r"\A\s*## prompt[ \t]*\r?\n")
-_DOCKER_COPY = re.compile(r"(?im)^[ \t]*(?:COPY|ADD)[ \t]+((?:.*\\\r?\n)*.*)\n?")
+_LARGEST_COMPARED = 1_000_000
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+_PROMPT_HEADING = re.compile(r"\A\s*## prompt[ \t]*\n")
+_DOCKER_COPY = re.compile(rb"(?im)^[ \t]*(?:COPY|ADD)[ \t]+((?:.*\\\r?\n)*.*)\n?")
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,16 @@ def copy_without_skills(task: Task, target: Path) -> None:
     )
     dockerfile = target / "environment" / "Dockerfile"
     if dockerfile.resolve().is_relative_to(target.resolve()) and dockerfile.is_file():
-        text = dockerfile.read_text("utf-8", "surrogateescape")
-        kept = _DOCKER_COPY.sub(lambda line: "" if _copies_skills(line[1]) else line[0], text)
+        text = dockerfile.read_bytes()
+        kept = _DOCKER_COPY.sub(lambda line: b"" if _copies_skills(line[1]) else line[0], text)
         # Replaced, not rewritten: the copy of a read-only file is read-only.
         dockerfile.unlink()
-        dockerfile.write_text(kept, "utf-8", "surrogateescape")
+        dockerfile.write_bytes(kept)
 
 
-def _copies_skills(arguments: str) -> bool:
+def _copies_skills(arguments: bytes) -> bool:
     try:
-        words = shlex.split(re.sub(r"\\\r?\n|[\[\],]", " ", arguments))
+        words = shlex.split(re.sub(r"\\\r?\n|[\[\],]", " ", decode(arguments) or ""))
     except ValueError:
         return False
     if any(word.startswith("--from") for word in words):
@@ -70,7 +72,7 @@ def _instruction_file(folder: Path) -> Path | None:
 def _task(folder: Path) -> Task:
     file = _instruction_file(folder)
     assert file
-    text = decode_text(file.read_bytes(), str(file))
+    text = read_file(file, "the task")
     if file.name == "task.md":
         text = _PROMPT_HEADING.sub("", _FRONT_MATTER.sub("", text))
     try:
@@ -90,7 +92,7 @@ def _task(folder: Path) -> Task:
 
 def _text(file: Path) -> str:
     """Folders, and the data files that some solutions ship, have no text to compare."""
-    if not file.is_file() or file.stat().st_size > 1_000_000:
+    if not file.is_file() or file.stat().st_size > _LARGEST_COMPARED:
         return ""
-    data = file.read_bytes()
-    return "" if b"\0" in data else data.decode("utf-8-sig", "replace")
+    text = decode(file.read_bytes()) or ""
+    return "" if "\0" in text else text

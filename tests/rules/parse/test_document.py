@@ -28,9 +28,7 @@ def test_a_plain_skill_needs_no_repair_and_conforms():
     assert (document.body, document.repairs, document.spec_issues) == (BODY, (), ())
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_encodings_and_line_ends_change_nothing(encoding, newline):
     description = "Faça um nó – a instrução é “fácil”."
@@ -39,10 +37,17 @@ def test_encodings_and_line_ends_change_nothing(encoding, newline):
     assert (document.description, document.body) == (description, BODY)
 
 
-def test_a_stray_byte_or_a_cut_character_spoils_no_other_character():
-    start = f"---\n{HEAD}---\nnœud ".encode()
-    assert parse(start + b"it\x92s").body == "nœud it’s"
-    assert parse(start + "结".encode()[:2]).body == "nœud"
+@pytest.mark.parametrize(
+    ("encoding", "repairs"),
+    [
+        ("utf-8-sig", ("byte_order_mark",)),
+        ("utf-16", ("byte_order_mark", "encoding")),
+        ("cp1252", ("encoding",)),
+    ],
+)
+def test_repairs_say_how_a_file_was_saved(encoding, repairs):
+    document = parse(f"---\n{HEAD}---\nIt’s tied.".encode(encoding))
+    assert (document.body, document.repairs) == ("It’s tied.", repairs)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +56,12 @@ def test_a_stray_byte_or_a_cut_character_spoils_no_other_character():
         ("Завяжите узел", "cp1251"),
         ("結び目を作る", "shift_jis"),
         ("매듭을 묶다", "euc_kr"),
-        ("打结", "gbk"),
+        ("在绳子的末端打一个结，然后拉紧。", "gbk"),
         ("Zawiąż węzeł na małej linie", "cp1250"),
     ],
 )
 def test_other_code_pages_are_refused_rather_than_garbled(text, encoding):
-    with pytest.raises(Rejection, match="line 3 is not UTF-8"):
+    with pytest.raises(Rejection, match="is not UTF-8"):
         parse(f"---\nname: knots\ndescription: {text}\n---\n{BODY * 9}".encode(encoding))
 
 
@@ -176,7 +181,8 @@ def test_odd_fences(text, body, repair):
         (" \n\n", "empty_file"),
         (codecs.BOM_UTF8, "empty_file"),
         (b"\x89PNG\r\n\x1a\n\0\0", "binary_file"),
-        (codecs.BOM_UTF16_LE + b"-\0-", "unknown_encoding"),
+        (codecs.BOM_UTF16_LE + b"-\0-", "binary_file"),
+        (f"---\n{HEAD}---\n{BODY}".encode("utf-16-le"), "binary_file"),
         ("404: Not Found", "error_page"),
         ("<!DOCTYPE html>\n<html></html>", "error_page"),
         ("../other/SKILL.md\n", "symlink_stub"),

@@ -3,11 +3,11 @@
 Every word is accounted for. It belongs to a known text, or it is judged as an addition.
 """
 
-import codecs
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 
+from skillmill.core.text import decode as decode_text
 from skillmill.rules.license import alignment, catalog, expressions, wording
 from skillmill.rules.license.alignment import Match, Reference, Words
 from skillmill.rules.license.fields import Reading, read_declaration
@@ -34,15 +34,9 @@ _ABOUT_OTHERS = re.compile(
 
 
 def decode(data: bytes) -> str | None:
-    """Return a file's text, or None if it is binary."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return None if re.search("[\x00-\x08\x0e-\x19]", text) else text
+    """Return a file's text, or None if it is binary or in an unknown encoding."""
+    text = decode_text(data)
+    return None if text is None or re.search("[\x00-\x08\x0e-\x19]", text) else text
 
 
 def read_file(data: bytes, scan: Scan) -> Reading:

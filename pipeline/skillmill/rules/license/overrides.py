@@ -7,17 +7,16 @@ import yaml
 
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LicenseOverride
+from skillmill.core.text import read_file
 
 _KEYS = [field.name for field in fields(LicenseOverride)]
 
 
 def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
     """Read a YAML list whose entries each have `repo`, `path`, `license` and `reason`."""
+    text = read_file(path, "the licence overrides file")
     try:
-        with open(path, "rb") as file:
-            entries = yaml.load(file, yaml.BaseLoader)  # every scalar stays a string
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        entries = yaml.load(text, yaml.BaseLoader)  # every scalar stays a string
     except yaml.YAMLError as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(entries, list | None):

@@ -1,20 +1,22 @@
-"""Decodes a skill's files, and decides which of the unreadable ones could hide code."""
+"""Decodes a skill's files, and says which unreadable ones could hide code or instructions."""
 
-import codecs
 import io
 import re
 import zipfile
 from pathlib import PurePosixPath
 
 from skillmill.core.records import File
+from skillmill.core.text import identify
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\v\f\r\x1b"))
+_HEAD_BYTES = 4096
+_MOST_CONTROLS = 0.02
+"""The share of control characters above which the head of a file is binary."""
+
+# A shell, and most agents, take every file for UTF-8. These patterns find what they would read
+# and another decoding would garble. UTF-16 spells a few characters by chance, but not a phrase.
+_UTF8_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
+_UTF8_PHRASE = re.compile(rb"[!-~]{2} [ -~]{12}|(?:[\xe0-\xf4][\x80-\xbf]{2,3}){4}")
 
 _PROGRAM_MAGIC = (
     *(b"\x7fELF", b"MZ", b"\0asm", b"dex\n", b"\x1bLua", b"#!", b"\xca\xfe\xba\xbe"),
@@ -45,6 +47,7 @@ _PROGRAMS = _suffixes(
     " rpm appimage scpt lnk pkl pickle joblib pt pth ckpt docm xlsm pptm xlam"
     " zip tar gz tgz bz2 xz zst 7z rar whl egg iso cab skill"
 )
+_PROSE = _suffixes("md txt")
 _ZIPPED_DOCUMENTS = _suffixes("docx dotx xlsx xltx pptx potx odt ods odp epub key pages numbers")
 
 
@@ -53,52 +56,27 @@ def _suffix(path: str) -> str:
 
 
 def decode(path: str, data: bytes) -> str | None:
-    """Return the text of a file, or None if it is binary."""
-    if _suffix(path) in (".pkl", ".pickle"):
+    """Return the text of a file, or None if it is binary or an agent would read other text."""
+    found = identify(data)
+    if found is None or _suffix(path) in (".pkl", ".pickle"):
+        return None
+    is_utf8, text = found.encoding == "utf_8", str(found)
+    if not is_utf8 and (_UTF8_PHRASE if found.bom else _UTF8_CHARACTER).search(data):
         return None
     # An agent reads Markdown whatever is in it, so stray bytes must not get it past the rules.
-    known_text = _suffix(path) in (".md", ".txt") and not data.startswith(_BINARY_MAGIC)
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            try:
-                return data.decode(encoding)
-            except UnicodeDecodeError:
-                return data.decode(encoding, "replace") if known_text else None
-    head = data[:4096]
-    controls = len(head) - len(head.translate(None, _CONTROL))
-    if controls * 50 > len(head):
-        if not known_text:
-            return None
-        if head.count(0) * 4 > len(head):
-            little = head[1::2].count(0) > head[::2].count(0)
-            return data.decode("utf-16-le" if little else "utf-16-be", "replace")
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        if not known_text and (0 in head or data.startswith(_MEDIA_MAGIC + _ARCHIVE_MAGIC)):
-            return None
-        return _decode_legacy(data)
-    return None if data.startswith(b"%PDF") and not known_text else text
+    if _suffix(path) in _PROSE and not data.startswith(_BINARY_MAGIC):
+        return text.replace("\0", "") if _is_binary(data) else text
+    other_formats = (b"%PDF",) if is_utf8 else _MEDIA_MAGIC + _ARCHIVE_MAGIC
+    return None if data.startswith(other_formats) or (_is_binary(data) and not found.bom) else text
 
 
-def _decode_legacy(data: bytes) -> str:
-    """Read damaged UTF-8, or a national encoding. ASCII, and so all code, survives a bad guess."""
-    damaged = data.decode("utf-8-sig", "replace")
-    if damaged.count("\ufffd") * 4 < len(re.findall(r"[^\0-\x7f]", damaged)):
-        return damaged
-    if re.search(rb"[\x80-\xff]{4}", data):
-        for encoding, script in (("cp932", "[ぁ-ん]{2}"), ("gb18030", "[一-鿿]{2}")):
-            try:
-                text = data.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            if re.search(script, text):
-                return text
-    return data.decode("cp1252", "replace")
+def _is_binary(data: bytes) -> bool:
+    head = data[:_HEAD_BYTES]
+    return len(head) - len(head.translate(None, _CONTROL)) > _MOST_CONTROLS * len(head)
 
 
 def could_hide_code(file: File, data: bytes | None) -> bool:
-    """Whether an unread file is, or may hold, a program. Its bytes count before its name."""
+    """Whether an unread file may hold a program or instructions. Bytes count before the name."""
     suffix = _suffix(file.path)
     named_as_code = suffix in SCRIPTS or suffix in _PROGRAMS
     marked_as_code = not suffix and (file.mode == 0o100755 or _in_script_folder(file.path))
@@ -106,9 +84,9 @@ def could_hide_code(file: File, data: bytes | None) -> bool:
         return named_as_code or (marked_as_code and file.mode not in (0o120000, 0o160000))
     if data.startswith(_ARCHIVE_MAGIC) or data[257:262] == b"ustar":
         return suffix not in _ZIPPED_DOCUMENTS or _holds_code(data)
-    if data.startswith(_PROGRAM_MAGIC) or named_as_code:
+    if data.startswith(_PROGRAM_MAGIC) or named_as_code or suffix in _PROSE:
         return True
-    return marked_as_code and not data.startswith(_MEDIA_MAGIC)
+    return (marked_as_code or not _is_binary(data)) and not data.startswith(_MEDIA_MAGIC)
 
 
 def _in_script_folder(path: str) -> bool:
