@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from skillmill.cli.llm_options import llm_options
+from skillmill.cli.options import llm_options
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM
 

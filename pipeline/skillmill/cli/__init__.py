@@ -10,7 +10,7 @@ import click
 from skillmill.core.errors import SkillmillError
 from skillmill.core.text import one_line
 
-# Each is the module of the same name here, which defines `command`.
+# Each command is defined, as `command`, by the module of the same name in this package.
 _COMMANDS = (
     *("build", "sources", "sql", "why", "report", "diff", "verify", "export"),
     *("search", "serve", "train", "eval", "prune"),

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
-from skillmill.cli.llm_options import llm_options
-from skillmill.cli.options import warehouse_option
+from skillmill.cli.options import llm_options, warehouse_option
 from skillmill.core import progress
 from skillmill.core.settings import Device, Judge, LicensePolicy, Profile, Settings
 from skillmill.core.text import printable

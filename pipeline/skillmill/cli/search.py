@@ -1,4 +1,4 @@
-"""`skillmill search`"""
+"""`skillmill search`: rank or select skills for a task."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from skillmill.cli.llm_options import llm_options
-from skillmill.cli.options import format_option
+from skillmill.cli.options import (
+    FILE,
+    OpenSearcher,
+    budget_option,
+    filter_options,
+    format_option,
+    llm_options,
+    searcher_options,
+)
 from skillmill.cli.output import print_rows
-from skillmill.cli.search_options import budget_option, filter_options, searcher_options
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM
@@ -33,7 +39,7 @@ _ROWS_AT_ONCE = 5_000
 @click.option(
     "--queries",
     metavar="FILE",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="Answer each line of a JSON Lines file, which has an `id` and a `text`.",
 )
 @click.option(
@@ -57,10 +63,7 @@ def command(
     select: bool,
     budget: int,
     output_format: str,
-    warehouse: str,
-    release: str | None,
-    embedding_model: str | None,
-    reranker: str | None,
+    open_searcher: OpenSearcher,
     llm: LLM | None,
 ) -> None:
     """Rank the released skills for TASK, which may be pages long; `-` reads standard input."""
@@ -72,11 +75,9 @@ def command(
         raise UsageError("give either a task or --queries FILE")
     asked = read_queries(queries) if queries else [Query("", _task(task))]
 
-    from skillmill.search.searcher import Searcher
-    from skillmill.warehouse.reader import database_of, open_warehouse
+    from skillmill.warehouse.reader import database_of
 
-    with open_warehouse(warehouse, release) as opened:
-        searcher = Searcher(opened, embedding_model=embedding_model, reranker=reranker, llm=llm)
+    with open_searcher(llm) as (opened, searcher):
         results = []
         for query in asked:
             if select:

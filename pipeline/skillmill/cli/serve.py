@@ -1,20 +1,16 @@
-"""`skillmill serve`"""
+"""`skillmill serve`: the release as an MCP server."""
 
 import click
 
-from skillmill.cli.search_options import searcher_options
+from skillmill.cli.options import OpenSearcher, searcher_options
 
 
 @click.command("serve")
 @searcher_options
-def command(
-    warehouse: str, release: str | None, embedding_model: str | None, reranker: str | None
-) -> None:
+def command(open_searcher: OpenSearcher) -> None:
     """Let an agent search and read the released skills: MCP on standard input and output."""
     from skillmill.deliver.server import make_server
-    from skillmill.search.searcher import Searcher
-    from skillmill.warehouse.reader import database_of, open_warehouse
+    from skillmill.warehouse.reader import database_of
 
-    with open_warehouse(warehouse, release) as opened:
-        searcher = Searcher(opened, embedding_model=embedding_model, reranker=reranker)
+    with open_searcher() as (opened, searcher):
         make_server(database_of(opened), searcher).run("stdio")
