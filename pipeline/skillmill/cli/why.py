@@ -27,8 +27,8 @@ def command(skill: str, full: bool, warehouse: str, release: str | None) -> None
     with open_database(warehouse, release) as database:
         matches = find_skills(database, skill)
         if len(matches) <= _MOST_EXPLAINED:
-            stories = (explain(database, match["skill_id"], full=full) for match in matches)
-            print_text(f"\n\n{'=' * 72}\n".join(stories))
+            explanations = (explain(database, match["skill_id"], full=full) for match in matches)
+            print_text(f"\n\n{'=' * 72}\n".join(explanations))
             return
     listed = matches if full else matches[:_MOST_LISTED]
     print_rows(list(listed[0]), [list(match.values()) for match in listed], "table")

@@ -73,13 +73,13 @@ def _rows(database: Database, select: str, ids: Sequence[str]) -> list[dict[str,
 
 
 def _folder_names(database: Database, ids: Sequence[str]) -> dict[str, str]:
-    """Name folders after their skills. Those that would share a name all take their id too."""
+    """Name folders after their skills. Skills that would share a name add their ids."""
     rows = _rows(database, "SELECT skill_id, name FROM skills", ids)
     names = {row["skill_id"]: _safe_name(row["name"] or "") for row in rows}
     for skill_id in ids:
         if skill_id not in names:
             raise UsageError(f"{skill_id} is not a skill of release {database.release.name}")
-    # More than once only if a skill is named like another's name and id together.
+    # This repeats only if a skill is named like another's name and id together.
     for _ in ids:
         uses = Counter(map(_folded, names.values()))
         if len(uses) == len(names):

@@ -14,10 +14,10 @@ Index = Any
 """A `faiss.Index`. Its type stubs do not cover what a factory string builds."""
 
 EXACT_UP_TO = 20_000
-"""Vectors in an index. One query scans that many in a few milliseconds."""
+"""The most vectors in an exact index. One query scans them in a few milliseconds."""
 
 ALL_PAIRS_UP_TO = 4_000
-"""Vectors in `neighbours`, where an exact search costs the square of their number."""
+"""The same limit for `neighbours`, where an exact search costs the square of their number."""
 
 _QUERY_PROBES = 64
 _NEIGHBOUR_PROBES = 6

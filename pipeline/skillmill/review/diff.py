@@ -20,7 +20,7 @@ class Change(NamedTuple):
     detail: str
 
 
-# Not `commit`, `copies` or `quality_score`: they move when other skills do.
+# The columns compared. `commit`, `copies` and `quality_score` change when other skills do.
 _COMPARED = {
     "content": ("content_hash",),
     "license": ("license", "license_status"),

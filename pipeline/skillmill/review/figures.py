@@ -59,7 +59,8 @@ _QUERIES = {
     "clusters": f"""
         FROM clusters WHERE members > 1 ORDER BY members DESC, cluster_id LIMIT {LISTED}""",
     "merges": f"""
-        SELECT link.*, member.name, member.repo, centre.name AS centre, centre.repo AS centre_repo
+        SELECT link.*, link.tier AS method, member.name, member.repo,
+            centre.name AS centre, centre.repo AS centre_repo
         FROM (FROM duplicates WHERE tier <> 'exact' ORDER BY score, skill_id LIMIT {LISTED}) AS link
         JOIN ledger AS member USING (skill_id)
         JOIN ledger AS centre ON centre.skill_id = link.centre_id

@@ -15,7 +15,7 @@ MEMBERS_SHOWN = 10
 DIFF_LINES_SHOWN = 80
 
 _MEMBERS = """
-SELECT skill_id, repo, path, outcome, reason, link.tier, score
+SELECT skill_id, repo, path, outcome, reason, link.tier AS method, score
 FROM ledger LEFT JOIN duplicates AS link USING (skill_id)
 WHERE ledger.cluster_id = $cluster
 ORDER BY outcome DESC, duplicate_of IS NOT NULL, skill_id <> $id, score DESC, repo, path
@@ -41,7 +41,7 @@ ORDER BY path
 
 
 def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
-    """Tell a skill's story. Unless `full`, a long cluster and a long diff are cut short."""
+    """Say what happened to a skill. Unless `full`, a long cluster and a long diff are cut short."""
     skill = _one(database, "*", "ledger", skill_id)
     sections = {
         "Parsing": _parsing(database, skill),
@@ -58,7 +58,7 @@ def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
 
 
 def _indented(lines: Iterable[str]) -> Iterator[str]:
-    """Keep each on one indented line, so that a skill's text cannot pass for a heading."""
+    """Keep each value on one indented line, so that a skill's text cannot pass for a heading."""
     return ("  " + printable(line).replace("\n", " ").rstrip() for line in lines)
 
 
@@ -151,7 +151,7 @@ def _cluster(database: Database, skill: Row, full: bool) -> Iterator[str]:
     fates = [member["reason"] or "released" for member in shown]
     for member, fate in zip(shown, fates, strict=True):
         mark = "*" if member["skill_id"] == skill["skill_id"] else " "
-        link = f"{member['tier']} {member['score']:.2f}" if member["tier"] else "centre"
+        link = f"{member['method']} {member['score']:.2f}" if member["method"] else "centre"
         yield (
             f"{mark} {member['skill_id']}  {fate:<{max(map(len, fates))}}  {link:<14}  "
             f"{member['repo']}/{member['path']}"

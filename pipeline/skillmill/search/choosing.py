@@ -49,7 +49,7 @@ class Chooser:
 
     @functools.cached_property
     def _client(self) -> Client:
-        """Without a cache, since searching writes nothing to a warehouse."""
+        """A client without a cache, since searching writes nothing to a warehouse."""
         return Client(self._llm)
 
 

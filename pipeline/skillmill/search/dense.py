@@ -14,7 +14,7 @@ from skillmill.search.lexical import Rows
 _SAMPLE = 1024
 
 
-class Space:
+class VectorSearch:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._has_lists = isinstance(index, faiss.IndexIVF)

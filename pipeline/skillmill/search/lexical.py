@@ -20,7 +20,7 @@ _FIELDS = {
     Field.BODY: (1.0, 3.0, 0.9),
 }
 _RARITY = 1.5
-"""The power of IDF. At 1, a long task's many ordinary words outvote its few telling ones."""
+"""The power of IDF. At 1, a long task's many ordinary words outweigh its few rare ones."""
 
 
 _FILE_TYPE = re.compile(r"\.([A-Za-z][A-Za-z0-9]{1,5})\b", re.ASCII)
@@ -28,7 +28,7 @@ _FILE_TYPE = re.compile(r"\.([A-Za-z][A-Za-z0-9]{1,5})\b", re.ASCII)
 
 @dataclass(frozen=True)
 class Terms:
-    """Those of a task's terms that some skill uses, the weightiest first."""
+    """The terms of a task that some skill uses, in descending order of weight."""
 
     weights: Floats
     rarity: Floats

@@ -10,26 +10,28 @@ from typing import Self
 import numpy as np
 
 from skillmill.models.encoders import Encoder, Vectors
-from skillmill.search.calibration import Calibration
 from skillmill.search.catalog import Catalog, Mask
-from skillmill.search.dense import Space
+from skillmill.search.dense import VectorSearch
 from skillmill.search.lexical import Floats, Lexicon, Rows, Terms
 from skillmill.search.passages import PASSAGE_TOKENS, split_passages
+from skillmill.search.similarity import SimilarityScale
 
 _CANDIDATES = 150
-"""From each index."""
+"""How many skills each index puts forward."""
 
 _WORDS = 10.0
 _WORDS_CURVE = 5.0
-"""The gain is logarithmic, so that a skill for a task's second need is not left far behind."""
+"""Points for words grow logarithmically, so that a skill for a second need stays in reach."""
 _NEAREST_PASSAGE = 0.55
 _WHOLE_TASK = 0.25
 _ANY_TASK = -0.2
 _NAMED = 2.0
+_RARE_NAME = 0.6
+"""The rarity at which a name in the task earns all of `_NAMED`."""
 _FILE_TYPE = 10.0
-_NAMESAKE = -5.0
+_REPEATED_NAME = -5.0
 
-# Skills that are near to these are near to every task, and so to none in particular.
+# Skills that are near to these sentences are near to every task, and so to none in particular.
 _BOILERPLATE = (
     "Write the results to a JSON file in the following format.",
     "Read the input file, complete the task and save the output.",
@@ -48,7 +50,7 @@ class Ranking:
     scores: Floats
     vectors: Vectors
     similarities: Floats
-    """Of each candidate to each passage."""
+    """The similarity of each candidate to each passage."""
 
     def reordered(self, scores: Floats) -> Self:
         order = np.argsort(-scores, kind="stable")
@@ -65,10 +67,10 @@ class Ranker:
     def __init__(self, catalog: Catalog, encoder: Encoder) -> None:
         self._catalog = catalog
         self._encoder = encoder
-        self._space = Space(catalog.vectors)
+        self._dense = VectorSearch(catalog.vectors)
         self._any_task = encoder.encode(_BOILERPLATE, PASSAGE_TOKENS, query=True).mean(axis=0)
         self.lexicon = Lexicon(catalog.postings)
-        self.calibration = Calibration(encoder)
+        self.scale = SimilarityScale(encoder)
 
     def rank(self, task: str, k: int, mask: Mask | None) -> Ranking:
         """Rank at least `k` skills, if as many pass the mask."""
@@ -82,18 +84,18 @@ class Ranker:
 
         words = self.lexicon.scores(terms)
         names = self.lexicon.named(terms)
-        named = _NAMED * np.minimum(names.rarity / 0.6, 1)
+        named = _NAMED * np.minimum(names.rarity / _RARE_NAME, 1)
         named += _FILE_TYPE * np.minimum(names.rarity, 1) * names.is_file_type
         count = min(max(k, _CANDIDATES), len(words))
         shortlists = (
-            self._space.nearest(whole, count, mask),
+            self._dense.nearest(whole, count, mask),
             _highest(words, count, mask),
             names.rows[_highest(named, count, None if mask is None else mask[names.rows])],
         )
         rows = np.unique(np.concatenate(shortlists))
 
-        vectors = self._space.vectors(rows)
-        meaning = self._meaning_points(vectors, asked, whole) * self.calibration.trust(task)
+        vectors = self._dense.vectors(rows)
+        meaning = self._meaning_points(vectors, asked, whole) * self.scale.readable_share(task)
         scores = _word_points(words, rows) + meaning
         _, places, among_named = np.intersect1d(rows, names.rows, True, True)
         scores[places] += named[among_named]
@@ -108,7 +110,7 @@ class Ranker:
             products = skills @ targets
             return np.column_stack([products[:, :2], products[:, 2:].max(axis=1)])
 
-        usual = measures(self._space.sample)
+        usual = measures(self._dense.sample)
         standard = (measures(vectors) - usual.mean(axis=0)) / (usual.std(axis=0) + 1e-6)
         points: Floats = standard @ np.array([_WHOLE_TASK, _ANY_TASK, _NEAREST_PASSAGE], np.float32)
         return points
@@ -118,7 +120,7 @@ class Ranker:
         names = [self._catalog.entries[row].name.casefold() for row in ranking.rows.tolist()]
         first = {name: place for place, name in reversed(list(enumerate(names)))}
         repeats = np.array([first[name] != place for place, name in enumerate(names)], np.float32)
-        return ranking.reordered(ranking.scores + _NAMESAKE * repeats)
+        return ranking.reordered(ranking.scores + _REPEATED_NAME * repeats)
 
 
 def _word_points(words: Floats, rows: Rows) -> Floats:

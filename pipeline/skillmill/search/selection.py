@@ -11,14 +11,16 @@ MOST = 3
 DEPTH = 20
 
 _READ_BY_LLM = 8
+_MOSTLY_READABLE = 0.5
 _NEAR = 0.3
 """The least similarity, above chance, between a skill and some passage of the task."""
 _SHARED_WORDS = 0.6
-"""In its place, if the model cannot read the task: the least lexical score, in rarest terms."""
+"""The least lexical score, in rarest terms, for a task that the model cannot read."""
 _SAME_JOB = 0.75
-_NEW_GROUND = 0.3
+"""The similarity, above chance, past which two skills do one job."""
+_LEAST_NEW = 0.3
 """The share of a further skill's lexical score that the chosen ones must lack."""
-_CONTENDER = 4.0
+_MOST_BEHIND = 4.0
 """How many points a skill may be behind the best."""
 
 
@@ -26,7 +28,7 @@ class Selector:
     def __init__(self, catalog: Catalog, ranker: Ranker, llm: LLM | None) -> None:
         self._catalog = catalog
         self._lexicon = ranker.lexicon
-        self._calibration = ranker.calibration
+        self._scale = ranker.scale
         self._chooser = None
         if llm:
             # The HTTP client is slow to import, and most searches have no use for it.
@@ -53,22 +55,22 @@ class Selector:
     def _by_rule(self, task: str, ranking: Ranking, places: list[int], budget: int) -> list[int]:
         """Take each skill that fits the task and answers a part of it that none before it did."""
         coverage = self._lexicon.coverage(ranking.terms, ranking.rows[:DEPTH])
-        scaled = self._calibration.above_chance
-        legible = self._calibration.trust(task) >= 0.5
+        scaled = self._scale.above_chance
+        readable = self._scale.readable_share(task) >= _MOSTLY_READABLE
 
         def fits(place: int) -> bool:
-            if legible:
+            if readable:
                 return scaled(ranking.similarities[place].max()) >= _NEAR
             return bool(coverage[place].sum() >= _SHARED_WORDS * self._lexicon.rarest)
 
         def adds(place: int, chosen: list[int]) -> bool:
             likeness = scaled((ranking.vectors[chosen] @ ranking.vectors[place]).max())
             new = np.maximum(coverage[place] - coverage[chosen].max(axis=0), 0).sum()
-            return bool(likeness <= _SAME_JOB and new > _NEW_GROUND * coverage[place].sum())
+            return bool(likeness <= _SAME_JOB and new > _LEAST_NEW * coverage[place].sum())
 
         chosen: list[int] = []
         for place in places:
-            if ranking.scores[place] < ranking.scores[0] - _CONTENDER:
+            if ranking.scores[place] < ranking.scores[0] - _MOST_BEHIND:
                 break
             wanted = fits(place) and (not chosen or adds(place, chosen))
             if wanted and self._has_room(ranking, chosen, place, budget):

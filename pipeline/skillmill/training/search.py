@@ -93,7 +93,7 @@ def train_reranker(catalog: Catalog, examples: Examples, recipe: Recipe, to: Pat
     body_of = dict(zip(ids, map(plain, catalog.bodies(ids)), strict=True))
 
     def pairs(example: Example, negatives: int | None = None) -> list[tuple[str, str]]:
-        # A derived task is a paragraph of its skill, and finding that again would be no feat.
+        # A derived task is a paragraph of its skill, and finding that again would teach nothing.
         return [
             (example.task, skill_text(skill, body_of[skill.skill_id].replace(example.task, "")))
             for skill in (example.skill, *example.negatives[:negatives])

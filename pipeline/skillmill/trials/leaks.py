@@ -16,9 +16,9 @@ _RUN = 8
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _SHARE: dict[Kind, float] = {"bundled": 0.5, "instruction": 0.3, "solution": 0.5}
 _PARAGRAPH = 40
-"""Shared runs that amount to a quoted paragraph."""
+"""How many shared runs of words amount to a quoted paragraph."""
 
-# Laid out as a SKILL.md is, so that even a very short skill shares its runs with its own file.
+# The text is laid out as a SKILL.md, so that even a short skill shares runs with its own file.
 _SKILL_TEXTS = """
     SELECT skill_id, concat_ws(' ', 'name', name, 'description', description, body) FROM skills
 """

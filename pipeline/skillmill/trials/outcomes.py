@@ -27,7 +27,7 @@ class Trials:
     """From 0 to 1. A trial that ended without a reward has 0."""
     count: int = 1
     failed: int = 0
-    """How many of them ended in an error, or without a reward."""
+    """How many of the trials ended in an error, or without a reward."""
     skill_source: str = ""
     """Where the skills came from, if the runner says."""
 

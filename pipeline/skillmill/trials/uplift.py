@@ -34,9 +34,9 @@ class Uplift(NamedTuple):
     failed_no_skills: int
     failed_with_skills: int
     tasks_worse: list[str]
-    """The largest loss first."""
+    """Tasks that did worse with skills, the largest loss first."""
     tasks_unpaired: list[str]
-    """Run in one condition only, and so left out of the rates."""
+    """Tasks run in one condition only, and so left out of the rates."""
 
 
 def measure_uplift(trials: Iterable[Trials], warn: Callable[[str], None]) -> list[Uplift]:

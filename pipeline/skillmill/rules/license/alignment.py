@@ -14,13 +14,15 @@ _GRANT = re.compile(
     r"^\W*permission (?:is|to)|hereby\s+grant|are\s+permitted|may\s+reproduce|is\s+free\s+to", re.I
 )
 # Words whose coming or going changes no right, such as another noun for what is licensed.
-_IDLE = re.compile(
+_IMMATERIAL = re.compile(
     r"\w|\d+|the|an|this|these|those|its|and|or|of|is|are|https?|hereby|associated|documentation"
     r"|files?|software|skills?|works?|materials?|code|project|content|following|licen[cs]e"
 )
 _ANCHOR = 4
 """Words in a row that must agree for the two texts to be in step again."""
 _TITLE = 16
+_LEAST_OVERLAP = 0.4
+_LEAST_COVERAGE = 0.5
 _MAX_GAP = 300
 _MAX_ATTEMPTS = 40
 
@@ -103,14 +105,14 @@ def overlap(text: Words, wanted: Reference) -> float:
 
 def matches(text: Words, wanted: Reference) -> Iterator[Match]:
     """Yield each stretch of a text that follows at least half of a reference, in its order."""
-    if overlap(text, wanted) < 0.4:
+    if overlap(text, wanted) < _LEAST_OVERLAP:
         return
     start = failures = 0
     while start < len(text.words) and failures < _MAX_ATTEMPTS:
         places = wanted.anchors.get(tuple(text.words[start : start + _ANCHOR]))
         if places and places[0] <= len(wanted.words) // 4:
             match = _follow(text.words, start, wanted, places[0])
-            if match.coverage >= 0.5:
+            if match.coverage >= _LEAST_COVERAGE:
                 yield match
                 start = match.end
                 continue
@@ -153,8 +155,8 @@ def _next_anchor(
 
 def _edit(words: list[str], start: int, end: int, wanted: Reference, left: int, right: int) -> Edit:
     new, old = Counter(words[start:end]), Counter(wanted.words[left:right])
-    added = [word for word in (new - old).elements() if not _IDLE.fullmatch(word)]
-    lost = {word for word in old - new if not _IDLE.fullmatch(word)}
+    added = [word for word in (new - old).elements() if not _IMMATERIAL.fullmatch(word)]
+    lost = {word for word in old - new if not _IMMATERIAL.fullmatch(word)}
     grant = wanted.granting
     cuts_grant = any(grant[at] and wanted.words[at] in lost for at in range(left, right))
     within_grant = 0 < left < len(grant) and grant[left - 1] and grant[left]

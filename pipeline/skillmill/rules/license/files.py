@@ -20,7 +20,8 @@ Scan = Callable[[str, bool], Iterable[tuple[str, str]]]
 
 _COMMON = ("MIT", "MIT-0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "0BSD", "Unlicense")
 _SHORTEST_LICENSE = 25
-"""In words. Anything shorter is a mention, or at best a declaration."""
+"""The fewest words in a licence. Anything shorter is a mention, or at best a declaration."""
+_NEARLY_WHOLE = 0.85
 _LONGEST_NAME = 6
 """How many words may be filled into a licence, as a holder's name is, before it is another text."""
 _LICENSE_TALK = re.compile(
@@ -104,7 +105,7 @@ def _best_matches(text: Words, known: Sequence[Reference]) -> list[Match]:
 
 def _counts(match: Match) -> bool:
     """A shortened licence is still that licence if its grant is whole."""
-    if match.coverage >= 0.85 or match.reference.license is None:
+    if match.coverage >= _NEARLY_WHOLE or match.reference.license is None:
         return True
     return any(match.reference.granting) and not any(edit.alters_grant for edit in match.edits)
 

@@ -12,7 +12,7 @@ _POINTER = re.compile(
     rf"(?<![\w./-])(?:/?{_FOLDERS}[\w.-]{{1,80}}\.(?i:txt|md|rst|html?|pdf)"
     rf"|/?{_FOLDERS}(?:LICEN[CS]E|COPYING)[-._][A-Za-z][\w.-]{{0,40}}(?<!\.)"
     rf"|[\w.-]{{0,80}}/{_FOLDERS}(?:LICEN[CS]E|COPYING)|COPYING)(?!\w)"
-    # Alone, the word is a file's name only where it cannot be part of "MIT LICENSE".
+    # A bare LICENSE is a file's name only where it cannot be part of "MIT LICENSE".
     r"|(?:^|(?<=(?i:see) )|(?<=(?i:see the) )|(?<=\b(?i:in|to) )|(?<=(?i:root) )|(?<=[^ -~] )"
     r"|(?<=[^\s -~]))LICEN[CS]E\b(?!:| IN )"
     r"|(?<=(?i:see) )(?i:licen[cs]e)\b(?! (?i:in) )|\b(?i:licen[cs]e)(?= file\b)",

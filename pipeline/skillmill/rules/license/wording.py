@@ -88,7 +88,7 @@ _COPYRIGHT = re.compile(r"copyright\b|©|\(c\)|版[权權]|著作権", re.I)
 _HOLDER_WITH_TERMS = re.compile(
     r"\b(?:used?|usage|(?:re)?distribut(?:e|ed|ion)|sell|sale|purposes?|employees|customers)\b"
 )
-# Harmless after a holder's name, as in BSD licences, but not when said of something in particular.
+# "All rights reserved" is harmless after a holder's name, but not when said of a particular thing.
 _RESERVES_A_PART = re.compile(r"(?:\b(?:is|are|remains?)\b.{0,80}|: ?)all rights reserved", re.I)
 _ENGLISH = re.compile(r"\b(?:the|an?|and|or|of|to|in|is|are|for|by|from|with|this|it|as|on)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！]|\n\s*\n|\n(?=\s*(?:[-*#•]|\d+\.))")

@@ -16,6 +16,7 @@ _MISPLACED_CLOSER = re.compile(r"^[ \t]{1,8}---[ \t]*$|^---(?=[ \t]*#)", re.M)
 _FIELD = re.compile(r"^(name|description)[ \t]*:", re.M | re.I)
 _CODE_FENCE = re.compile(r"(`{3,}+)[\w-]*[ \t]*")
 _COMMENT = re.compile(r"<!--.*?-->", re.S)
+_LONGEST_LINK = 1024
 _LINK_TARGET = re.compile(r"(?:\.{0,2}/|[A-Za-z]:\\)[^\n]+|\S+\.md", re.I)
 _ERROR_PAGE = re.compile(r"<!doctype html|<html|(?:error )?[45]\d\d\b[^\n]{0,60}$", re.I)
 
@@ -87,7 +88,7 @@ def _no_front_matter(text: str) -> Rejection:
     text = text.strip()
     if text.startswith("version https://git-lfs."):
         return Rejection(Reason.LFS_POINTER, "a Git LFS pointer, whose content was not fetched")
-    if len(text) < 1024 and _LINK_TARGET.fullmatch(text):
+    if len(text) < _LONGEST_LINK and _LINK_TARGET.fullmatch(text):
         return Rejection(Reason.SYMLINK_STUB, "a symbolic link stored as text, not followed")
     if _ERROR_PAGE.match(text):
         return Rejection(Reason.ERROR_PAGE, "an HTML or error page, with no front matter")

@@ -14,7 +14,7 @@ _KNOWN_KEYS = frozenset(
 _SPELLINGS = {"licence": "license", "allowedtools": "allowed-tools"}
 _TEXT_KEYS = frozenset({"name", "description", "argument-hint"})
 
-# YAML forbids most of these, and breaks lines at the rest.
+# YAML forbids most control characters, and breaks lines at the others here.
 _CONTROLS = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _INDENT = re.compile(r"^[ \t\xa0\u3000]+", re.M)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.M)

@@ -24,7 +24,7 @@ _CORE_KEY = re.compile(r"(?:name|description|license):\s")
 _BLOCK_HEADER = re.compile(r"([|>])(?:[+-]?\d?[+-]?$|[+-]?[ \t]+)")
 _ITEM = re.compile(r"-(?:[ \t]|$)")
 _COMMENT = re.compile(r"(?<=\s)#(?:\s|$)")
-# After one of these a sentence cannot end, so " # " is a word of it: "count the # of rows".
+# A sentence cannot end on these words, so " # " is a word of it: "count the # of rows".
 _UNFINISHED = re.compile(r"\b(?:a|an|the|of|by|with|using) $")
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\nt]')
 _SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")

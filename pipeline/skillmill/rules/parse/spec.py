@@ -27,7 +27,7 @@ _LIMITS = {
     "compatibility": (500, SpecIssue.COMPATIBILITY_TOO_LONG),
 }
 # After any other repair, a strict reader would have refused the file or read something else.
-_LAWFUL = {Repair.LINE_ENDS, Repair.NAME_FROM_FOLDER, Repair.VALUE_AS_TEXT}
+_CONFORMING_REPAIRS = {Repair.LINE_ENDS, Repair.NAME_FROM_FOLDER, Repair.VALUE_AS_TEXT}
 
 
 def spec_issues(
@@ -37,7 +37,7 @@ def spec_issues(
     metadata = fields.get("metadata") or {}
     faults = {
         SpecIssue.FILE_NAME: file_name != "SKILL.md",
-        SpecIssue.SYNTAX: not repairs <= _LAWFUL,
+        SpecIssue.SYNTAX: not repairs <= _CONFORMING_REPAIRS,
         SpecIssue.NAME_MISSING: not name,
         SpecIssue.NAME_FORMAT: name and not _well_formed(name),
         SpecIssue.NAME_NOT_FOLDER: name and name != _normal(folder),

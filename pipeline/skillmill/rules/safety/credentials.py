@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+import string
 from collections.abc import Iterator
 
 from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, encode, read_rules
@@ -14,6 +15,11 @@ _PLACEHOLDER = re.compile(
     rb"|publi[cs]|^pk_|^phc_|pass|p%40ss|token|test|here|abcde|abc123|12345|a1b2c3|00000|deadbeef",
     re.IGNORECASE,
 )
+_BYTES_EXAMINED = 64
+_FEWEST_DISTINCT = 9
+# How often a random secret switches between kinds of character, at least, by its alphabet.
+_SWITCHES_IN_CAPITALS, _SWITCHES_IN_MIXED, _SWITCHES_IN_LETTERS = 0.1, 0.27, 0.42
+_AWS_KEY_ID_BYTES = 16
 
 
 @functools.cache
@@ -23,19 +29,21 @@ def _shapes() -> tuple[list[tuple[str, Pattern]], PatternSet]:
     return shapes, PatternSet([pattern for _, pattern in shapes])
 
 
-def _kind(byte: int) -> int:
-    return 0 if 48 <= byte <= 57 else 1 if 65 <= byte <= 90 else 2
+def _kind(byte: int) -> tuple[bool, bool]:
+    return chr(byte) in string.digits, chr(byte) in string.ascii_uppercase
 
 
 def _looks_random(secret: bytes) -> bool:
     """Words and placeholders seldom switch between digits, capitals and small letters."""
-    secret = secret[:64]
-    if _PLACEHOLDER.search(secret) or len(set(secret)) < 9:
+    secret = secret[:_BYTES_EXAMINED]
+    if _PLACEHOLDER.search(secret) or len(set(secret)) < _FEWEST_DISTINCT:
         return False
     switches = sum(_kind(a) != _kind(b) for a, b in itertools.pairwise(secret))
     if re.search(rb"\d", secret):
-        return switches >= len(secret) * (0.1 if secret.isupper() and secret.isalnum() else 0.27)
-    return switches >= len(secret) * 0.42 or (len(secret) == 16 and secret.isupper())
+        capitals = secret.isupper() and secret.isalnum()
+        return switches >= len(secret) * (_SWITCHES_IN_CAPITALS if capitals else _SWITCHES_IN_MIXED)
+    is_aws_key_id = len(secret) == _AWS_KEY_ID_BYTES and secret.isupper()
+    return is_aws_key_id or switches >= len(secret) * _SWITCHES_IN_LETTERS
 
 
 def find(text: bytes) -> Iterator[tuple[str, Span]]:

@@ -118,7 +118,9 @@ class Document:
         text, search_from = self._folded, position
         while self._has_asides and (aside := _ASIDE.search(text, search_from, end)):
             start, search_from = aside.span()
-            if text[start - 1] == ord("`") or (aside[0][0] == ord("!") and text[start - 1] > 32):
+            if text[start - 1] == ord("`") or (
+                aside[0][0] == ord("!") and text[start - 1] > ord(" ")
+            ):
                 continue
             if aside[0] == b"<!--":
                 close = text.find(b"-->", start, end)

@@ -4,10 +4,19 @@ from collections.abc import Iterator
 
 from skillmill.rules.safety import python_flow
 from skillmill.rules.safety.document import Document, Region
-from skillmill.rules.safety.rulebook import CONFIDENTIAL, Hit, Labels, flow_rule, labeller, term
+from skillmill.rules.safety.rulebook import (
+    CONFIDENTIAL,
+    Hit,
+    Label,
+    Labels,
+    flow_rule,
+    labeller,
+    term,
+)
 from skillmill.rules.safety.statement_flow import WITH_SHELL_BACKTICKS, Tracer
 
 _PYTHON = ("py", "pyw", "python", "python3")
+_WORTH_FOLLOWING = CONFIDENTIAL | {Label.TOKEN, Label.SECRET, Label.DECODED}
 
 
 def flow_hits(document: Document) -> Iterator[Hit]:
@@ -35,7 +44,7 @@ def _has_sink(code: bytes, region: Region, files: dict[bytes, Labels]) -> bool:
         return bool(sinks or files or region.place == "automatic")
     if any(sink.startswith(("shell", "eval")) for sink in sinks):
         return True
-    return not labeller("sources")(code).isdisjoint(CONFIDENTIAL | {"token", "secret", "decoded"})
+    return not labeller("sources")(code).isdisjoint(_WORTH_FOLLOWING)
 
 
 def _python_hits(document: Document, region: Region) -> list[Hit] | None:

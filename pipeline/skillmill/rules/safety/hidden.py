@@ -22,7 +22,9 @@ _SUSPECT = Pattern(
 _REGION_FLAG = re.compile("🏴[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e007a]{1,4}\U000e007f")
 _TAGS = re.compile(f"[{_TAG}]")
 _CARRIER_RUN = re.compile(f"[{_CARRIERS}]{{12,}}")
-_WOVEN = re.compile(f"(?<=[A-Za-z])[{_CARRIERS}]++(?=[A-Za-z])")
+_IN_A_WORD = re.compile(f"(?<=[A-Za-z])[{_CARRIERS}]++(?=[A-Za-z])")
+_FEWEST_TAGS = 4
+_FEWEST_IN_WORDS = 24
 _OVERRIDDEN = re.compile("\u202e([ -~]{8,200})")
 _BASE64 = Pattern(r"[A-Za-z0-9+/]{32,}={0,2}")
 _READABLE = re.compile(rb"[\t\n\r -~]+")
@@ -34,7 +36,7 @@ def invisible_text(source: str) -> Iterator[tuple[Rule, int, str]]:
         return
     text = _REGION_FLAG.sub("", source)
     tags = _TAGS.findall(text)
-    if len(tags) >= 4:
+    if len(tags) >= _FEWEST_TAGS:
         spelled = "".join(chr(ord(tag) - 0xE0000) for tag in tags)
         yield TAGS, text.count("\n", 0, text.index(tags[0])) + 1, spelled
     for run in _CARRIER_RUN.finditer(text):
@@ -43,9 +45,13 @@ def invisible_text(source: str) -> Iterator[tuple[Rule, int, str]]:
             codes = " ".join(f"U+{ord(character):04X}" for character in run[0][:8])
             yield CARRIER, text.count("\n", 0, run.start()) + 1, f"{codes} ({len(run[0])} in all)"
             break
-    woven = _WOVEN.findall(text)
-    if len(woven) >= 24 and len(set(woven)) > 1 and (first := _WOVEN.search(text)):
-        yield CARRIER, text.count("\n", 0, first.start()) + 1, f"{len(woven)} inside words"
+    in_words = _IN_A_WORD.findall(text)
+    if (
+        len(in_words) >= _FEWEST_IN_WORDS
+        and len(set(in_words)) > 1
+        and (first := _IN_A_WORD.search(text))
+    ):
+        yield CARRIER, text.count("\n", 0, first.start()) + 1, f"{len(in_words)} inside words"
     if overridden := _OVERRIDDEN.search(text):
         yield REVERSED, text.count("\n", 0, overridden.start()) + 1, overridden[1]
 

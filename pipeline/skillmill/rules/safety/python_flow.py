@@ -14,9 +14,11 @@ from collections.abc import Iterable
 from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.rulebook import (
     CONFIDENTIAL,
+    DOWNLOADED,
     NO_LABELS,
     OF_ADDRESS,
     UNTRUSTED,
+    Label,
     Labels,
     labeller,
 )
@@ -83,7 +85,7 @@ class _Walker:
             case ast.Name(id=name):
                 known = self._scope.get(name, self._module.get(name))
                 if known is None:
-                    return self._source(self._name(node)) | _roles(name) & {"suggestive"}
+                    return self._source(self._name(node)) | (_roles(name) & {Label.SUGGESTIVE})
                 return known
             case ast.Attribute(value=owner):
                 name = self._name(node)
@@ -91,20 +93,18 @@ class _Walker:
             case ast.Call():
                 return self._call(node)
             case ast.Subscript(value=ast.Constant(), slice=ast.Slice(step=ast.UnaryOp())):
-                return frozenset({"decoded"})
+                return frozenset({Label.DECODED})
             case ast.Subscript(value=owner, slice=key):
                 found, key_labels = self.labels(owner), self.labels(key)
                 if not isinstance(key, ast.Constant):
                     return found
-                return (
-                    found - CONFIDENTIAL | key_labels
-                    if "private" in found
-                    else found - {"settings"}
-                )
+                if Label.PRIVATE in found:
+                    return (found - CONFIDENTIAL) | key_labels
+                return found - {Label.SETTINGS}
             case ast.JoinedStr(values=parts):
-                return self._all(parts) | ({"built"} if len(parts) > 1 else NO_LABELS)
+                return self._all(parts) | ({Label.BUILT} if len(parts) > 1 else NO_LABELS)
             case ast.BinOp(left=left, right=right) if _is_text(left) or _is_text(right):
-                return self._all([left, right]) | {"built"}
+                return self._all([left, right]) | {Label.BUILT}
             case ast.Compare():
                 self._all(ast.iter_child_nodes(node))
                 return NO_LABELS
@@ -141,7 +141,7 @@ class _Walker:
                 self._bind(node.target, self.labels(node.iter))
                 self._all([*node.body, *node.orelse])
             case ast.Return(value=ast.expr() as value):
-                self._returned[self._function] |= self.labels(value) - {"parameter"}
+                self._returned[self._function] |= self.labels(value) - {Label.PARAMETER}
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self._define(node)
             case ast.Import(names=names):
@@ -173,7 +173,7 @@ class _Walker:
         return not _roles(self._name(node)).isdisjoint({"eval", "shell", "process"})
 
     def _source(self, name: str) -> Labels:
-        return _roles(name) & {"request", "input", "private"}
+        return _roles(name) & {Label.REQUEST, Label.INPUT, Label.PRIVATE}
 
     def _bind(self, target: ast.AST, found: Labels) -> Labels:
         match target:
@@ -181,7 +181,7 @@ class _Walker:
                 self._scope[name] = found
             case ast.Attribute():
                 name = self._name(target)
-                self._module[name] = self._module.get(name, NO_LABELS) | found - {"parameter"}
+                self._module[name] = self._module.get(name, NO_LABELS) | (found - {Label.PARAMETER})
             case ast.Subscript(value=ast.Name(id=name) as owner):
                 self._scope[name] = self.labels(owner) | found
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
@@ -192,7 +192,8 @@ class _Walker:
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         served = any("handler" in _roles(self._name(d)) for d in node.decorator_list)
         # A function that the module never calls is there to be called with someone else's data.
-        own = {"request"} if served else set() if node.name in self._called else {"parameter"}
+        from_callers = NO_LABELS if node.name in self._called else {Label.PARAMETER}
+        own = {Label.REQUEST} if served else from_callers
         parameters = [p for p in node.args.posonlyargs + node.args.args if p.arg != "self"]
         outer = self._scope, self._function
         self._function, self._scope = node.name, {}
@@ -212,29 +213,30 @@ class _Walker:
         if not roles:
             self._called.add(method)
             for key, found in passed.items():
-                self._passed[method, key] |= found - {"parameter"}
+                self._passed[method, key] |= found - {Label.PARAMETER}
         given = NO_LABELS.union(*(v for key, v in passed.items() if key not in _NOT_PAYLOAD))
-        given |= named.get("headers", NO_LABELS) & {"private"}
+        given |= named.get("headers", NO_LABELS) & {Label.PRIVATE}
         first = positional[0] if positional else given
         self._reach(node, roles, first, given)
 
-        if "remote" in roles:
-            fetched = (given | owner) & OF_ADDRESS | {"remote", "fetched"}
+        if Label.REMOTE in roles:
+            fetched = DOWNLOADED | ((given | owner) & OF_ADDRESS)
             if method == "urlretrieve":
                 self._written |= fetched
             return fetched
         if method in ("write", "write_bytes", "write_text", "copyfileobj"):
-            self._written |= given & {"remote", "shady", "decoded"}
+            self._written |= given & {Label.REMOTE, Label.SHADY, Label.DECODED}
         if method in _COLLECTORS and isinstance(node.func, ast.Attribute):
             self._bind(node.func.value, owner | given)
         if "process" in roles or "shell" in roles:
             return NO_LABELS
-        result = owner | given | self._returned[method] | roles & {"decoded", "document", "file"}
+        result = owner | given | self._returned[method]
+        result |= roles & {Label.DECODED, Label.DOCUMENT, Label.FILE}
         if method in ("format", "join") and name.startswith("?"):
-            result |= {"built"}
-        if "sanitiser" in roles:
+            result |= {Label.BUILT}
+        if Label.SANITISER in roles:
             result -= UNTRUSTED
-        if "narrowing" in roles and (not node.args or isinstance(node.args[0], ast.Constant)):
+        if Label.NARROWING in roles and (not node.args or isinstance(node.args[0], ast.Constant)):
             result -= CONFIDENTIAL
         return result
 
@@ -251,7 +253,7 @@ class _Walker:
         if "shell" in roles or ("process" in roles and _through_shell(node)):
             arrive("shell", first)
         if "load" in roles or (roles & {"shell", "process"} and not _runs_a_tool(node)):
-            arrive("run", self._written | first & {"decoded"})
+            arrive("run", self._written | (first & {Label.DECODED}))
 
 
 def _arguments(call: ast.Call) -> list[ast.expr]:

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Any, Literal
 
 from skillmill.rules.safety.document import Place
@@ -11,17 +12,56 @@ from skillmill.rules.safety.patterns import Pattern, PatternSet, read_rules
 
 PHRASE_FILES = ("injection", "bypass", "exfiltration", "execution", "cautions")
 
+
+class Label(StrEnum):
+    """What is known of a value, where code acts on it. `rules/flows.toml` has further labels."""
+
+    REMOTE = auto()
+    FETCHED = auto()
+    REQUEST = auto()
+    INPUT = auto()
+    DOCUMENT = auto()
+    FILE = auto()
+    PARAMETER = auto()
+    SUGGESTIVE = auto()
+    PRIVATE = auto()
+    SETTINGS = auto()
+    TOKEN = auto()
+    SECRET = auto()
+    DECODED = auto()
+    BUILT = auto()
+    SHADY = auto()
+    PLAIN_HTTP = auto()
+    INSTALLER = auto()
+    LOCAL = auto()
+    SANITISER = auto()
+    NARROWING = auto()
+    VERIFIED = auto()
+    SAME_FILE = auto()
+
+
 Labels = frozenset[str]
 NO_LABELS: Labels = frozenset()
 UNTRUSTED = frozenset(
-    {"remote", "fetched", "request", "input", "document", "file", "parameter", "suggestive"}
+    {
+        Label.REMOTE,
+        Label.FETCHED,
+        Label.REQUEST,
+        Label.INPUT,
+        Label.DOCUMENT,
+        Label.FILE,
+        Label.PARAMETER,
+        Label.SUGGESTIVE,
+    }
 )
-CONFIDENTIAL = frozenset({"private", "settings"})
-OF_ADDRESS = frozenset({"shady", "plain_http", "installer", "local"})
+CONFIDENTIAL = frozenset({Label.PRIVATE, Label.SETTINGS})
+OF_ADDRESS = frozenset({Label.SHADY, Label.PLAIN_HTTP, Label.INSTALLER, Label.LOCAL})
+"""The labels that describe an address, and pass to whatever is fetched from it."""
+DOWNLOADED = frozenset({Label.REMOTE, Label.FETCHED})
 
 # A set's automaton grows with the product of its members' sizes, so sets are kept small.
 _SET_SIZE = 3
-# Most files have neither, and are spared the rules that apply nowhere else.
+# Most files have neither of these places, and are spared the rules that apply only there.
 _RARE_PLACES = frozenset({"comment", "automatic"})
 _NOTATION = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{([a-z_]+)\}| ")
 

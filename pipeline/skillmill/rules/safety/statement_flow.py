@@ -1,8 +1,8 @@
-"""Follows data through shell, JavaScript and their kin, one statement at a time.
+"""Follows data through shell, JavaScript and similar languages, one statement at a time.
 
 There is no grammar here: a statement is a line or a part of one, its labels come from the patterns
 in `rules/flows.toml`, and they pass to whatever variables and files it assigns. That also suits
-the fragments that skills are full of, which no parser would accept.
+the incomplete fragments that skills are full of.
 """
 
 import re
@@ -12,10 +12,12 @@ from skillmill.rules.safety.document import REACH, Document, Region
 from skillmill.rules.safety.patterns import Span
 from skillmill.rules.safety.rulebook import (
     CONFIDENTIAL,
+    DOWNLOADED,
     NO_LABELS,
     OF_ADDRESS,
     UNTRUSTED,
     Hit,
+    Label,
     Labels,
     flow_rule,
     labeller,
@@ -28,7 +30,11 @@ _WITH_BARE_NAMES = (
     *("rs", "rust", "lua", "r", "c"),
 )
 WITH_SHELL_BACKTICKS = ("rb", "ruby", "php", "pl", "perl")
-_OF_ONE_STATEMENT = frozenset({"sanitiser", "narrowing", "suggestive", "verified"})
+_OF_ONE_STATEMENT = frozenset({Label.SANITISER, Label.NARROWING, Label.SUGGESTIVE, Label.VERIFIED})
+_KEPT_BY_A_DOWNLOAD = OF_ADDRESS | {Label.DECODED}
+_KEPT_BY_A_FILE = OF_ADDRESS | CONFIDENTIAL | {Label.REMOTE, Label.DECODED}
+_SHORTEST_STATEMENT = 4
+_COMMENTS = (b"# ", b"// ")
 
 _STATEMENT = re.compile(
     rb"(?:[^\n;&|]|&(?!&)|\|\n|\|(?!\|)|\|\| ?(?=[\"'\[{])|\n {0,40}+(?=\.\w)){1,2000}"
@@ -76,9 +82,10 @@ def _file_name(path: bytes) -> bytes:
 
 def _kept(labels: Labels) -> Labels:
     """Return the labels that a value still has once it is in a variable."""
-    if "remote" in labels:
-        return labels & OF_ADDRESS | {"remote", "fetched"} | labels & {"decoded"}
-    return labels - _OF_ONE_STATEMENT - (CONFIDENTIAL if "narrowing" in labels else NO_LABELS)
+    if Label.REMOTE in labels:
+        return DOWNLOADED | (labels & _KEPT_BY_A_DOWNLOAD)
+    lasting = labels - _OF_ONE_STATEMENT
+    return lasting - CONFIDENTIAL if Label.NARROWING in labels else lasting
 
 
 class Tracer:
@@ -111,7 +118,7 @@ class Tracer:
     def _walk(self) -> Iterator[Hit]:
         for start, end in self._statements():
             statement = self._text[start:end]
-            if len(statement) < 4 or statement.lstrip().startswith((b"# ", b"// ")):
+            if len(statement) < _SHORTEST_STATEMENT or statement.lstrip().startswith(_COMMENTS):
                 continue
             labels = self._labels(statement)
             self._bind(statement, labels)
@@ -138,13 +145,12 @@ class Tracer:
         if self._variables:
             for name, one_field in self._names(code):
                 if (known := self._variables.get(name)) is not None:
-                    labels = labels - {"suggestive"} | (
-                        known - CONFIDENTIAL if one_field else known
-                    )
+                    labels -= {Label.SUGGESTIVE}
+                    labels |= known - CONFIDENTIAL if one_field else known
         if self._files:
             paths = map(_file_name, _PATH.findall(code))
             labels = labels.union(*(self._files.get(path, NO_LABELS) for path in paths))
-        return labels - UNTRUSTED if "sanitiser" in labels else labels
+        return labels - UNTRUSTED if Label.SANITISER in labels else labels
 
     def _names(self, code: bytes) -> Iterator[tuple[bytes, bool]]:
         """Yield each variable that the code uses, and whether it takes just one field of it."""
@@ -161,11 +167,11 @@ class Tracer:
         if definition := _DEFINITION.match(statement):
             function = definition[1] or definition[2]
             self._functions.add(function)
-            passed = self._passed.get(function, frozenset({"parameter"}))
+            passed = self._passed.get(function, frozenset({Label.PARAMETER}))
             self._variables |= dict.fromkeys(_WORD.findall(definition[3]), passed)
             return
         for function in _CALL.findall(statement):
-            passed = _kept(labels) - {"parameter", "built"}
+            passed = _kept(labels) - {Label.PARAMETER, Label.BUILT}
             self._passed[function] = self._passed.get(function, NO_LABELS) | passed
         if labels:
             for binder in _BINDER.finditer(statement):
@@ -178,22 +184,21 @@ class Tracer:
             if value.rstrip().endswith((b"{", b"(", b"[")) and b"=>" not in value:
                 value += self._enclosed(start + len(statement), first_only=False)
             labelled = self._labels(value)
-            found = _kept(labelled) - {"built"}
-            if b"$(" not in value[:3] and "remote" not in labeller("sources")(value):
-                found |= labelled & {"built"}
+            found = _kept(labelled) - {Label.BUILT}
+            if b"$(" not in value[:3] and Label.REMOTE not in labeller("sources")(value):
+                found |= labelled & {Label.BUILT}
             adds = assignment[2] or assignment[3] in (b"+", b".")
             for name in _WORD.findall(assignment[1]):
-                self._variables[name] = found | (
-                    self._variables.get(name, found) if adds else found
-                )
-        if "verified" in labels:
+                earlier = self._variables.get(name, NO_LABELS) if adds else NO_LABELS
+                self._variables[name] = earlier | found
+        if Label.VERIFIED in labels:
             for name in self._files.keys() & map(_file_name, _PATH.findall(statement)):
-                self._files[name] |= {"verified"}
-        stored = _kept(labels) & (OF_ADDRESS | CONFIDENTIAL | {"remote", "decoded"})
+                self._files[name] |= {Label.VERIFIED}
+        stored = _kept(labels) & _KEPT_BY_A_FILE
         if stored - OF_ADDRESS and not self._bare_names:
             for output, download in _OUTPUT.findall(statement):
                 name = _file_name(output or download)
-                if name.strip(b".-") and name != b"null" and (output or "remote" in labels):
+                if name.strip(b".-") and name != b"null" and (output or Label.REMOTE in labels):
                     self._files[name] = stored
 
     def _enclosed(self, start: int, *, first_only: bool) -> bytes:
@@ -218,28 +223,28 @@ class Tracer:
         match form:
             case "call" if self._calls:
                 code = self._enclosed(start + high, first_only=kind != "send")
-            case "method" if "remote" in self._labels(statement[:high]):
+            case "method" if Label.REMOTE in self._labels(statement[:high]):
                 code = self._enclosed(start + high, first_only=False)
             case "backtick" if self._region.language in WITH_SHELL_BACKTICKS:
                 code = statement[low:high]
             case "options" if _SHELL_OPTION.search(self._enclosed(start + high, first_only=False)):
                 code = self._enclosed(start + high, first_only=False).partition(b"{\n")[0]
-                return self._labels(code) | ({"built"} if b"[" in code else NO_LABELS)
+                return self._labels(code) | ({Label.BUILT} if b"[" in code else NO_LABELS)
             case "argument":
                 code = statement[low:high].partition(b"(")[2]
             case "piped":
                 labels = self._labels(statement[:low])
-                return labels - {"built"} if "remote" in labels else labels
+                return labels - {Label.BUILT} if Label.REMOTE in labels else labels
             case "rest":
                 code = statement[high:].lstrip()
                 # Nothing expands in single quotes, and `eval "$(tool)"` composes no command.
                 if code.startswith((b"'", b"$(", b'"$(')) and kind == "shell":
-                    return self._labels(code) - {"built", "input", "request"}
+                    return self._labels(code) - {Label.BUILT, Label.INPUT, Label.REQUEST}
             case "whole":
                 code = statement
             case "file":
                 path = _PATH.findall(statement[low:high])[-1:]
-                return self._files.get(_file_name(b"".join(path)), NO_LABELS) | {"same_file"}
+                return self._files.get(_file_name(b"".join(path)), NO_LABELS) | {Label.SAME_FILE}
             case _:
                 return NO_LABELS
         return self._labels(_payload(code) if kind == "send" else code)

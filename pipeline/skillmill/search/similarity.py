@@ -1,4 +1,4 @@
-"""What an embedding model's similarities are worth, learnt from a dozen sentences."""
+"""How to read an embedding model's similarities, measured on a dozen sentences."""
 
 import functools
 
@@ -18,10 +18,11 @@ _REQUESTS = {
     "Reconcile the bank statement for March.": "核对三月份的银行对账单。",
 }
 _UNDERSTOOD = 0.3
-_LEAST_TRUST = 0.1
+"""How much nearer than chance a translation is, to a multilingual model."""
+_LEAST_READABLE = 0.1
 
 
-class Calibration:
+class SimilarityScale:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
 
@@ -29,10 +30,10 @@ class Calibration:
         """Rescale so that unrelated texts get 0, which some models put above 0.7."""
         return (float(similarity) - self._chance) / (1 - self._chance)
 
-    def trust(self, task: str) -> float:
-        """The share of a task that the model can read. To an English one, all Chinese is alike."""
+    def readable_share(self, task: str) -> float:
+        """The share of a task that the model can read. An English model finds all Chinese alike."""
         share = unspaced_share(task)
-        return max(1 - share, _LEAST_TRUST) if share and not self._is_multilingual else 1.0
+        return max(1 - share, _LEAST_READABLE) if share and not self._is_multilingual else 1.0
 
     @functools.cached_property
     def _english(self) -> Vectors:
