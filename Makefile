@@ -16,6 +16,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Pin what pyproject.toml's ranges resolve to, keeping the pins that still fit. Needs uv.
 lock:

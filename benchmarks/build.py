@@ -13,7 +13,7 @@ from pathlib import Path
 
 import polars as pl
 from corpus import edit, skill_files
-from dedup_speed import text_tiers
+from dedup_speed import text_methods
 from measure import Measurement, measure
 
 import skillmill
@@ -131,8 +131,8 @@ def main() -> None:
             peer = datatrove(args.datatrove, scratch / "cold", scratch)
             print(f"datatrove's MinHash: {peer.seconds:.1f} s, peak {peer.peak_gb():.2f} GB")
             print(f"  the cold build took {cold.seconds / peer.seconds:.2f} of that time")
-            tiers = text_tiers(args.corpus, shutil.copytree(scratch / "cold", scratch / "tiers"))
-            print(f"  our exact and MinHash tiers: {tiers:.1f} s, x{peer.seconds / tiers:.1f}")
+            ours = text_methods(args.corpus, shutil.copytree(scratch / "cold", scratch / "methods"))
+            print(f"  our exact and MinHash dedup: {ours:.1f} s, x{peer.seconds / ours:.1f}")
         if args.rebuilds:
             rebuilds(args.corpus, scratch, cold)
         if args.large:

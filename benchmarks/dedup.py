@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from dedup_corpus import filtered_rows, open_run
+from dedup_corpus import filtered_rows, link_texts, open_run
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
@@ -21,7 +21,7 @@ import skillmill
 from skillmill.core.records import skill_id
 from skillmill.core.settings import PROFILE_MODELS
 from skillmill.engine.run import Run
-from skillmill.models.encoders import DEFAULT_MODEL
+from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
 from skillmill.stages.dedup import sketches, steps
 from skillmill.stages.dedup.corpus import load
 from skillmill.stages.dedup.features import Features, measure
@@ -77,7 +77,7 @@ def sides(pairs: pl.DataFrame, table: pl.DataFrame) -> list[pl.DataFrame]:
 def labelled_texts(run: Run, rows: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     labelled = rows.filter(pl.col("skill_id").is_in(pl.concat([pairs["a"], pairs["b"]]).implode()))
     texts = shards.read(run.layout, labelled, ["name", "description", "body", "body_hash"])
-    return texts.with_columns(vector=pl.Series(embed_rows(run, labelled)))
+    return texts.with_columns(vector=pl.Series(embed_rows(run.layout, labelled, default_encoder())))
 
 
 def gather_evidence(run: Run, rows: pl.DataFrame, pairs: pl.DataFrame) -> Evidence:
@@ -138,7 +138,7 @@ def cross_validate(
     texts, meanings, alone = (np.zeros(len(pairs), bool) for _ in range(3))
     for train, test in GroupKFold(FOLDS).split(evidence.cosine, groups=pairs["group"]):
         model = fit(evidence, train)
-        linked = steps.link_texts(run, rows, model)
+        linked = link_texts(run, rows, model)
         texts[test] = same_cluster(pairs[test], linked)
         meanings[test] = same_cluster(pairs[test], steps.link_meanings(run, linked, model))
         alone[test] = evidence.alone[test] @ list(model.weights.values()) + model.bias >= 0
@@ -200,7 +200,7 @@ def main() -> None:
         SHIPPED.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
 
     rules = baselines(run, rows, pairs, evidence) | cross_validate(run, rows, pairs, evidence)
-    shipped = steps.link_meanings(run, steps.link_texts(run, rows))
+    shipped = steps.link_meanings(run, link_texts(run, rows))
     rules["same cluster, shipped model"] = same_cluster(pairs, shipped)
     if options.built:
         with skillmill.open_warehouse(options.built) as warehouse:

@@ -10,6 +10,8 @@ from skillmill.engine.run import Run
 from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
+from skillmill.stages.dedup import steps
+from skillmill.stages.dedup.model import Model
 from skillmill.stages.filter.steps import filter_rows
 from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse.layout import Layout
@@ -17,6 +19,11 @@ from skillmill.warehouse.layout import Layout
 
 def open_run(scratch: Path) -> Run:
     return Run(layout=Layout(str(scratch.resolve())), settings=Settings(license_policy="any"))
+
+
+def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
+    """Cluster by the exact and MinHash methods, and rank, as a build does before it embeds."""
+    return steps.rank_members(run, steps.link_texts(run, rows, model))
 
 
 def filtered_rows(run: Run, corpus: Path) -> pl.DataFrame:

@@ -8,11 +8,11 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from dedup_corpus import filtered_rows, open_run
+from dedup_corpus import filtered_rows, link_texts, open_run
 
 from skillmill.index import vectors
-from skillmill.models.encoders import DEFAULT_MODEL
-from skillmill.stages.dedup import merging, steps
+from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
+from skillmill.stages.dedup import merging
 from skillmill.stages.dedup.model import shipped_model
 from skillmill.stages.shared.embeddings import embed_rows
 
@@ -31,21 +31,21 @@ def main() -> None:
     options = parser.parse_args()
 
     run = open_run(options.scratch)
-    rows = steps.link_texts(run, filtered_rows(run, options.corpus))
-    leaders = embed_rows(run, merging.leaders(run, rows).sort("skill_id"))
-    queries, others = leaders[:QUERIES], leaders[QUERIES:]
+    rows = link_texts(run, filtered_rows(run, options.corpus))
+    survivors = embed_rows(run.layout, rows.filter(rank=0).sort("skill_id"), default_encoder())
+    queries, others = survivors[:QUERIES], survivors[QUERIES:]
     wanted = merging.NEIGHBOURS + 1
     nominates = shipped_model().embeddings[DEFAULT_MODEL].nominates
 
     with mock.patch.multiple(vectors, EXACT_UP_TO=np.inf):
-        cosines, nearest = vectors.build_index(leaders).search(queries, wanted)
+        cosines, nearest = vectors.build_index(survivors).search(queries, wanted)
         answers = vectors.build_index(others).search(queries, ANSWERS)[1]
     with mock.patch.multiple(vectors, EXACT_UP_TO=0, ALL_PAIRS_UP_TO=0):
-        found = vectors.neighbours(leaders, wanted)[1][:QUERIES]
+        found = vectors.neighbours(survivors, wanted)[1][:QUERIES]
         answered = vectors.build_index(others).search(queries, ANSWERS)[1]
 
     another = nearest != np.arange(len(queries))[:, None]
-    print(f"{len(leaders):,} vectors, {len(queries):,} of them asked about")
+    print(f"{len(survivors):,} vectors, {len(queries):,} of them asked about")
     for least in (nominates, 0.9):
         recall = found_share(found, nearest, another & (cosines >= least))
         print(f"neighbours at cosine {least:.2f} or more: {recall:.3f}")

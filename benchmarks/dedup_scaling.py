@@ -23,7 +23,7 @@ from dedup_corpus import open_run
 from skillmill.core.records import digest, skill_id
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
-from skillmill.rules.parse.skill import fingerprint
+from skillmill.rules.parse.skill import body_hash
 from skillmill.stages.dedup import steps
 from skillmill.warehouse import parquet, shards, storage
 
@@ -73,7 +73,7 @@ def write_shard(run: Run, make: Callable[[int], Text], numbers: range) -> pl.Dat
         )
         rows.append(
             {"skill_id": identity, "repo": "made/up", "tier": "community", "path": path}
-            | {"content_hash": content, "shard": shard, "body_hash": fingerprint(body)}
+            | {"content_hash": content, "shard": shard, "body_hash": body_hash(body)}
             | {"body_chars": len(body), "bundled_files": 0}
         )
     table = pa.Table.from_pylist(records, shards.SCHEMA)

@@ -15,7 +15,7 @@ from dedup_corpus import filtered_rows, open_run
 
 from skillmill.engine.pool import cores
 from skillmill.engine.run import Run
-from skillmill.rules.parse.skill import fingerprint
+from skillmill.rules.parse.skill import body_hash
 from skillmill.stages.dedup import steps
 from skillmill.warehouse import shards
 
@@ -25,10 +25,10 @@ BATCH = 512
 def hash_and_sign(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """A build takes fingerprints while it parses; here they are taken again, to be counted."""
     bodies = shards.read(run.layout, rows, ["body"])["body"]
-    return steps.sign_rows(run, rows.with_columns(body_hash=pl.Series(map(fingerprint, bodies))))
+    return steps.sign_rows(run, rows.with_columns(body_hash=pl.Series(map(body_hash, bodies))))
 
 
-def text_tiers(corpus: Path, scratch: Path) -> float:
+def text_methods(corpus: Path, scratch: Path) -> float:
     """Return the seconds that they take on a corpus's distinct bodies."""
     run = open_run(scratch)
     rows = filtered_rows(run, corpus).sort("repo", "path")

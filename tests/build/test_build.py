@@ -93,7 +93,7 @@ def test_a_cluster_with_no_releasable_member_is_not_judged(tmp_path):
 def test_rows_do_not_depend_on_batches_or_workers(sample_warehouse, tmp_path, monkeypatch):
     monkeypatch.setattr(listings, "PART_SIZE", 5)
     monkeypatch.setattr("skillmill.engine.rows.PART_SIZE", 3)
-    monkeypatch.setattr("skillmill.stages.emit.parts.SKILLS_PER_PART", 4)
+    monkeypatch.setattr("skillmill.stages.emit.steps.SKILLS_PER_PART", 4)
     shutil.copytree(sample_warehouse / "private" / "cache", tmp_path / "w" / "private" / "cache")
     shutil.copy(sample_warehouse / "skillmill.json", tmp_path / "w")
     for kind in (tmp_path / "w" / "private" / "cache").iterdir():

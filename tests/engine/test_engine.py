@@ -9,8 +9,8 @@ from skillmill import RunError, UsageError
 from skillmill.engine import pool, runners
 from skillmill.engine.pipeline import execute, map_items
 from skillmill.engine.rows import from_dicts
-from skillmill.engine.run import Run, conserving
-from skillmill.engine.transforms import EachBatch
+from skillmill.engine.run import Each, Run, conserving
+from skillmill.engine.transforms import Apply
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +52,7 @@ def test_a_worker_that_dies_fails_the_run_and_does_not_hang_it(layout):
     run = Run(layout=layout, workers=2)
     batch = from_dicts([{"skill_id": "a"}]).select("skill_id").to_arrow()
     with pytest.raises(RunError, match="a worker process died in the judge stage"):
-        execute(run, lambda p: p | beam.Create([batch]) | EachBatch(run, "judge", "die", die))
+        execute(run, lambda p: p | beam.Create([batch]) | Apply(run, Each("judge: die", die)))
 
 
 @pytest.mark.parametrize(

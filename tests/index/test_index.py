@@ -10,7 +10,7 @@ from skillmill.index import postings
 from skillmill.index.terms import count_terms
 from skillmill.search.lexical import Lexicon
 from skillmill.search.passages import split_passages
-from skillmill.stages.emit.terms import lexical_index, prepare_terms
+from skillmill.stages.emit.indexes import cache_terms, lexical_index
 from support import parsed_rows, write_skill
 
 WORDS = st.lists(st.sampled_from(["pdf", "tables", "the", "orbit", "发票", "readFile"]), max_size=9)
@@ -85,12 +85,12 @@ def test_the_index_does_not_depend_on_batching_and_is_rebuilt_from_the_cache(
     for name in ("alpha", "beta", "gamma"):
         write_skill(tmp_path / "repo" / name)
     rows = parsed_rows(run, {"one": tmp_path / "repo", "copy": tmp_path / "repo"})
-    prepare_terms(run, rows[2:3])
-    first = lexical_index(run, rows)
+    cache_terms(run.layout, rows[2:3])
+    first = lexical_index(run.layout, rows)
     monkeypatch.delattr(postings, "skill_entries")
-    assert lexical_index(run, rows) == first
-    assert lexical_index(run, rows.reverse()) != first
-    assert lexical_index(run, rows.clear()) == postings.encode(index([]))
+    assert lexical_index(run.layout, rows) == first
+    assert lexical_index(run.layout, rows.reverse()) != first
+    assert lexical_index(run.layout, rows.clear()) == postings.encode(index([]))
 
 
 @given(st.text(st.sampled_from("ab 1.\n#`。发"), max_size=900))

@@ -68,7 +68,7 @@ def test_trained_weights_are_measured_and_then_judge_new_skills(labelled, tmp_pa
 def test_a_model_without_labels_stays_as_shipped(labelled, tmp_path):
     outcome = train(tmp_path, [{**label, "category": None, "utility": None} for label in labelled])
     assert [figure["model"] for figure in json.loads(outcome.out)] == ["robustness"]
-    mine, shipped = models.load_weights(str(tmp_path / "mine.npz")), models.load_weights()
+    mine, shipped = models.load_weights((tmp_path / "mine.npz").read_bytes()), models.load_weights()
     assert np.array_equal(mine["category"].term_weights, shipped["category"].term_weights)
 
 

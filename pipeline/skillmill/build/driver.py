@@ -26,10 +26,11 @@ from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.dedup.deny import parse_entry
 from skillmill.stages.judge.steps import check_judge
-from skillmill.stages.shared.embeddings import run_encoder
+from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import journal, listings, storage, writing
 from skillmill.warehouse.layout import DEFAULT_WAREHOUSE, MANIFEST, Layout
 from skillmill.warehouse.releases import Location
+from skillmill.warehouse.replies import Replies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +75,7 @@ def build(
         if current := _release_with_same_inputs(run.layout):
             return _result(run.layout, current, unchanged=True)
         execute(run, lambda pipeline: _six_stages(pipeline, run))
-        _record(run, timeline=progress.take_timeline())
+        _record(run, stock_pipeline=True, timeline=progress.take_timeline())
         return _result(run.layout, run.release, unchanged=False)
 
 
@@ -104,9 +105,9 @@ def start_build(
 
     with writing.claimed(run.layout) as release, runners.plain_labels():
         try:
-            model = run_encoder(run).identity
+            model = chosen_encoder(run.settings).identity
             if run.settings.llm:
-                llm = resolve(run.layout, run.settings.llm)
+                llm = resolve(Replies(run.layout), run.settings.llm)
                 run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
             progress.enter("crawl")
             crawled = crawl(run, entries, crawl_options or CrawlOptions())
@@ -187,8 +188,9 @@ def _release_with_same_inputs(layout: Layout) -> str | None:
             files = _manifest(layout, release)["files"]
             sizes = storage.sizes(layout.release(release))
             whole = all(sizes.get(path) == file["bytes"] for path, file in files.items())
-            # A pipeline of the user's own records no timeline, and may have done anything.
-            if whole and record["timeline"] and record["inputs"] == journal.read(layout).inputs:
+            # A pipeline of the user's own may have done anything with the same inputs.
+            same = record.get("stock_pipeline") and record["inputs"] == journal.read(layout).inputs
+            if whole and same:
                 return release
     return None
 

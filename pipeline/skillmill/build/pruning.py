@@ -6,10 +6,8 @@ from contextlib import suppress
 
 from skillmill.core.errors import UsageError
 from skillmill.sources.state import live_blobs
-from skillmill.warehouse import blobs, listings, parquet, shards, storage, writing
+from skillmill.warehouse import blobs, listings, parquet, replies, shards, storage, writing
 from skillmill.warehouse.layout import MANIFEST, Layout
-
-_PAID = "llm"
 
 
 def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[list[str], int]:
@@ -35,7 +33,7 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
         unused = [
             name
             for name in (f"cache/{name}" for name in storage.names(layout.private("cache")))
-            if (kind := name.split("/")[1]) != _PAID
+            if (kind := name.split("/")[1]) != replies.KIND
             and name not in needed
             and (caches or kind == shards.KIND)
         ]

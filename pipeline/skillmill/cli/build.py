@@ -1,14 +1,14 @@
 """`skillmill build`."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
 from skillmill.cli.options import llm_options, warehouse_option
 from skillmill.core import progress
-from skillmill.core.settings import Device, Judge, LicensePolicy, Profile, Settings
+from skillmill.core.settings import JUDGES, Device, LicensePolicy, Profile, Settings
 from skillmill.core.text import printable
 from skillmill.sources.records import CrawlOptions
 
@@ -30,10 +30,12 @@ class _WithBeamArgs(click.Command):
         return rest
 
 
-def _setting(flag: str, choices: object = None, *, help: str) -> Callable[[Function], Function]:
+def _setting(
+    flag: str, choices: Sequence[str] = (), *, help: str
+) -> Callable[[Function], Function]:
     """Declare the flag of the setting with the same name."""
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
-    kind = click.Choice(get_args(choices)) if choices else int
+    kind = click.Choice(choices) if choices else int
     metavar = None if choices else "N"
     return click.option(
         flag, type=kind, metavar=metavar, default=default, show_default=True, help=help
@@ -59,7 +61,7 @@ def _setting(flag: str, choices: object = None, *, help: str) -> Callable[[Funct
 @_setting("--min-body", help="Drop a body with fewer characters.")
 @_setting("--max-body", help="Drop a body with more characters.")
 @_setting("--min-description", help="Drop a description with fewer characters.")
-@_setting("--license-policy", LicensePolicy, help="Which licences may be released.")
+@_setting("--license-policy", get_args(LicensePolicy), help="Which licences may be released.")
 @click.option(
     "--allow-license",
     "allow_licenses",
@@ -72,12 +74,12 @@ def _setting(flag: str, choices: object = None, *, help: str) -> Callable[[Funct
 )
 @click.option("--license-overrides", metavar="FILE", help="Your own rulings on single skills.")
 @click.option("--deny", metavar="FILE", multiple=True, help="Takedowns, one to a line.")
-@_setting("--judge", Judge, help="By default llm if there is an endpoint, else embedded.")
+@_setting("--judge", list(JUDGES), help="By default llm if there is an endpoint, else embedded.")
 @click.option("--judge-weights", metavar="FILE", help="Weights from `skillmill train judge`.")
 @llm_options
-@_setting("--profile", Profile, help="`paper` embeds with Qwen3-Embedding-0.6B.")
+@_setting("--profile", get_args(Profile), help="`paper` embeds with Qwen3-Embedding-0.6B.")
 @click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")
-@_setting("--device", Device, help="Where torch and FAISS run.")
+@_setting("--device", get_args(Device), help="Where torch and FAISS run.")
 @click.option("--workers", type=int, metavar="N", help="Processes to use; by default every core.")
 def command(
     sources: tuple[str, ...],

@@ -105,11 +105,12 @@ def _train(
     from skillmill.training import search
     from skillmill.training.synthetic import make_examples
     from skillmill.warehouse.reader import database_of, open_warehouse
+    from skillmill.warehouse.replies import Replies
 
     with open_warehouse(warehouse, release) as opened, progress.shown():
         found = database_of(opened).release
         searcher = Searcher(opened, embedding_model=embedding_model)
-        client = Client(llm, found.layout) if llm else None
+        client = Client(llm, Replies(found.layout) if found.layout else None) if llm else None
         if kind == "encoder":
             base = base or embedding_model or model_location(found)
             base = search.TRAINABLE_DEFAULT if base == DEFAULT_MODEL else base

@@ -3,11 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 Tier = Literal["vendor", "curated", "community", "aggregator"]
 TIERS: tuple[Tier, ...] = ("vendor", "curated", "community", "aggregator")
-"""From the most trusted to the least."""
+"""How far a source is trusted, from most to least."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,20 +52,11 @@ class Snapshot:
     """For a download: the licence that its registry entry declares for the whole site."""
 
 
-@dataclass(frozen=True, slots=True)
-class Skill:
-    """The text of a parsed skill, read back from its shard."""
+class Drop(NamedTuple):
+    """Why a rule refuses a skill: a stable reason code, and the cause in words."""
 
-    skill_id: str
-    content_hash: str
-    name: str
-    description: str
-    body: str
-    front_matter: dict[str, Any]
-    tags: tuple[str, ...]
-    """The author's own."""
-    files: tuple[File, ...]
-    """The SKILL.md first, then its bundle."""
+    reason: str
+    detail: str
 
 
 def digest(*parts: str) -> str:

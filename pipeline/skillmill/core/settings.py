@@ -1,18 +1,31 @@
 """What a build decides by. Declared once, and checked before any work starts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from skillmill.core.errors import UsageError
 
 LicensePolicy = Literal["permissive", "osi", "any"]
-Judge = Literal["embedded", "llm", "cascade"]
 Profile = Literal["default", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 
 PROFILE_MODELS: dict[Profile, str] = {
     "default": "Xenova/all-MiniLM-L6-v2",
     "paper": "Qwen/Qwen3-Embedding-0.6B",
+}
+
+
+class JudgeEntry(NamedTuple):
+    location: str
+    """Of a class that is a `rules.judge.judges.Judge`. It is imported only when it is used."""
+    asks_llm: bool = False
+
+
+JUDGES = {
+    "embedded": JudgeEntry("skillmill.rules.judge.embedded:EmbeddedJudge"),
+    "llm": JudgeEntry("skillmill.rules.judge.llm:LLMJudge", asks_llm=True),
+    "cascade": JudgeEntry("skillmill.rules.judge.llm:CascadeJudge", asks_llm=True),
 }
 
 
@@ -62,7 +75,7 @@ class Settings:
     license_overrides: tuple[LicenseOverride, ...] = ()
     deny: tuple[str, ...] = ()
     """Takedowns, each written as a line of a deny file."""
-    judge: Judge | None = None
+    judge: str | None = None
     """None is the LLM when there is one, else the embedded judge."""
     judge_weights: str | None = None
     """A file written by `skillmill train judge`, in place of the shipped weights."""
@@ -76,19 +89,23 @@ class Settings:
         _at_least("min_body", self.min_body, 0)
         _at_least("max_body", self.max_body, self.min_body)
         _at_least("min_description", self.min_description, 0)
-        _one_of("license_policy", self.license_policy, LicensePolicy)
-        _one_of("judge", self.judge or "embedded", Judge)
-        _one_of("profile", self.profile, Profile)
-        _one_of("device", self.device, Device)
+        _one_of("license_policy", self.license_policy, get_args(LicensePolicy))
+        _one_of("judge", self.judge or "embedded", JUDGES)
+        _one_of("profile", self.profile, get_args(Profile))
+        _one_of("device", self.device, get_args(Device))
         for name in ("allow_licenses", "deny_licenses", "license_overrides", "deny"):
             values = getattr(self, name)
             object.__setattr__(self, name, (values,) if isinstance(values, str) else tuple(values))
-        if self.judge in ("llm", "cascade") and self.llm is None:
+        if asks_llm(self) and self.llm is None:
             raise UsageError(f"the {self.judge} judge needs an endpoint: give --llm-url")
 
 
-def chosen_judge(settings: Settings) -> Judge:
+def chosen_judge(settings: Settings) -> str:
     return settings.judge or ("llm" if settings.llm else "embedded")
+
+
+def asks_llm(settings: Settings) -> bool:
+    return JUDGES[chosen_judge(settings)].asks_llm
 
 
 def chosen_model(settings: Settings) -> str:
@@ -100,9 +117,9 @@ def _at_least(name: str, value: int | None, floor: int) -> None:
         raise UsageError(f"{name} must be at least {floor}, not {value}")
 
 
-def _one_of(name: str, value: str, choices: object) -> None:
-    if value not in get_args(choices):
-        raise UsageError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+def _one_of(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 DEFAULT_BUDGET = 8_000

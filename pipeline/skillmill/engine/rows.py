@@ -1,7 +1,7 @@
 """The table that flows between stages: one row per SKILL.md found, and no bodies.
 
-A step is a plain function from a run and some rows to as many rows. It fills in its own columns,
-and drops a skill by setting `stage` and `reason`, never by removing the row.
+A step fills in its own columns, and drops a skill by setting `stage` and `reason`, never by
+removing the row.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,6 +24,9 @@ FINDING = pl.Struct(
     }
 )
 
+EVIDENCE = pl.Struct(
+    dict.fromkeys(("kind", "path", "sha256", "license", "status", "note"), pl.String)
+)
 SCHEMA = pl.Schema(
     {
         # Where the skill was found.
@@ -41,9 +44,9 @@ SCHEMA = pl.Schema(
         "body_chars": pl.Int32(),
         "body_hash": pl.String(),
         "bundled_files": pl.Int32(),
-        "defect": pl.String(),  # what `filter` saw in the text, whatever the thresholds
-        # Licence: the evidence as JSON, then what the policy makes of it.
-        "license_evidence": pl.String(),
+        # Licence: where to look for evidence, as JSON, and then what was found there.
+        "license_exhibits": pl.String(),
+        "license_evidence": pl.List(EVIDENCE),
         "license": pl.String(),
         "license_status": pl.String(),
         "license_reason": pl.String(),  # the gate's reason code, unless the status is `allowed`
@@ -52,7 +55,7 @@ SCHEMA = pl.Schema(
         # Dedup.
         "cluster_id": pl.String(),
         "centre_id": pl.String(),
-        "link_tier": pl.String(),  # how it was tied to the centre; null for the centre itself
+        "link_method": pl.String(),  # how it was tied to the centre; null for the centre itself
         "link_score": pl.Float32(),
         "rank": pl.Int32(),  # 0 for the member that should survive, 1 for the next, and so on
         # Judge.
@@ -84,7 +87,7 @@ DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=
 
 def from_dicts(records: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
     """Make rows; a column that is left out is null."""
-    return pl.DataFrame(list(records), schema=SCHEMA, orient="row")
+    return _frame(list(records), SCHEMA)
 
 
 def update(rows: pl.DataFrame, changes: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
@@ -94,9 +97,12 @@ def update(rows: pl.DataFrame, changes: Iterable[Mapping[str, Any]]) -> pl.DataF
         return rows
     named = {column for record in records for column in record}
     schema = pl.Schema({column: kind for column, kind in SCHEMA.items() if column in named})
+    return rows.update(_frame(records, schema), on="skill_id")
+
+
+def _frame(records: list[Mapping[str, Any]], schema: pl.Schema) -> pl.DataFrame:
     # Through Arrow, as Polars makes a Series of each list in a dictionary and is far slower.
-    table = pa.Table.from_pylist(records, schema.to_arrow())
-    return rows.update(pl.DataFrame(table), on="skill_id")
+    return pl.DataFrame(pa.Table.from_pylist(records, schema.to_arrow()))
 
 
 def drop(
@@ -118,24 +124,20 @@ def releasable(policy: LicensePolicy) -> pl.Expr:
 
 
 def by_location(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Batch neighbours in a repository, whose texts share a shard."""
-    return slices(rows.sort("repo", "path"), PART_SIZE)
+    """Batch neighbours in a repository, whose texts share a shard. No rows make one batch."""
+    ordered = rows.sort("repo", "path")
+    return (ordered.slice(start, PART_SIZE) for start in range(0, max(len(rows), 1), PART_SIZE))
 
 
 def by_cluster(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Batch whole clusters, those whose leaders share a shard next to each other."""
+    """Batch whole clusters, those whose first members share a shard next to each other."""
     if rows.is_empty():
         return iter([rows])
     group = pl.coalesce("cluster_id", "skill_id")
-    leader = [pl.col(name).sort_by("rank").first().over(group) for name in ("repo", "path")]
-    ordered = rows.sort(*leader, "rank")
+    first = [pl.col(name).sort_by("rank").first().over(group) for name in ("repo", "path")]
+    ordered = rows.sort(*first, "rank")
     start = pl.int_range(pl.len()).min().over(group)
     sizes = ordered.select((start // PART_SIZE).rle().struct.field("len"))["len"]
     return (
         ordered.slice(end - size, size) for size, end in zip(sizes, sizes.cum_sum(), strict=True)
     )
-
-
-def slices(rows: pl.DataFrame, size: int) -> Iterator[pl.DataFrame]:
-    """Cut rows into batches. No rows make one empty batch."""
-    return (rows.slice(start, size) for start in range(0, max(len(rows), 1), size))

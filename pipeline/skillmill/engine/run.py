@@ -1,8 +1,8 @@
-"""What every step is told about the build that it belongs to."""
+"""A build, and the steps that it is made of. Pool processes import this, so it imports no Beam."""
 
-import io
+import functools
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,38 +30,71 @@ class Run:
     beam_args: tuple[str, ...] = field(default=(), repr=False)
 
 
-Step = Callable[[Run, pl.DataFrame], pl.DataFrame]
+Function = Callable[[Run, pl.DataFrame], pl.DataFrame]
+Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Each:
+    """A step that takes every batch by itself."""
+
+    label: str
+    """The stage, a colon, and what the step does."""
+    function: Function
+    pooled: bool = True
+    """False for work that is too cheap for the process pool, or that uses every core anyway."""
+    same_rows: bool = True
+    """False unless the function takes rows of the table and returns those rows."""
+
+    def apply(self, run: Run, batch: pa.Table) -> pa.Table:
+        rows = pl.DataFrame(batch)
+        done = conserving(self.function, run, rows) if self.same_rows else self.function(run, rows)
+        return done.to_arrow()
+
+
+@dataclass(frozen=True)
+class Gather:
+    """A step that takes all batches at once, on one worker, and yields new ones."""
+
+    label: str
+    function: Regroup
+
+
+def together(
+    label: str, *functions: Function, split: Callable[[pl.DataFrame], Iterable[pl.DataFrame]]
+) -> Gather:
+    """Make a step that applies functions in turn to all rows, and then batches the rows again."""
+    return Gather(label, functools.partial(_on_all_rows, functions, split))
+
+
+def _on_all_rows(
+    functions: Sequence[Function],
+    split: Callable[[pl.DataFrame], Iterable[pl.DataFrame]],
+    run: Run,
+    rows: pl.DataFrame,
+) -> Iterable[pl.DataFrame]:
+    if not len(rows) == rows["skill_id"].n_unique() == run.found:
+        raise RunError(
+            f"{run.found} skills were found, but {len(rows)} rows with "
+            f"{rows['skill_id'].n_unique()} ids reached {functions[0].__name__}"
+        )
+    for function in functions:
+        rows = conserving(function, run, rows)
+    return split(rows)
+
+
+def conserving(function: Function, run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Apply a function, and fail unless every row that went in came out, kept or dropped."""
+    if rows.is_empty():
+        return rows
+    result = function(run, rows)
+    if not result["skill_id"].sort().equals(rows["skill_id"].sort()):
+        raise RunError(
+            f"{function.__name__} took {len(rows)} rows but did not return the same ones"
+        )
+    return result.select(SCHEMA.names()).cast(SCHEMA)
 
 
 def numbered(function: Callable[[Run, Any], Any], run: Run, item: bytes) -> bytes:
     position, value = pickle.loads(item)
     return pickle.dumps((position, function(run, value)))
-
-
-def on_arrow(step: Step, run: Run, batch: pa.Table) -> pa.Table:
-    return step(run, pl.DataFrame(batch)).to_arrow()
-
-
-def conserving(step: Step, run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Apply a step, and fail the run unless every row that went in came out, kept or dropped."""
-    if rows.is_empty():
-        return rows
-    result = step(run, rows)
-    if not result["skill_id"].sort().equals(rows["skill_id"].sort()):
-        raise RunError(f"{step.__name__} took {len(rows)} rows but did not return the same ones")
-    return result.select(SCHEMA.names()).cast(SCHEMA)
-
-
-def pack(frame: pl.DataFrame) -> bytes:
-    """Compress a batch for a shuffle, all of which the local runner keeps in memory."""
-    sink = io.BytesIO()
-    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
-    return sink.getvalue()
-
-
-def unpack(data: bytes) -> pl.DataFrame:
-    return pl.read_ipc_stream(data)
-
-
-def unpack_arrow(data: bytes) -> pa.Table:
-    return unpack(data).to_arrow()

@@ -1,10 +1,10 @@
-"""The two shapes that a stage is made of: each batch alone, or all batches together.
+"""Steps as Beam transforms: each batch alone, or all batches together.
 
 Both have one output, no side input and no metrics, which is the part of Beam that every runner
 gets right. There is always at least one batch, so that an empty input still reaches the end.
 """
 
-import functools
+import io
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from typing import Any
@@ -17,86 +17,39 @@ from apache_beam.transforms.window import GlobalWindows
 from skillmill.core import progress
 from skillmill.core.errors import RunError
 from skillmill.engine import pool
-from skillmill.engine.run import Run, Step, on_arrow, pack, unpack, unpack_arrow
-
-Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
+from skillmill.engine.run import Each, Gather, Run
 
 _CROWDED = 50_000
 """Past this many rows, the idle pool's memory is worth more than the seconds to start it again."""
 
 
-class EachBatch(beam.PTransform):
-    """Apply a step to every Arrow batch: in the process pool, unless it is too cheap for that.
+class Apply(beam.PTransform):
+    """Apply one step of a run to Arrow batches."""
 
-    `counted` says that its rows are skills, which a progress bar can count.
-    """
-
-    def __init__(
-        self,
-        run: Run,
-        stage: str,
-        label: str,
-        step: Step,
-        *,
-        pooled: bool = True,
-        counted: bool = True,
-    ) -> None:
-        super().__init__(label)
-        self._fn = ConcurrentFn(
-            run, stage, functools.partial(on_arrow, step), processes=run.workers if pooled else 1
-        )
-        self._label, self._total = f"{stage}: {label}", run.found
-        self._counted = counted
+    def __init__(self, run: Run, step: Each | Gather) -> None:
+        self._stage, _, action = step.label.partition(": ")
+        super().__init__(action)
+        self._run, self._step = run, step
 
     def expand(self, batches: Any) -> Any:
-        done = batches | beam.ParDo(self._fn)
-        return done | beam.Map(_count, self._label, self._total) if self._counted else done
-
-
-class Together(beam.PTransform):
-    """Bring all batches to one worker, apply a function, and spread the batches that it yields."""
-
-    def __init__(self, run: Run, stage: str, label: str, function: Regroup) -> None:
-        super().__init__(label)
-        self._arguments = run, stage, f"{stage}: {label}", function
-
-    def expand(self, batches: Any) -> Any:
+        run, step = self._run, self._step
+        if isinstance(step, Each):
+            processes = run.workers if step.pooled else 1
+            apply = ConcurrentFn(run, self._stage, step.apply, processes=processes)
+            return batches | beam.ParDo(apply) | beam.Map(_count, step.label, run.found)
         return (
             batches
-            | "Pack" >> beam.Map(_pack)
+            | "Pack" >> beam.Map(lambda batch: (0, _pack(pl.DataFrame(batch))))
             | "Gather" >> beam.GroupByKey()
-            | "Apply" >> beam.FlatMap(_apply, *self._arguments)
+            | "Apply" >> beam.FlatMap(_apply, run, self._stage, step)
             | "Spread" >> beam.GroupByKey()
-            | "Unpack" >> beam.FlatMap(_unpack)
+            | "Unpack" >> beam.FlatMap(lambda group: map(_unpack, group[1]))
         )
 
 
-def _count(batch: Any, label: str, total: int) -> Any:
-    progress.expect(label, total)
-    progress.advance(label, batch.num_rows)
-    return batch
-
-
-def _pack(batch: Any) -> tuple[int, bytes]:
-    return 0, pack(pl.DataFrame(batch))
-
-
-def _apply(
-    group: tuple[int, Iterable[bytes]], run: Run, stage: str, label: str, function: Regroup
-) -> Iterator[tuple[int, bytes]]:
-    progress.enter(stage)
-    progress.expect(label, 1)
-    if run.found > _CROWDED:
-        pool.stop()
-    # The frame is passed on without a name here, so that the function can free it.
-    batches = pool.call(function, run, pl.concat(map(unpack, group[1]), rechunk=True))
-    yield from enumerate(map(pack, batches))
-    pa.default_memory_pool().release_unused()
-    progress.advance(label)
-
-
-def _unpack(group: tuple[int, Iterable[bytes]]) -> Iterator[pa.Table]:
-    return map(unpack_arrow, group[1])
+def create(begin: Any, frames: Iterable[pl.DataFrame]) -> Any:
+    """Start a pipeline with these batches."""
+    return begin | beam.Create(list(map(_pack, frames))) | beam.Map(_unpack)
 
 
 class ConcurrentFn(beam.DoFn):
@@ -154,3 +107,37 @@ class ConcurrentFn(beam.DoFn):
             for future in self._pending:
                 future.cancel()
             raise
+
+
+def _count(batch: pa.Table, label: str, total: int) -> pa.Table:
+    if "skill_id" in batch.column_names:
+        progress.expect(label, total)
+        progress.advance(label, batch.num_rows)
+    return batch
+
+
+def _apply(
+    group: tuple[int, Iterable[bytes]], run: Run, stage: str, step: Gather
+) -> Iterator[tuple[int, bytes]]:
+    progress.enter(stage)
+    progress.expect(step.label, 1)
+    if run.found > _CROWDED:
+        pool.stop()
+    # The frame is passed on without a name here, so that the function can free it.
+    batches = pool.call(
+        step.function, run, pl.concat(map(pl.read_ipc_stream, group[1]), rechunk=True)
+    )
+    yield from enumerate(map(_pack, batches))
+    pa.default_memory_pool().release_unused()
+    progress.advance(step.label)
+
+
+def _pack(frame: pl.DataFrame) -> bytes:
+    """Compress a batch for a shuffle, all of which the local runner keeps in memory."""
+    sink = io.BytesIO()
+    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
+    return sink.getvalue()
+
+
+def _unpack(data: bytes) -> pa.Table:
+    return pl.read_ipc_stream(data).to_arrow()

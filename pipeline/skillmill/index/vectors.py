@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillmill.core.settings import Device
-from skillmill.models.encoders import Vectors
 
+Vectors = NDArray[np.float32]
 Index = Any
 """A `faiss.Index`. Its type stubs do not cover what a factory string builds."""
 

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,3 +145,12 @@ def _weights_digest(model: Any) -> str:
         sample = flat[:: max(1, len(flat) // 4096)]
         hasher.update(name.encode() + sample.half().cpu().numpy().tobytes())
     return hasher.hexdigest()[:40]
+
+
+MAX_TOKENS = 96
+"""Of a summary. Time grows in line with tokens, and embedding is the largest part of a build."""
+
+
+def summary(name: str, description: str) -> str:
+    """The text that stands for a skill. Most bodies are far longer than a model's window."""
+    return " ".join(f"{re.sub('[-_]', ' ', name)}. {description}".split())

@@ -6,8 +6,17 @@ from typing import Any
 
 from skillmill.core.errors import RunError
 from skillmill.core.settings import LLM
-from skillmill.models.llm.client import FENCE_RULE, Client, Failure, Request, chat, fence
-from skillmill.models.llm.messages import count_tokens, inert, prompt_tokens
+from skillmill.models.llm.client import Client
+from skillmill.models.llm.messages import (
+    FENCE_RULE,
+    Failure,
+    Request,
+    chat,
+    count_tokens,
+    fence,
+    inert,
+    prompt_tokens,
+)
 from skillmill.search.catalog import Catalog, Entry
 
 _REPLY_TOKENS = 400

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillmill.core.errors import UsageError
-from skillmill.models.encoders import import_sentence_transformers
+from skillmill.models.encoders import import_sentence_transformers, summary
 from skillmill.search.catalog import Entry
-from skillmill.stages.shared.embeddings import summary
 
 DEPTH = 20
 PAIR_TOKENS = 256

@@ -11,21 +11,22 @@ from skillmill.warehouse.layout import Layout
 
 
 def read_folder(layout: Layout, root: str) -> trees.Contents:
-    tree = _FolderTree(root, warehouse=layout.root)
+    tree = FolderTree(root, warehouse=layout.root)
     contents = trees.store_skills(layout, tree)
     notes = [trees.summary("folders that cannot be read", tree.closed)] if tree.closed else []
     notes += [contents.passed_over] if contents.passed_over else []
     return replace(contents, passed_over="; ".join(notes) or None)
 
 
-class _FolderTree:
-    def __init__(self, root: str, warehouse: str) -> None:
+class FolderTree:
+    def __init__(self, root: str, warehouse: str | None = None) -> None:
+        """List the folder, less git's own files and any warehouse that lies within it."""
         self._root = os.path.realpath(root)
         self._sizes: dict[str, int] = {}
         self.modes: dict[str, int] = {}
         self.closed: list[str] = []
-        own = os.path.realpath(warehouse)
-        skipped = {own, os.path.join(own, "private"), os.path.join(own, "releases")}
+        parts = ("", "private", "releases") if warehouse else ()
+        skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
         pending = [""]
         while pending:
             prefix = pending.pop()

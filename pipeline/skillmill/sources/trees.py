@@ -1,13 +1,15 @@
 """Finding the skills in a tree of files: a folder, a git commit or an archive."""
 
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import File, Folder
+from skillmill.core.text import decode
 from skillmill.sources import limits
 from skillmill.warehouse import blobs, listings
 from skillmill.warehouse.layout import Layout
@@ -51,8 +53,13 @@ def as_text(path: str) -> str:
 
 def store_skills(layout: Layout, tree: Tree) -> Contents:
     """Store every skill's files, and the licence files above it. Nothing else is read."""
-    reader = _Reader(layout, tree)
+    reader = _Reader(tree, functools.partial(blobs.put, layout))
     return Contents(listings.write(layout, reader.folders()), reader.passed_over())
+
+
+def find_skills(tree: Tree, put: Callable[[bytes], str]) -> list[Folder]:
+    """Like `store_skills`, without a warehouse: `put` keeps a file and returns its SHA-256."""
+    return _Reader(tree, put).folders()
 
 
 def resolve(tree: Tree, path: str) -> str | None:
@@ -88,8 +95,8 @@ def _above(path: str) -> Iterator[str]:
 
 
 class _Reader:
-    def __init__(self, layout: Layout, tree: Tree) -> None:
-        self._layout, self._tree = layout, tree
+    def __init__(self, tree: Tree, put: Callable[[bytes], str]) -> None:
+        self._tree, self._put = tree, put
         self._stored: dict[str, File] = {}
         self._targets: dict[str, str | None] = {}
         self._notes: dict[str, list[str]] = defaultdict(list)
@@ -141,9 +148,8 @@ class _Reader:
     def _narrow_root(self) -> None:
         """A project with a SKILL.md at its top is not all skill: keep what the skill points to."""
         tops = [p for p in self._skills if "/" not in p and self._size(p) <= limits.SKILL_BYTES]
-        stored = (self._file(path).sha256 for path in tops)
-        text = b"\n".join(blobs.get(self._layout, sha256) for sha256 in stored if sha256)
-        words = re.findall(r"[\w./-]+", text.decode(errors="replace"))
+        texts = (decode(self._tree.read(path)) for path in tops if self._file(path).sha256)
+        words = re.findall(r"[\w./-]+", "\n".join(filter(None, texts)))
         mentioned = {word.removeprefix("./").lstrip("/").rstrip(".") for word in words}
         kept = []
         for path in self._bundles[""]:
@@ -218,7 +224,7 @@ class _Reader:
             except OSError as error:
                 problem = f"cannot be read: {error.strerror}"
             else:
-                return File(path, blobs.put(self._layout, data), len(data), mode)
+                return File(path, self._put(data), len(data), mode)
         self._notes["files not stored"].append(path)
         return File(path, None, size, mode, problem)
 

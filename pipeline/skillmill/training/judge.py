@@ -95,9 +95,9 @@ def fit(target: Target, examples: Sequence[Example]) -> Model:
     recipe = _RECIPES[target]
     skills = [example.features for example in examples]
     vocabulary = _vocabulary(recipe, skills)
-    say = np.take(np.array(recipe.blocks, np.float32), block_of(vocabulary.terms))
+    block_weights = np.take(np.array(recipe.blocks, np.float32), block_of(vocabulary.terms))
     terms = _term_matrix(vocabulary, skills)
-    kernel = _gram(terms.multiply(np.sqrt(say)).tocsc())
+    kernel = _gram(terms.multiply(np.sqrt(block_weights)).tocsc())
 
     embeddings = np.stack([example.embedding for example in examples])
     meaning = _neighbours(embeddings, embeddings.std(axis=0).mean() + 1e-4, slice(None), 1.25)
@@ -115,7 +115,7 @@ def fit(target: Target, examples: Sequence[Example]) -> Model:
     dual = solve(kernel.T, residual, assume_a="pos", overwrite_a=True, check_finite=False)
     return Model(
         vocabulary,
-        say[:, None] * (terms.T @ dual),
+        block_weights[:, None] * (terms.T @ dual),
         *_weighted(meaning, recipe.meaning, dual),
         *_weighted(shape, recipe.shape, dual),
         # Without this, a near tie would go to the commoner category more often than it should.

@@ -13,12 +13,13 @@ import polars as pl
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.rubric import CATEGORIES
-from skillmill.models.encoders import default_encoder
+from skillmill.core.text import read_file
+from skillmill.models.encoders import MAX_TOKENS, default_encoder, summary
 from skillmill.rules.judge.features import BODY_CHARS, extract
 from skillmill.rules.judge.models import TARGETS, Target
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.document import parse_document
-from skillmill.stages.shared.embeddings import MAX_TOKENS, embed_texts, summary
+from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.training.judge import MOST_EXAMPLES, Example
 from skillmill.warehouse import shards
 from skillmill.warehouse.database import Database
@@ -38,11 +39,7 @@ class Label:
 
 def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
     """Read JSON lines with `repo`, `path`, and any of `category`, `utility` and `robustness`."""
-    try:
-        lines = file.read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8") from None
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(read_file(file, "the labels").split("\n"), 1):
         if line.strip():
             try:
                 yield replace(_label(json.loads(line)), extra=extra)

@@ -13,11 +13,10 @@ import numpy as np
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.models.encoders import import_sentence_transformers
+from skillmill.models.encoders import MAX_TOKENS, import_sentence_transformers, summary
 from skillmill.search.catalog import Catalog, Entry
 from skillmill.search.metrics import Figure, Scores, compare, measure
 from skillmill.search.rerank import PAIR_TOKENS, load_model, skill_text
-from skillmill.stages.shared.embeddings import MAX_TOKENS, summary
 from skillmill.training.synthetic import Example, plain
 
 TRAINABLE_DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from skillmill.core import progress
 from skillmill.core.records import digest
 from skillmill.index.terms import count_terms
-from skillmill.models.llm.client import FENCE_RULE, Client, Reply, Request, chat, fence
+from skillmill.models.encoders import summary
+from skillmill.models.llm.client import Client
+from skillmill.models.llm.messages import FENCE_RULE, Reply, Request, chat, fence
 from skillmill.search.catalog import Entry
 from skillmill.search.searcher import Searcher, catalog_of
-from skillmill.stages.shared.embeddings import summary
 
 NEGATIVES = 5
 _MINED = 20

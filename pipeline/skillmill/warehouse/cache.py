@@ -8,7 +8,8 @@ interrupted build needs in order to resume.
 import functools
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,6 +64,14 @@ class Cache:
         storage.write(segment, parquet.encode(table))
         with self._lock:
             self._learn(segment, keys)
+
+    def values(self, keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        """Yield each cached key with its value, from a cache whose one other column is `value`."""
+        for table in self.get(keys):
+            yield from zip(table["key"].to_pylist(), table["value"].to_pylist(), strict=True)
+
+    def store(self, values: Mapping[str, str | bytes]) -> None:
+        self.put(pa.table({"key": list(values), "value": list(values.values())}))
 
     def _refresh(self) -> None:
         listed = {storage.join(self._folder, name) for name in storage.names(self._folder)}

@@ -4,6 +4,8 @@ Parsing writes a skill once, into a shard of its repository's neighbours. A row 
 and a later step reads only the columns that it needs.
 """
 
+import dataclasses
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,13 +14,15 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skillmill.core.records import File, Skill
-from skillmill.warehouse import parquet
+from skillmill.core.records import Drop, File
+from skillmill.core.skill import Document, Skill
+from skillmill.warehouse import blobs, parquet
 from skillmill.warehouse.layout import Layout
 
 KIND = "shards"
 """The cache that holds them."""
 
+_DOCUMENT = [field.name for field in dataclasses.fields(Document)]
 _WORDS = pa.list_(pa.string())
 _FILE = pa.struct(
     {
@@ -45,7 +49,6 @@ SCHEMA = pa.schema(
         "description_chars": pa.int32(),
         "body_chars": pa.int32(),
         "body_hash": pa.string(),
-        "defect": pa.string(),
         "reason": pa.string(),
         "detail": pa.string(),
     }
@@ -70,14 +73,29 @@ def read(layout: Layout, rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataF
     return rows.select("skill_id").join(found, on="skill_id", how="left", maintain_order="left")
 
 
+def record(files: Sequence[File], parsed: Skill | Drop) -> dict[str, Any]:
+    """Return a shard's row for a skill, or for a file that could not be read as one."""
+    listed = {"files": [{name: getattr(file, name) for name in _FILE.names} for file in files]}
+    if isinstance(parsed, Drop):
+        return listed | parsed._asdict()
+    return {
+        **listed,
+        **{name: getattr(parsed, name) for name in _DOCUMENT},
+        "front_matter": json.dumps(parsed.front_matter, ensure_ascii=False),
+        "description_chars": len(parsed.description),
+        "body_chars": len(parsed.body.strip()),
+    }
+
+
 def skills(layout: Layout, rows: pl.DataFrame) -> list[Skill]:
-    """Load parsed skills whole, in the order of `rows`."""
-    texts = read(layout, rows, ["name", "description", "body", "front_matter", "tags", "files"])
-    return [_skill(text) for text in texts.with_columns(rows["content_hash"]).to_dicts()]
-
-
-def _skill(text: dict[str, Any]) -> Skill:
-    text["front_matter"] = json.loads(text["front_matter"])
-    text["tags"] = tuple(text["tags"])
-    text["files"] = tuple(File(**file) for file in text["files"])
-    return Skill(**text)
+    """Load parsed skills, in the order of `rows`. It undoes `record`."""
+    found, load = {}, functools.partial(blobs.get, layout)
+    paths = dict(rows.select("skill_id", "path").iter_rows())
+    for table in scan(layout, rows, [*_DOCUMENT, "files"]):
+        for fields in table.to_pylist():
+            skill_id = fields.pop("skill_id")
+            fields["front_matter"] = json.loads(fields["front_matter"])
+            fields["files"] = [File(**file) for file in fields["files"]]
+            fields |= {name: tuple(each) for name, each in fields.items() if type(each) is list}
+            found[skill_id] = Skill(**fields, path=paths[skill_id], load=load)
+    return [found[skill_id] for skill_id in rows["skill_id"]]

@@ -11,8 +11,10 @@ from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.settings import LLM, Settings
 from skillmill.models.llm import endpoint
-from skillmill.models.llm.client import Client, Estimate, Reply, Request, chat, open_client, resolve
+from skillmill.models.llm.client import Client, resolve
+from skillmill.models.llm.messages import Estimate, Reply, Request, chat
 from skillmill.warehouse import storage
+from skillmill.warehouse.replies import Replies
 
 SCHEMA = {
     "type": "object",
@@ -35,8 +37,14 @@ def in_turn(*answers):
     return lambda call: waiting.pop(0) if waiting else echo(call)
 
 
+def open_client(run):
+    return Client(run.settings.llm, Replies(run.layout, in_build=True))
+
+
 def client(server, layout=None, **settings):
-    return Client(LLM(**{"url": server.url, "model": "scripted", **settings}), layout)
+    return Client(
+        LLM(**{"url": server.url, "model": "scripted", **settings}), layout and Replies(layout)
+    )
 
 
 def test_answers_come_in_order_and_equal_requests_cost_one_call():
@@ -49,9 +57,9 @@ def test_answers_come_in_order_and_equal_requests_cost_one_call():
 
 def test_a_second_run_needs_no_endpoint_even_to_name_the_model(layout):
     with LLMServer(echo) as server:
-        first = Client(LLM(url=server.url), layout).ask_all(ask(1, 2, 3))
+        first = Client(LLM(url=server.url), Replies(layout)).ask_all(ask(1, 2, 3))
         server.requests.clear()
-        again = Client(resolve(layout, LLM(url=server.url)), layout)
+        again = Client(resolve(Replies(layout), LLM(url=server.url)), Replies(layout))
         assert again.estimate(ask(1, 2, 3)) == Estimate()
         assert again.ask_all(ask(1, 2, 3)) == first
     assert server.requests == []
@@ -75,12 +83,14 @@ def test_the_cache_is_keyed_by_the_whole_request_and_the_model(layout):
 def test_a_kill_loses_no_paid_reply(layout):
     program = """if True:
         import sys
-        from skillmill.llm.client import *
-        from skillmill.settings import LLM
+        from skillmill.core.settings import LLM
+        from skillmill.models.llm.client import Client
+        from skillmill.models.llm.messages import Request, chat
         from skillmill.warehouse.layout import Layout
+        from skillmill.warehouse.replies import Replies
         llm = LLM(url=sys.argv[1], model="scripted", concurrency=1)
         requests = [Request(chat("Echo.", str(n)), {}, 50) for n in range(5)]
-        Client(llm, Layout(sys.argv[2])).ask_all(requests)
+        Client(llm, Replies(Layout(sys.argv[2]))).ask_all(requests)
     """
 
     def kill_at_the_fourth(call):
@@ -227,21 +237,21 @@ def test_a_dead_endpoint_is_found_before_work_starts_and_its_password_is_not_sho
     with LLMServer() as server:
         url = server.url.replace("//", "//me:hunter2@")
     with pytest.raises(RunError, match=f"{server.url} failed: it cannot be reached"):
-        resolve(layout, LLM(url=url, model="scripted"))
+        resolve(Replies(layout), LLM(url=url, model="scripted"))
 
 
 def test_the_key_is_sent_and_never_shown_or_kept(monkeypatch, run):
     with LLMServer(echo, key="right-horse") as server:
         monkeypatch.delenv(endpoint.KEY_VARIABLE, raising=False)
         with pytest.raises(RunError, match="set SKILLMILL_LLM_API_KEY"):
-            resolve(run.layout, LLM(url=server.url))
+            resolve(Replies(run.layout), LLM(url=server.url))
         monkeypatch.setenv(endpoint.KEY_VARIABLE, "wrong-horse")
         with pytest.raises(RunError, match="refused the API key") as raised:
             client(server).ask_all(ask(1))
         assert "horse" not in str(raised.value)
 
         monkeypatch.setenv(endpoint.KEY_VARIABLE, "right-horse\n")
-        run = replace(run, settings=Settings(llm=resolve(run.layout, LLM(url=server.url))))
+        run = replace(run, settings=Settings(llm=resolve(Replies(run.layout), LLM(url=server.url))))
         assert open_client(run).ask_all(ask(1)) == [Reply({"n": 1})]
         server.script = lambda call: error(402, call.headers["Authorization"])
         with pytest.raises(RunError, match=r"Bearer \[key\]"):
@@ -294,8 +304,8 @@ def test_a_choice_of_models_is_left_to_the_user():
 
 def test_a_swapped_model_does_not_answer_under_the_old_name(layout):
     with LLMServer(echo, models=["small"]) as server:
-        Client(LLM(url=server.url), layout).ask_all(ask(1))
+        Client(LLM(url=server.url), Replies(layout)).ask_all(ask(1))
         server.models = ["large"]
         with pytest.raises(RunError, match="no longer serves small"):
-            Client(LLM(url=server.url), layout).ask_all(ask(2))
-        assert Client(LLM(url=server.url), layout).model == "large"
+            Client(LLM(url=server.url), Replies(layout)).ask_all(ask(2))
+        assert Client(LLM(url=server.url), Replies(layout)).model == "large"

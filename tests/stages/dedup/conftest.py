@@ -1,7 +1,9 @@
 import polars as pl
 import pytest
 
+from skillmill.engine.run import conserving
 from skillmill.stages.dedup import steps
+from skillmill.stages.license.steps import withhold_copies
 from support import parsed_rows, write_skill
 
 
@@ -26,11 +28,13 @@ def parse(run, tmp_path):
 
 @pytest.fixture
 def deduplicate(run):
-    """Run the four steps, and return each row by its key."""
+    """Run the steps of dedup, and return each row by its key."""
 
     def deduplicate(rows, run=run):
-        for step in (steps.sign_rows, steps.link_texts, steps.embed_leaders, steps.link_meanings):
-            rows = step(run, rows)
+        rank = (withhold_copies, steps.rank_members)
+        linking = (steps.sign_rows, steps.link_texts, *rank, steps.embed_likely_survivors)
+        for step in (*linking, steps.link_meanings, *rank):
+            rows = conserving(step, run, rows)
         return {
             f"{row['repo']}:{row['path']}".removeprefix("local:").removesuffix("/SKILL.md"): row
             for row in rows.to_dicts()

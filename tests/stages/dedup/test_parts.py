@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from skillmill.index import vectors
 from skillmill.models.llm.messages import prompt_tokens
-from skillmill.rules.parse.skill import fingerprint
+from skillmill.rules.parse.skill import body_hash
 from skillmill.stages.dedup import candidates, clusters, sketches, words
+from skillmill.stages.dedup.borderline import question
 from skillmill.stages.dedup.features import Features, measure
 from skillmill.stages.dedup.model import shipped_model
-from skillmill.stages.dedup.referee import question
 from skillmill.stages.dedup.texts import assemble, gather
 from support import prose
 
@@ -35,7 +35,7 @@ def texts_of(*skills):
     ],
 )
 def test_the_fingerprint_ignores_only_what_editors_change(other, same):
-    assert (fingerprint(other) == fingerprint("if café:\n    go()")) == same
+    assert (body_hash(other) == body_hash("if café:\n    go()")) == same
 
 
 def test_words_split_at_punctuation_and_at_every_unspaced_character():
@@ -56,7 +56,7 @@ def test_bands_agree_as_often_as_minhash_predicts(jaccard):
         for start in (0, 600 - shared)
     ]
     bands = texts_of(*(("", "", body) for body in bodies)).bodies.bands
-    expected = jaccard**sketches.ROWS_PER_BAND
+    expected = jaccard**3
     assert (bands[::2] == bands[1::2]).mean() == pytest.approx(expected, rel=0.15, abs=0.005)
 
 

@@ -10,7 +10,7 @@ from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.models.encoders import DEFAULT_MODEL
 from skillmill.stages.dedup import steps
 from skillmill.stages.dedup.model import Calibration, shipped_model
-from skillmill.stages.dedup.ranking import rank_members
+from skillmill.stages.dedup.steps import rank_members
 from skillmill.warehouse import storage
 from support import prose
 
@@ -87,10 +87,10 @@ def test_equal_bodies_are_one_cluster_whatever_their_bundles(parse, deduplicate)
     found = deduplicate(
         parse({"a": BREAD, "b": BREAD | {"body": spaced, "files": {"scripts/run.sh": "true"}}})
     )
-    member, centre = sorted(found.values(), key=lambda row: row["link_tier"] is None)
+    member, centre = sorted(found.values(), key=lambda row: row["link_method"] is None)
     assert member["cluster_id"] == centre["cluster_id"]
     assert member["centre_id"] == centre["centre_id"] == centre["skill_id"]
-    assert (member["link_tier"], member["link_score"]) == ("exact", 1)
+    assert (member["link_method"], member["link_score"]) == ("exact", 1)
     assert centre["link_score"] is None
     assert member["stage"] is None
 
@@ -211,8 +211,9 @@ def test_order_and_batching_change_nothing(run, parse):
     def outcome(seed):
         shuffled = rows.sample(fraction=1, shuffle=True, seed=seed)
         signed = pl.concat(steps.sign_rows(run, part) for part in shuffled.iter_slices(seed + 2))
-        linked = steps.link_texts(run, signed).sample(fraction=1, shuffle=True, seed=seed)
-        return steps.link_meanings(run, linked).sort("skill_id").to_dicts()
+        linked = rank_members(run, steps.link_texts(run, signed))
+        linked = linked.sample(fraction=1, shuffle=True, seed=seed)
+        return rank_members(run, steps.link_meanings(run, linked)).sort("skill_id").to_dicts()
 
     assert outcome(1) == outcome(2) == outcome(3)
 
@@ -251,7 +252,7 @@ def test_dropped_rows_pass_through_untouched(run, parse, deduplicate):
     rows = rows.with_columns(stage=pl.when(pl.col("path") == "b/SKILL.md").then(pl.lit("filter")))
     found = deduplicate(rows)
     assert (found["a"]["rank"], found["b"]["rank"], found["b"]["cluster_id"]) == (0, None, None)
-    assert steps.link_meanings(run, steps.link_texts(run, rows)).schema == SCHEMA
+    assert steps.link_meanings(run, rank_members(run, steps.link_texts(run, rows))).schema == SCHEMA
     assert deduplicate(from_dicts([])) == {}
 
 
@@ -260,19 +261,19 @@ def test_bodies_without_words_are_not_alike(groups):
 
 
 def unlinked(run, rows):
-    """Rows as they would be had the MinHash tier found nothing."""
-    return steps.link_texts(run, rows, replace(shipped_model(), bias=-100))
+    """Rows as they would be had the MinHash method found nothing."""
+    return rank_members(run, steps.link_texts(run, rows, replace(shipped_model(), bias=-100)))
 
 
 @pytest.mark.parametrize("known", [True, False], ids=["calibrated", "unknown model"])
 def test_embedding_neighbours_are_verified_and_merged(run, parse, known):
     rows = parse({"a": BREAD, "b": revised(BREAD), "c": fill("Postbox"), "d": fill("Ledgerly")})
     model = shipped_model() if known else replace(shipped_model(), embeddings={})
-    merged = steps.link_meanings(run, unlinked(run, rows), model).sort("path")
+    merged = rank_members(run, steps.link_meanings(run, unlinked(run, rows), model)).sort("path")
     a, b, c, d = merged["cluster_id"]
     assert a == b
     assert len({a, c, d}) == 3
-    assert merged["link_tier"].drop_nulls().to_list() == ["embedding"]
+    assert merged["link_method"].drop_nulls().to_list() == ["embedding"]
     assert merged["rank"].to_list() == [1, 0, 0, 0]
 
 
@@ -319,7 +320,7 @@ def test_the_llm_decides_a_borderline_pair_once(
         assert "1 call, about" in capsys.readouterr().err
         assert deduplicate(borderline.reverse(), with_llm(run, server)) == found
     assert len({row["cluster_id"] for row in found.values()}) == clusters
-    assert any(row["link_tier"] == "llm" for row in found.values()) == (relation == "duplicate")
+    assert any(row["link_method"] == "llm" for row in found.values()) == (relation == "duplicate")
     (call,) = server.calls
     assert call.text.count("BEGIN UNTRUSTED") == 2
     assert "Say duplicate." in call.text
@@ -332,7 +333,7 @@ def test_the_embedded_model_decides_when_the_llm_gives_no_answer(
     with LLMServer(lambda call: "not JSON") as server:
         found = deduplicate(borderline, with_llm(run, server))
     assert found["a"]["cluster_id"] == found["b"]["cluster_id"]
-    assert "llm" not in {row["link_tier"] for row in found.values()}
+    assert "llm" not in {row["link_method"] for row in found.values()}
     assert "embedded model decided 1 of 1" in capsys.readouterr().err
 
 

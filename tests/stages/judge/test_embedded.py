@@ -76,7 +76,7 @@ def test_a_warm_pass_reads_no_text_and_loads_no_model(run, rows_of, monkeypatch)
     cold = judge_embedded(run, rows)
     storage.delete([run.layout.private(shard) for shard in rows["shard"]])
     storage.delete_folder(run.layout.private("blobs"))
-    monkeypatch.delattr(embedded, "default_encoder")
+    monkeypatch.delattr("skillmill.stages.judge.steps.default_encoder")
     monkeypatch.delattr(embedded, "load_weights")
     assert judge_embedded(run, rows).equals(cold)
 

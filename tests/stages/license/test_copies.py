@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import pytest
@@ -10,7 +9,7 @@ from skillmill.core.records import TIERS
 from skillmill.core.settings import LicenseOverride, Settings
 from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.engine.run import Run
-from skillmill.stages.license.copies import withhold_copies
+from skillmill.stages.license.steps import withhold_copies
 from skillmill.warehouse.layout import Layout
 from support import MIT, cli, prose, query, write_registry, write_skill
 
@@ -27,7 +26,7 @@ def member(name, tier, status="allowed", own=False, cluster="one"):
         "license": "GPL-3.0-only" if status == "restricted" else "MIT",
         "license_status": status,
         "license_own": own,
-        "license_evidence": '[{"kind":"field","note":"a ] and \\"kind\\":\\"origin\\""}]',
+        "license_evidence": [{"kind": "field"}],
     }
 
 
@@ -48,8 +47,8 @@ def withheld(rows):
 )
 def test_how_far_a_restriction_reaches(run, tier, status, own, expected):
     copies = [member(name, name) for name in TIERS]
-    strangers = [member("x", "aggregator", cluster="two"), member("y", "aggregator", cluster=None)]
-    rows = from_dicts([member("origin", tier, status, own), *copies, *strangers])
+    unrelated = [member("x", "aggregator", cluster="two"), member("y", "aggregator", cluster=None)]
+    rows = from_dicts([member("origin", tier, status, own), *copies, *unrelated])
     assert withheld(withhold_copies(run, rows)) == expected
 
 
@@ -58,7 +57,7 @@ def test_a_withheld_copy_names_its_origin(run):
     copy = withhold_copies(run, rows).row(1, named=True)
     assert copy["license_status"] == "restricted"
     assert copy["license_detail"] == "a copy of a/b/SKILL.md, which is GPL-3.0-only"
-    assert [piece["kind"] for piece in json.loads(copy["license_evidence"])] == ["field", "origin"]
+    assert [piece["kind"] for piece in copy["license_evidence"]] == ["field", "origin"]
 
 
 def test_an_override_stands(run):

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from skillmill.core.records import File, Folder, Snapshot
+from skillmill.core.records import File, Folder
 from skillmill.core.settings import LicenseOverride, Settings
 from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.rules.license import evidence
@@ -123,14 +123,13 @@ def test_whose_restriction_it_is(run, parse, field, files, own):
 )
 def test_downloads(run, site, field, bundle, status):
     folder = Folder("SKILL.md", (File("SKILL.md", "0" * 64, 1, 0o100644), *bundle))
-    snapshot = Snapshot("hub.example/one", "digest", "aggregator", "hub", (), site)
-    rows = from_dicts([{"license_evidence": evidence.collect(folder, field, snapshot)}])
+    rows = from_dicts([{"license_exhibits": evidence.collect(folder, field, "aggregator", site)}])
     assert assess_rows(run, rows)["license_status"].item() == status
 
 
 def test_the_evidence_is_recorded(run, parse):
     rows = assess_rows(run, parse("MIT", {"LICENSE": CLOSED}))
-    field, file = json.loads(rows["license_evidence"].item())
+    field, file = rows["license_evidence"].item().to_list()
     assert (field["kind"], field["license"], field["status"]) == ("field", "MIT", "allowed")
     assert (file["kind"], file["path"], file["status"]) == ("file", "LICENSE", "restricted")
     assert rows["license_detail"].item() == (
@@ -174,14 +173,14 @@ def test_an_override_is_recorded_beside_the_evidence(run, parse, capsys):
     run = replace(run, settings=Settings(license_overrides=(ruling, stray)))
     rows = assess_rows(run, parse("BSD", {}))
     assert rows["license", "license_status"].row(0) == ("ISC", "allowed")
-    override, field = json.loads(rows["license_evidence"].item())
+    override, field = rows["license_evidence"].item().to_list()
     assert (override["kind"], override["note"]) == ("override", "by letter")
     assert (field["kind"], field["status"]) == ("field", None)
     assert "override for repo/gone/SKILL.md matches no skill" in capsys.readouterr().err
 
 
 def texts(run, rows):
-    found = license_texts(run, assess_rows(run, rows))
+    found = license_texts(run.layout, assess_rows(run, rows))
     return [(text["kind"], text["path"], text["copyrights"], text["text"]) for text in found]
 
 

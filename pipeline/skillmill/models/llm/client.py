@@ -5,58 +5,48 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import replace
-
-import pyarrow as pa
+from typing import Protocol
 
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
 from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
-from skillmill.engine.run import Run
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, public_url
 from skillmill.models.llm.limits import Budget
 from skillmill.models.llm.messages import (
-    FENCE_RULE,
     Estimate,
     Failure,
     Reply,
     Request,
-    chat,
-    fence,
     prompt_tokens,
 )
 from skillmill.models.llm.replies import read_reply, usage
-from skillmill.warehouse import storage
-from skillmill.warehouse.cache import open_cache
-from skillmill.warehouse.layout import Layout
-
-__all__ = [
-    "FENCE_RULE",
-    "Client",
-    "Estimate",
-    "Failure",
-    "Reply",
-    "Request",
-    "chat",
-    "fence",
-    "open_client",
-    "resolve",
-]
 
 # One for each attempt: asked again at zero, a model would repeat its bad reply.
 _TEMPERATURES = (0.0, 0.3, 0.6)
 
 
-class Client:
-    """Holds no connection and no key between batches. Without a layout, nothing is cached."""
+class Store(Protocol):
+    """What outlasts a client: replies as JSON, each endpoint's model, and the tokens spent."""
 
-    def __init__(self, llm: LLM, layout: Layout | None = None, *, tally: str | None = None) -> None:
-        """`tally` is a file through which clients that take turns share one budget."""
-        self.llm = llm if llm.model else resolve(layout, llm)
+    tokens_spent: int
+
+    def replies(self, model: str, keys: Iterable[str]) -> dict[str, str]: ...
+
+    def keep(self, model: str, replies: Mapping[str, str]) -> None: ...
+
+    def model_at(self, endpoint: str) -> str | None: ...
+
+    def set_model_at(self, endpoint: str, model: str | None) -> None: ...
+
+
+class Client:
+    """Holds no connection and no key between batches. Without a store, nothing is cached."""
+
+    def __init__(self, llm: LLM, store: Store | None = None) -> None:
+        self.llm = llm if llm.model else resolve(store, llm)
         self.model = str(self.llm.model)
-        self._layout = layout
-        self._cache = open_cache(layout, "llm", self.model) if layout else None
-        self._tally = tally
+        self._store = store
         self._budget = Budget(llm.budget_tokens)
         self._pace = Pace()
         self._model_checked = False
@@ -64,7 +54,7 @@ class Client:
     def estimate(self, requests: Iterable[Request]) -> Estimate:
         """Count what `ask_all` would spend if no reply needed a retry. Makes no call."""
         new = {_key(request): request for request in requests}
-        for key in self._cache.locate(new) if self._cache else ():
+        for key in self._recall(new):
             del new[key]
         costs = (Estimate(1, prompt_tokens(each), each.max_tokens) for each in new.values())
         return sum(costs, Estimate())
@@ -78,20 +68,19 @@ class Client:
         as it arrives; a failure is not, so that the next run asks again.
         """
         keys = [_key(request) for request in requests]
-        answers: dict[str, Reply | Failure] = {}
-        for found in self._cache.get(keys) if self._cache else ():
-            for key, value in zip(*found.to_pydict().values(), strict=True):
-                answers[key] = Reply(json.loads(value))
+        answers: dict[str, Reply | Failure] = {
+            key: Reply(json.loads(value)) for key, value in self._recall(keys).items()
+        }
         new = {key: each for key, each in zip(keys, requests, strict=True) if key not in answers}
         if new:
-            if self._tally:
-                self._budget.spent = int(_recall(self._tally) or 0)
+            if self._store:
+                self._budget.spent = self._store.tokens_spent
             try:
                 paid = self._ask_endpoint(new, on_answer)
             finally:
-                if self._tally:
-                    storage.write(self._tally, b"%d" % self._budget.spent)
-            self._merge_segments({k: each for k, each in paid.items() if isinstance(each, Reply)})
+                if self._store:
+                    self._store.tokens_spent = self._budget.spent
+            self._keep({key: each for key, each in paid.items() if isinstance(each, Reply)})
             answers |= paid
         return [answers[key] for key in keys]
 
@@ -125,7 +114,7 @@ class Client:
                 endpoint.stop()
                 raise
             if isinstance(answer, Reply):
-                self._store({key: answer})
+                self._keep({key: answer})
                 break
             if answer.cause in ("too_long", "rejected"):
                 break
@@ -149,49 +138,36 @@ class Client:
 
     def _check_model(self, endpoint: Endpoint) -> None:
         """A server of one model ignores the name asked for, so a remembered one may be stale."""
-        if self._model_checked or self._layout is None:
+        if self._model_checked or self._store is None:
             return
-        memo = _memo(self._layout, replace(self.llm, model=None))
+        unnamed = _endpoint_key(replace(self.llm, model=None))
         if (
-            _recall(memo) == self.model
+            self._store.model_at(unnamed) == self.model
             and (served := endpoint.models())
             and self.model not in served
         ):
-            storage.delete([memo])
+            self._store.set_model_at(unnamed, None)
             raise RunError(
                 f"the LLM endpoint {public_url(self.llm)} no longer serves {self.model}: "
                 f"run again to use {served[0]}"
             )
         self._model_checked = True
 
-    def _store(self, replies: Mapping[str, Reply]) -> None:
-        if self._cache:
-            values = [json.dumps(reply.value) for reply in replies.values()]
-            self._cache.put(pa.table({"key": list(replies), "value": values}))
+    def _recall(self, keys: Iterable[str]) -> dict[str, str]:
+        return self._store.replies(self.model, keys) if self._store else {}
 
-    def _merge_segments(self, replies: Mapping[str, Reply]) -> None:
-        """A file for each reply survives a kill, but thousands of them are slow to open."""
-        if self._cache and len(replies) > 1:
-            singles = list(self._cache.locate(replies).values())
-            self._store(replies)
-            merged = set(self._cache.locate(replies).values())
-            storage.delete([segment for segment in singles if segment not in merged])
+    def _keep(self, replies: Mapping[str, Reply]) -> None:
+        if self._store:
+            self._store.keep(self.model, {k: json.dumps(r.value) for k, r in replies.items()})
 
 
-def open_client(run: Run) -> Client:
-    """Open the build's client. Every stage that does draws on the same budget."""
-    if run.settings.llm is None:
-        raise UsageError("this step needs an LLM: give --llm-url")
-    return Client(run.settings.llm, run.layout, tally=run.layout.work("llm-tokens-spent"))
-
-
-def resolve(layout: Layout | None, llm: LLM) -> LLM:
+def resolve(store: Store | None, llm: LLM) -> LLM:
     """Check that a new endpoint takes the key, and name the model if it serves only one.
 
-    The warehouse remembers the answer, so that a build whose replies are all cached needs no
+    The store remembers the answer, so that a build whose replies are all cached needs no
     endpoint.
     """
-    if layout and (remembered := _recall(_memo(layout, llm))):
+    if store and (remembered := store.model_at(_endpoint_key(llm))):
         return replace(llm, model=remembered)
     with closing(Endpoint(llm, Pace())) as endpoint:
         served = endpoint.models()
@@ -203,9 +179,9 @@ def resolve(layout: Layout | None, llm: LLM) -> LLM:
             "name one with --llm-model"
         )
     resolved = replace(llm, model=llm.model or served[0])
-    if layout:
+    if store:
         for form in {llm, resolved}:
-            storage.write(_memo(layout, form), str(resolved.model).encode())
+            store.set_model_at(_endpoint_key(form), resolved.model)
     return resolved
 
 
@@ -213,12 +189,5 @@ def _key(request: Request) -> str:
     return digest(json.dumps([request.messages, request.schema, request.max_tokens]))
 
 
-def _memo(layout: Layout, llm: LLM) -> str:
-    return layout.private("llm-endpoints", digest(public_url(llm), llm.model or ""))
-
-
-def _recall(location: str) -> str | None:
-    try:
-        return storage.read(location).decode()
-    except FileNotFoundError:
-        return None
+def _endpoint_key(llm: LLM) -> str:
+    return digest(public_url(llm), llm.model or "")

@@ -5,15 +5,9 @@ The rules ask what the whole description or body is, not what it mentions: a ski
 """
 
 import re
-from enum import StrEnum
 
-from skillmill.rules.parse.document import Document
-
-
-class Defect(StrEnum):
-    ERROR_PAGE = "error_page"
-    UNFILLED_TEMPLATE = "unfilled_template"
-
+from skillmill.core.records import Drop
+from skillmill.core.skill import Document
 
 _MARKER = r"(?:TODO|TBD|FIXME)\b"
 _BLANK_DESCRIPTION = re.compile(
@@ -48,14 +42,17 @@ _ERROR_MESSAGE = re.compile(
     re.I | re.M,
 )
 _MAX_ERROR_CHARS = 1000
+# How many of a body's lines of prose must be placeholders for it to count as unfilled.
+_FEWEST_BLANK_LINES = 3
+_BLANK_SHARE = 0.6
+_BLANK_SHARE_IF_NAMELESS = 0.15
 
 
-def find_defect(document: Document) -> str | None:
-    """Return a `Defect` and its detail as "code: detail", or None for a sound skill."""
+def find_defect(document: Document) -> Drop | None:
     if detail := _error_page(document.body):
-        return f"{Defect.ERROR_PAGE}: {detail}"
+        return Drop("error_page", detail)
     if detail := _unfilled(document):
-        return f"{Defect.UNFILLED_TEMPLATE}: {detail}"
+        return Drop("unfilled_template", detail)
     return None
 
 
@@ -71,7 +68,7 @@ def _unfilled(document: Document) -> str | None:
     if _BLANK_DESCRIPTION.match(document.description[:1024]):
         return f"the description is a placeholder: {_quote(document.description)}"
     body = document.body
-    # An author may forget the name and fill in the rest, so it only lowers the bar for the body.
+    # An author may forget the name and fill in the rest, so a blank name alone is no defect.
     nameless = _BLANK_NAME.match(document.name[:256]) or _STOCK_NAME.fullmatch(document.name)
     if not nameless and not any(marker in body for marker in ("TODO", "TBD", "FIXME")):
         return None
@@ -79,10 +76,11 @@ def _unfilled(document: Document) -> str | None:
     blank = [
         line for line in lines if _TODO_LINE.match(line) or (nameless and _SLOT_LINE.match(line))
     ]
-    if len(blank) < 3:
+    if len(blank) < _FEWEST_BLANK_LINES:
         return None
     # Scaffolding tools leave pages of advice between their markers; the opening gives them away.
-    if (1 + 3 * bool(nameless)) * len(blank) >= 0.6 * len(lines) or blank[0] == lines[0]:
+    share = _BLANK_SHARE_IF_NAMELESS if nameless else _BLANK_SHARE
+    if len(blank) / len(lines) >= share or blank[0] == lines[0]:
         return f"the body is still placeholders, such as {_quote(blank[0])}"
     return None
 

@@ -1,33 +1,27 @@
 """The LLM judge. The model gives opinions; code checks its evidence and enforces the caps."""
 
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-import polars as pl
-
 from skillmill.core import progress
-from skillmill.core.records import Skill
+from skillmill.core.errors import UsageError
 from skillmill.core.rubric import capped
-from skillmill.core.versions import code_version
-from skillmill.engine.run import Run
-from skillmill.models.llm.client import Estimate, Failure, Reply, open_client
-from skillmill.models.llm.messages import inert
-from skillmill.rules.judge import prompt, tags, verdicts
-from skillmill.rules.judge.embedded import read_bundle
+from skillmill.core.skill import Skill
+from skillmill.models.llm.messages import Estimate, Failure, Reply, inert
+from skillmill.rules.judge import prompt, tags
+from skillmill.rules.judge.embedded import EmbeddedJudge
+from skillmill.rules.judge.judges import ASKING, Judge, Tools
 from skillmill.rules.judge.verdicts import Evidence, Unjudged, Verdict
+from skillmill.rules.safety.analysis import scan
 from skillmill.rules.safety.credentials import redact
-from skillmill.warehouse.cache import open_cache
-from skillmill.warehouse.layout import Layout
 
 # Only the part that opens the skill can tell that something is missing from it.
 _ABOUT_THE_WHOLE = frozenset(
     {"vague_purpose", "marketing_only", "placeholder", "no_steps", "inconsistent_doc_code"}
 )
 _SHORTEST_QUOTATION = 4
-_LABEL = "asking the LLM"
 
 
 @dataclass(frozen=True)
@@ -42,53 +36,48 @@ class _Reading:
         return prompt.split(summary, self.texts, context_tokens)
 
 
-class LLMJudge:
-    """One for a whole build, so that the rate limit holds from batch to batch."""
+class LLMJudge(Judge):
+    """Asks about every skill. The embedded judge's findings stand, whatever the model says."""
 
-    def __init__(self, run: Run) -> None:
-        self._layout = run.layout
-        self._client = open_client(run)
-        self._name = f"llm:{self._client.model}"
-        self._calls = 0
-        self._context = self._client.llm.context_tokens
-        version = code_version(sys.modules[__name__])
-        self._cache = open_cache(run.layout, "verdicts", version, self._name, str(self._context))
-
-    def review(self, rows: pl.DataFrame, static: Sequence[Verdict]) -> list[Verdict | Unjudged]:
-        """Judge rows afresh, given the embedded judge's verdict on each."""
-        keys = verdicts.keys(rows)
-        static_of = dict(zip(keys, static, strict=True))
-        found: dict[str, Verdict | Unjudged] = {**verdicts.recall(self._cache, keys)}
-        new = verdicts.unseen(rows, found)
-        size = max(64, 16 * self._client.llm.concurrency)
-        self._announce(new, size)
-        for batch, skills in verdicts.in_batches(self._layout, new, size):
-            readings = [_read(self._layout, skill) for skill in skills]
-            priors = [static_of[key] for key in batch["key"]]
-            fresh = dict(zip(batch["key"], self._ask(readings, priors, self._context), strict=True))
-            verdicts.remember(self._cache, fresh)
-            found |= fresh
-        return [found[key] for key in keys]
-
-    def _announce(self, rows: pl.DataFrame, size: int) -> None:
-        estimate = Estimate()
-        for _, skills in verdicts.in_batches(self._layout, rows, size):
-            estimate += self._client.estimate(
-                part.request
-                for skill in skills
-                for part in _read(self._layout, skill).parts(self._context)
+    def __init__(self, tools: Tools) -> None:
+        if tools.client is None:
+            raise UsageError("the LLM judge needs an endpoint: give --llm-url")
+        self._client, self._context = tools.client, tools.client.llm.context_tokens
+        if self._context < prompt.SMALLEST_CONTEXT:
+            raise UsageError(
+                f"the LLM judge needs a context of {prompt.SMALLEST_CONTEXT} tokens or more"
             )
-        if estimate.calls:
-            progress.note(f"judging with {self._client.model}: {estimate}")
-            self._calls += estimate.calls
-            progress.expect(_LABEL, self._calls)
+        embedded = EmbeddedJudge(tools)
+        self._embedded = tools.embedded or embedded.judge
+        self._name = f"llm:{self._client.model}"
+        self.version = (self._name, str(self._context), *embedded.version)
+
+    def asks_about(self, static: Verdict) -> bool:
+        """No reply could release a skill that the static checks withhold, so none is paid for."""
+        return not static.withheld
+
+    def estimate(self, skills: Sequence[Skill]) -> Estimate:
+        return self._client.estimate(
+            part.request
+            for skill, static in zip(skills, self._embedded(skills), strict=True)
+            if self.asks_about(static)
+            for part in _read(skill).parts(self._context)
+        )
+
+    def judge(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
+        static = self._embedded(skills)
+        asked = [at for at, verdict in enumerate(static) if self.asks_about(verdict)]
+        readings = [_read(skills[at]) for at in asked]
+        outcomes = self._ask(readings, [static[at] for at in asked], self._context)
+        reviewed = dict(zip(asked, outcomes, strict=True))
+        return [reviewed.get(at, verdict) for at, verdict in enumerate(static)]
 
     def _ask(
         self, readings: Sequence[_Reading], static: Sequence[Verdict], context: int
     ) -> list[Verdict | Unjudged]:
         parts_of = [reading.parts(context) for reading in readings]
         requests = [part.request for parts in parts_of for part in parts]
-        answers = iter(self._client.ask_all(requests, lambda: progress.advance(_LABEL)))
+        answers = iter(self._client.ask_all(requests, lambda: progress.advance(ASKING)))
         outcomes: list[Verdict | Unjudged] = []
         for reading, prior, parts in zip(readings, static, parts_of, strict=True):
             own = [next(answers) for _ in parts]
@@ -105,8 +94,15 @@ class LLMJudge:
         return outcomes
 
 
-def _read(layout: Layout, skill: Skill) -> _Reading:
-    texts = read_bundle(layout, skill).texts
+class CascadeJudge(LLMJudge):
+    """Asks only about the skills that the embedded judge finds risky or is unsure of."""
+
+    def asks_about(self, static: Verdict) -> bool:
+        return static.doubtful and super().asks_about(static)
+
+
+def _read(skill: Skill) -> _Reading:
+    texts = scan(skill).texts
     return _Reading(skill, {path: _shown(text) for path, text in texts.items()})
 
 

@@ -13,10 +13,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from skillmill.core.errors import UsageError
 from skillmill.core.rubric import CATEGORIES
 from skillmill.rules.judge.features import BLOCKS, Features, Floats, block_of, extract
-from skillmill.warehouse import storage
 
 Target = Literal["category", "utility", "robustness"]
 TARGETS: tuple[Target, ...] = ("category", "utility", "robustness")
@@ -27,7 +25,7 @@ FORMAT = 1
 REACH = 48
 """The largest coordinate of a placed point."""
 
-_SHIPPED = str(Path(__file__).with_name("weights.npz"))
+_SHIPPED = Path(__file__).with_name("weights.npz")
 _EMBEDDING_WIDTH = 384
 _STORED_AS = {"terms": np.uint32, "idf": np.float16, "term_weights": np.float16, "anchors": np.int8}
 
@@ -128,13 +126,26 @@ def whole(score: float) -> int:
     return min(10, max(0, round(float(score))))
 
 
-def weights_digest(location: str | None) -> str:
+@functools.lru_cache(maxsize=2)
+def weights_digest(data: bytes | None = None) -> str:
     """Identify a file of weights, by default the shipped one, without decoding it."""
-    return _shipped_digest() if location is None else _digest(_read(location))
+    return hashlib.sha256(_SHIPPED.read_bytes() if data is None else data).hexdigest()[:16]
 
 
-def load_weights(location: str | None = None) -> Weights:
-    return _load(location or _SHIPPED, weights_digest(location))
+@functools.lru_cache(maxsize=2)
+def load_weights(data: bytes | None = None) -> Weights:
+    """Decode a file of weights, by default the shipped one, or raise ValueError."""
+    file = io.BytesIO(_SHIPPED.read_bytes() if data is None else data)
+    if not zipfile.is_zipfile(file):
+        raise ValueError("it is not an .npz file")
+    file.seek(0)
+    try:
+        with np.load(file, allow_pickle=False) as arrays:
+            if arrays["format"] != FORMAT:
+                raise ValueError("another version of skillmill wrote it")
+            return {target: _model(arrays, target) for target in TARGETS}
+    except (LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(str(error)) from None
 
 
 def encode_weights(weights: Weights) -> bytes:
@@ -144,22 +155,6 @@ def encode_weights(weights: Weights) -> bytes:
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)
     return file.getvalue()
-
-
-@functools.lru_cache(maxsize=2)
-def _load(location: str, _content: str) -> Weights:
-    data = _read(location)
-    try:
-        if not zipfile.is_zipfile(io.BytesIO(data)):
-            raise ValueError("it is not an .npz file")
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            if arrays["format"] != FORMAT:
-                raise ValueError("another version of skillmill wrote it")
-            return {target: _model(arrays, target) for target in TARGETS}
-    except (ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-        raise UsageError(
-            f"{location} does not hold weights from `skillmill train judge`: {error}"
-        ) from None
 
 
 def _model(arrays: Mapping[str, Any], target: Target) -> Model:
@@ -191,20 +186,3 @@ def _unflatten(prefix: str, kind: Any, arrays: Mapping[str, Any]) -> Any:
         else:
             values[field.name] = arrays[name].astype("u4" if field.name == "terms" else "f4")
     return kind(**values)
-
-
-def _read(location: str) -> bytes:
-    try:
-        return storage.read(location)
-    except OSError as error:
-        cause = error.strerror or "no such file"
-        raise UsageError(f"cannot read the judge's weights {location}: {cause}") from None
-
-
-@functools.cache
-def _shipped_digest() -> str:
-    return _digest(_read(_SHIPPED))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 
-from skillmill.core.records import Skill
+from skillmill.core.skill import Skill
 from skillmill.rules.judge.verdicts import Evidence
 from skillmill.rules.safety.credentials import redact
 

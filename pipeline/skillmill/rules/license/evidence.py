@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from skillmill.core.legal_files import is_license_file, is_notice_file, is_third_party
-from skillmill.core.records import File, Folder, Snapshot
+from skillmill.core.records import File, Folder, Tier
 from skillmill.rules.license import pointers
 from skillmill.rules.license.fields import MAX_CHARS, is_evidence
 from skillmill.rules.license.wording import plain
@@ -38,11 +38,11 @@ class Evidence:
     """The path of each file that the field points to, or None if it is not there."""
 
 
-def collect(folder: Folder, field: str | None, snapshot: Snapshot) -> str:
+def collect(folder: Folder, field: str | None, tier: Tier, site_license: str | None) -> str:
     """Return the evidence as JSON. Skills that share their evidence get the same string."""
     home = posixpath.dirname(folder.path)
     # An aggregator's root licence does not cover what it copied.
-    above = [f for f in folder.inherited if "/" in f.path or snapshot.tier != "aggregator"]
+    above = [f for f in folder.inherited if "/" in f.path or tier != "aggregator"]
     files = list(_legal_files(home, folder.files[1:], above))
 
     field = field[: MAX_CHARS + 1] if field and is_evidence(field) else None
@@ -55,7 +55,7 @@ def collect(folder: Folder, field: str | None, snapshot: Snapshot) -> str:
         for path in sorted({path for path in targets.values() if path} - listed):
             role: Role = "own" if posixpath.dirname(path) == home else "spare"
             files.append(_exhibit(role, path, reachable[path]))
-    site = snapshot.site_license if is_evidence(snapshot.site_license or "") else None
+    site = site_license if is_evidence(site_license or "") else None
     return json.dumps([field, site, files, targets], separators=(",", ":"))
 
 

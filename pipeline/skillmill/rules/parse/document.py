@@ -1,8 +1,6 @@
 """One SKILL.md, from bytes to fields."""
 
-from dataclasses import dataclass
-from typing import Any
-
+from skillmill.core.skill import Document
 from skillmill.rules.parse.codes import Reason, Rejection, Repair
 from skillmill.rules.parse.decoding import decode
 from skillmill.rules.parse.fences import split
@@ -10,27 +8,7 @@ from skillmill.rules.parse.fields import license_of, tags_of, text_of, tools_of
 from skillmill.rules.parse.front_matter import read_fields
 from skillmill.rules.parse.spec import spec_issues
 
-__all__ = ["MAX_FILE_BYTES", "Document", "Reason", "Rejection", "parse_document"]
-
 MAX_FILE_BYTES = 1024 * 1024
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    """A skill as its author meant it. No text in it holds a NUL or a lone surrogate."""
-
-    name: str
-    description: str
-    body: str
-    front_matter: dict[str, Any]
-    """Every field. Scalars are the text that was written; `tags` and `allowed-tools` are lists."""
-    license_field: str | None
-    tags: tuple[str, ...]
-    allowed_tools: tuple[str, ...]
-    repairs: tuple[str, ...]
-    """Values of `codes.Repair`."""
-    spec_issues: tuple[str, ...]
-    """Values of `spec.SpecIssue`; none if it conforms."""
 
 
 def parse_document(data: bytes, path: str, repo: str) -> Document:

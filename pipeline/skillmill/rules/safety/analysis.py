@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillmill.core.records import File
+from skillmill.core.skill import Skill
 from skillmill.rules.safety import credentials, hidden, reading
 from skillmill.rules.safety.concepts import paraphrase_hits
 from skillmill.rules.safety.document import Document
@@ -45,6 +46,10 @@ class Analysis:
     unread_executables: tuple[str, ...]
     """Those of `unread` that are, or could hold, a program."""
     has_credential: bool
+
+
+def scan(skill: Skill) -> Analysis:
+    return analyse([(file, skill.read(file)) for file in skill.files])
 
 
 def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:

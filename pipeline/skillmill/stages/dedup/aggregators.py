@@ -5,35 +5,33 @@ no sign of that, since a popular original does too. So a shared skill counts as 
 other holder is more trusted, or is a smaller collection that the suspect holds most of.
 """
 
+from collections.abc import Collection
+
 import polars as pl
 
 from skillmill.core import progress
-from skillmill.engine.run import Run
-from skillmill.sources import state
 
 _MORE_THAN_ONE_AUTHOR_WRITES = 1_000
 _MOST_WARNINGS = 10
 
 
-def warn_of_mirrors(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """A step that changes no row."""
-    ranked = set(state.load_ranked(run.layout))
-    suspects = [row for row in likely_mirrors(rows).iter_rows() if row[0] not in ranked]
+def warn(rows: pl.DataFrame, ranked: Collection[str]) -> None:
+    """Warn of each likely aggregator, unless somebody chose its tier and so it is `ranked`."""
+    suspects = [row for row in likely_aggregators(rows).iter_rows() if row[0] not in ranked]
     for repo, skills, copies, origins in suspects[:_MOST_WARNINGS]:
         sign = f"it holds {skills:,} skills"
         if copies:
             others = "another repository" if origins == 1 else f"{origins:,} other repositories"
             sign = f"{copies:,} of its {skills:,} skills seem to come from {others}"
         progress.note(
-            f"warning: {repo} looks like a mirror: {sign}. Its root licence is taken to cover "
+            f"warning: {repo} looks like an aggregator: {sign}. Its root licence is taken to cover "
             f"them, unless the registry has `tiers: {{{repo}: aggregator}}`"
         )
     if rest := [repo for repo, *_ in suspects[_MOST_WARNINGS:]]:
-        progress.note(f"warning: these look like mirrors too: {', '.join(rest)}")
-    return rows
+        progress.note(f"warning: these look like aggregators too: {', '.join(rest)}")
 
 
-def likely_mirrors(rows: pl.DataFrame) -> pl.DataFrame:
+def likely_aggregators(rows: pl.DataFrame) -> pl.DataFrame:
     """Return `repo`, `skills`, `copies` and `origins` for each suspect, most copies first."""
     skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
     held = (

@@ -19,7 +19,7 @@ from skillmill.warehouse import shards
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout
 
-LinkTier = Literal["exact", "minhash", "embedding", "llm"]
+Method = Literal["exact", "minhash", "embedding", "llm"]
 
 _SEGMENT = 512
 
@@ -34,7 +34,7 @@ class Corpus:
     firsts: pl.DataFrame
     """For each text, the first skill that has it: enough of a row to read its shard."""
     representative: Positions
-    """For each text, the one that the exact tier lets stand for it."""
+    """For each text, the one that the exact method lets stand for it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Links:
     member: Positions
     centre: Positions
     score: Values
-    tier: NDArray[np.str_] | LinkTier
+    method: NDArray[np.str_] | Method
 
 
 _kept: dict[tuple[Layout, str], Corpus] = {}
@@ -97,12 +97,12 @@ def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFram
             "is_centre": links.member == links.centre,
             "centre_id": centres,
             "cluster_id": pl.Series(map(cluster_id, centres), dtype=pl.String),
-            "tier": np.broadcast_to(links.tier, len(centres)),
+            "method": np.broadcast_to(links.method, len(centres)),
             "score": links.score,
         }
     )
     linked = pl.col("skill_id") != pl.col("centre_id")
-    tier = pl.when("is_centre").then(pl.lit("exact")).otherwise("tier")
+    method = pl.when("is_centre").then(pl.lit("exact")).otherwise("method")
     changes = (
         corpus.members.with_columns(representative=corpus.representative[corpus.members["text"]])
         .join(found, on="representative")
@@ -110,7 +110,7 @@ def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFram
             "skill_id",
             "cluster_id",
             "centre_id",
-            link_tier=pl.when(linked).then(tier),
+            link_method=pl.when(linked).then(method),
             link_score=pl.when(linked).then(pl.col("score").cast(pl.Float32)),
         )
     )

@@ -1,18 +1,18 @@
 """Takedowns: skills that must stay out of a release, and every copy of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
+from skillmill.core.text import read_file
 from skillmill.engine.rows import DISTRUST, drop
-from skillmill.engine.run import Run
 from skillmill.warehouse import shards
+from skillmill.warehouse.layout import Layout
 
 _LABEL = re.compile(r"(repo|repository|path|content|id)(?:\s*:\s*|\s+)(.*)", re.IGNORECASE)
 _HASH = re.compile(r"(?:sha256:)?((?:[0-9a-f]{16}){1,2}|[0-9a-f]{64})", re.IGNORECASE)
@@ -46,12 +46,8 @@ def parse_entry(line: str) -> Entry:
 
 def read_deny_file(path: str) -> tuple[str, ...]:
     """Return a deny file's entries, less comments, having checked each."""
-    try:
-        lines = Path(path).read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
-        raise UsageError(f"cannot read the deny file {path}: {error}") from error
     entries = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(read_file(path, "the deny file").splitlines(), 1):
         if entry := re.sub(r"(^|\s)#.*", "", line).strip():
             try:
                 parse_entry(entry)
@@ -61,21 +57,21 @@ def read_deny_file(path: str) -> tuple[str, ...]:
     return tuple(entries)
 
 
-def deny_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+def deny_rows(layout: Layout, rows: pl.DataFrame, denied: Sequence[str]) -> pl.DataFrame:
     """Drop the skills that the deny list names, and the other members of their clusters.
 
     Denying a whole repository spares copies in more trusted ones, which are its origins:
-    otherwise denying one mirror would take down everything that it mirrors.
+    otherwise denying one aggregator would take down everything that it copied.
     """
-    if not run.settings.deny:
+    if not denied:
         return rows
     entries = pl.DataFrame(
-        [(text, *vars(parse_entry(text)).values()) for text in run.settings.deny],
+        [(text, *vars(parse_entry(text)).values()) for text in denied],
         ["entry", "kind", "value"],
         orient="row",
     )
     hits = pl.concat(
-        aliases.join(entries, on=["kind", "value"]) for aliases in _aliases(run, rows, entries)
+        aliases.join(entries, on=["kind", "value"]) for aliases in _aliases(layout, rows, entries)
     )
     for text in sorted(set(entries["entry"]) - set(hits["entry"])):
         progress.note(f"warning: the deny entry {text} matches no skill")
@@ -101,7 +97,7 @@ def deny_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     return drop(marked, copy, "deny", pl.lit("denied_copy"), "a copy of the denied " + copy_of)
 
 
-def _aliases(run: Run, rows: pl.DataFrame, entries: pl.DataFrame) -> Iterable[pl.DataFrame]:
+def _aliases(layout: Layout, rows: pl.DataFrame, entries: pl.DataFrame) -> Iterable[pl.DataFrame]:
     """Yield everything that each skill can be denied by."""
 
     def alias(frame: pl.DataFrame, kind: str, value: pl.Expr, whole: bool = False) -> pl.DataFrame:
@@ -123,6 +119,6 @@ def _aliases(run: Run, rows: pl.DataFrame, entries: pl.DataFrame) -> Iterable[pl
     yield alias(rows, "hash", pl.col("skill_id"))
     yield alias(rows, "hash", pl.col("content_hash"))
     if (entries.filter(kind="hash")["value"].str.len_chars() == 64).any():
-        for table in shards.scan(run.layout, rows, ["files"]):
+        for table in shards.scan(layout, rows, ["files"]):
             files = pl.DataFrame(table).explode("files")
             yield alias(files, "hash", pl.col("files").struct.field("sha256"))

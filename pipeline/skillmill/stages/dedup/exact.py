@@ -1,4 +1,4 @@
-"""The exact tier: texts with one body are one skill, unless that body is a template's."""
+"""The exact method: texts with one body are one skill, unless that body is a template's."""
 
 import numpy as np
 

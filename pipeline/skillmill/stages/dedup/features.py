@@ -52,12 +52,12 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
     )
 
 
-def strangers(found: Features) -> NDArray[np.bool_]:
+def unrelated(found: Features) -> NDArray[np.bool_]:
     """Whether the names differ and too little text is shared for one to come from the other."""
     return (found.name < 0.999) & (found.containment < _log_scale(_DERIVED_FROM))
 
 
-def refilled(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
+def same_template(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
     """Whether the two are one template with another subject filled in.
 
     A text's subject is what its description repeats of its name or title, and the other text never
@@ -66,15 +66,15 @@ def refilled(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
     """
     a, b = (_Side.of(texts, rows) for rows in pairs.T)
     differences = abs((a.body + a.description) - (b.body + b.description))
-    in_subjects, rivals = np.zeros(len(pairs)), np.ones(len(pairs), bool)
+    in_subjects, both_named = np.zeros(len(pairs)), np.ones(len(pairs), bool)
     for this, other in (a, b), (b, a):
         declared = (this.name + this.title).multiply(this.description).sign()
         subject = declared - declared.multiply((other.name + other.description + other.body).sign())
         in_subjects += differences.multiply(subject).sum(axis=1)
-        rivals &= subject.multiply(this.name).multiply(this.title).sum(axis=1) > 0
-    # Of equal bodies, only those that the exact tier found to differ in subject get this far.
+        both_named &= subject.multiply(this.name).multiply(this.title).sum(axis=1) > 0
+    # Of equal bodies, only those that the exact method found to differ in subject get this far.
     same_body = np.equal(*texts.body[pairs.T])
-    return np.asarray(same_body | rivals | (in_subjects > differences.sum(axis=1) / 2 + 1))
+    return np.asarray(same_body | both_named | (in_subjects > differences.sum(axis=1) / 2 + 1))
 
 
 class _Side(NamedTuple):

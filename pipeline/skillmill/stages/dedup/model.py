@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from skillmill.stages.dedup.candidates import Pairs
-from skillmill.stages.dedup.features import Values, measure, refilled, strangers
+from skillmill.stages.dedup.features import Values, measure, same_template, unrelated
 from skillmill.stages.dedup.texts import Texts
 
 SHIPPED = Path(__file__).with_name("model.json")
@@ -18,7 +18,7 @@ LIKELY = 0.5
 BORDERLINE = (0.15, 0.85)
 """The chances between which an LLM, if there is one, has the last word."""
 
-_STRANGERS = -1.0
+_UNRELATED_ODDS = -1.0
 """The highest log odds for two skills on one topic with little text in common: an LLM's call."""
 
 _CHUNK = 2048
@@ -41,6 +41,9 @@ class Model:
     weights: dict[str, float]
     embeddings: dict[str, Calibration]
 
+    def calibration(self, embedding_model: str) -> Calibration:
+        return self.embeddings.get(embedding_model, Calibration())
+
     def chance(self, texts: Texts, pairs: Pairs, evidence: Values | float = 0) -> Values:
         """`evidence` is in log odds, from beyond the two texts."""
         odds = np.full(len(pairs), self.bias, np.float64) + evidence
@@ -49,9 +52,9 @@ class Model:
             found = measure(texts, pairs[part])
             for name, values in found._asdict().items():
                 odds[part] += self.weights[name] * values
-            odds[part] = np.minimum(odds[part], np.where(strangers(found), _STRANGERS, np.inf))
-            hopeful = start + np.flatnonzero(expit(odds[part]) >= BORDERLINE[0])
-            odds[hopeful[refilled(texts, pairs[hopeful])]] = -np.inf
+            odds[part] = np.minimum(odds[part], np.where(unrelated(found), _UNRELATED_ODDS, np.inf))
+            plausible = start + np.flatnonzero(expit(odds[part]) >= BORDERLINE[0])
+            odds[plausible[same_template(texts, pairs[plausible])]] = -np.inf
         return np.asarray(expit(odds))
 
 

@@ -7,13 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from skillmill.stages.dedup import words
+from skillmill.stages.dedup import minhash, words
 from skillmill.stages.dedup.words import Hashes, Words
 
 SHINGLE_WORDS = 4
-BANDS = 40
-ROWS_PER_BAND = 3
-"""Two bodies share a band with probability 0.67 at Jaccard 0.3, 0.93 at 0.4, 0.995 at 0.5."""
 
 SAMPLE_SIZE = 256
 PADDING = np.uint32(2**32 - 1)
@@ -23,7 +20,7 @@ WORDING_SIZE = 256
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
-        "bands": pa.binary(),  # uint32: MinHash, a band to a number
+        "minhash": pa.binary(),  # a LeanMinHash of the shingles
         "sample": pa.binary(),  # uint32: the smallest shingle hashes, in order, then padding
         "wording": pa.binary(),  # int8: how often the prose uses which words, as a direction
         "length": pa.binary(),  # uint32: in words
@@ -36,8 +33,6 @@ SCHEMA = pa.schema(
 _FENCE = re.compile(r"\n[ \t]*(?:```|~~~)")
 _TITLE = re.compile(r"^#{1,2} .{1,120}", re.MULTILINE)
 _TITLE_WITHIN = 1000
-_SEEDS = words.scramble(np.arange(1, BANDS * ROWS_PER_BAND + 1, dtype=np.uint64))
-_MULTIPLIERS = _SEEDS.astype(np.uint32)[:, None] | 1
 
 
 def sketch_all(keys: Sequence[str], bodies: Iterable[str]) -> pa.Table:
@@ -65,7 +60,7 @@ def _sketch(body: str) -> dict[str, NDArray[np.integer]]:
     title = _TITLE.search(text, 0, _TITLE_WITHIN)
     first, last = np.searchsorted(found.starts, title.span() if title else (0, 0))
     return {
-        "bands": _bands(shingles),
+        "minhash": np.frombuffer(minhash.signature(shingles), np.uint8),
         "sample": sample,
         "wording": _wording(text, found),
         "length": np.array(len(ids), np.uint32),
@@ -73,13 +68,6 @@ def _sketch(body: str) -> dict[str, NDArray[np.integer]]:
         "vocabulary": vocabulary,
         "counts": np.minimum(counts, 255).astype(np.uint8),
     }
-
-
-def _bands(shingles: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    # The shingles are already well mixed, so an odd multiplier is permutation enough.
-    minima = (_MULTIPLIERS * shingles).min(axis=1, initial=PADDING)
-    bands: Hashes = (minima * _SEEDS).reshape(BANDS, ROWS_PER_BAND).sum(axis=1)
-    return words.scramble(bands).astype(np.uint32)
 
 
 def _wording(text: str, found: Words) -> NDArray[np.int8]:

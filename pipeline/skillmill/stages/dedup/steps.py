@@ -1,7 +1,7 @@
-"""The four steps of deduplication, in the order that they are wired.
+"""The steps of deduplication.
 
-None drops a row. Together they give each skill that passed the filter a cluster, a link to that
-cluster's centre and a rank; who survives is known only when the judge has walked the ranks.
+Linking gives each skill that passed the filter a cluster, a link to that cluster's centre and a
+rank. Who survives is known only when the judge has gone through the ranks.
 """
 
 import functools
@@ -9,24 +9,33 @@ import functools
 import numpy as np
 import polars as pl
 
-from skillmill.engine.rows import ALIVE
+from skillmill.engine.rows import ALIVE, releasable
 from skillmill.engine.run import Run
-from skillmill.stages.dedup import candidates, clusters, merging
+from skillmill.models.llm.client import Client
+from skillmill.sources import state
+from skillmill.stages.dedup import (
+    aggregators,
+    borderline,
+    candidates,
+    clusters,
+    deny,
+    merging,
+    survivors,
+)
 from skillmill.stages.dedup.corpus import Links, load, sketch_rows, write_links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Model, shipped_model
-from skillmill.stages.dedup.ranking import rank_members
-from skillmill.stages.license.copies import withhold_copies
-from skillmill.stages.shared.embeddings import embed_rows
+from skillmill.stages.shared.embeddings import chosen_encoder, embed_rows
+from skillmill.warehouse.replies import Replies
 
 
 def sign_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Per batch: cache the sketch of each body, for `link_texts` to find."""
+    """Cache the sketch of each body, for `link_texts` to find."""
     sketch_rows(run.layout, rows.filter(ALIVE))
     return rows
 
 
 def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
-    """Together: cluster by the exact and MinHash tiers."""
+    """Cluster all rows by the exact and MinHash methods."""
     alive = rows.filter(ALIVE)
     if alive.is_empty():
         return rows
@@ -38,27 +47,52 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
         functools.partial((model or shipped_model()).chance, corpus.texts),
         least=BORDERLINE[1] if run.settings.llm else LIKELY,
     )
-    links = Links(members, centre[members], score[members], "minhash")
-    return _settle(run, write_links(rows, corpus, links))
+    return write_links(rows, corpus, Links(members, centre[members], score[members], "minhash"))
 
 
-def embed_leaders(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Per batch: cache the embedding of each likely survivor, for `link_meanings` to find."""
-    if (leading := merging.leaders(run, rows)).height:
-        embed_rows(run, leading)
+def rank_members(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    return survivors.rank(rows, run.settings.license_policy)
+
+
+def embed_likely_survivors(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Cache their embeddings, for `link_meanings` to find."""
+    if (likely := _likely_survivors(run, rows)).height:
+        embed_rows(run.layout, likely, chosen_encoder(run.settings))
     return rows
 
 
 def link_meanings(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
-    """Together: merge clusters whose leaders mean the same, and decide the borderline pairs."""
+    """Merge clusters whose likely survivors mean the same, and decide the borderline pairs."""
     clustered = rows.filter(pl.col("cluster_id").is_not_null())
     if clustered.is_empty():
         return rows
-    corpus = load(run.layout, clustered)
-    links = merging.find_merges(run, clustered, corpus, model or shipped_model())
-    return _settle(run, write_links(rows, corpus, links))
+    corpus, model = load(run.layout, clustered), model or shipped_model()
+    likely = merging.with_centres(_likely_survivors(run, clustered), corpus)
+    encoder, ask = chosen_encoder(run.settings), None
+    vectors = embed_rows(run.layout, likely, encoder)
+    nominated = merging.by_meaning(
+        likely, vectors, model.calibration(encoder.identity.name), run.settings.device
+    )
+    if run.settings.llm:
+        client = Client(run.settings.llm, Replies(run.layout, in_build=True))
+        ask = functools.partial(borderline.ask_about, client, run.layout, corpus.firsts)
+    links = merging.find_merges(clustered, corpus, model, nominated, likely["centre"], ask)
+    return write_links(rows, corpus, links)
 
 
-def _settle(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Rank after withholding, since a copy of a restricted skill must not lead its cluster."""
-    return rank_members(run, withhold_copies(run, rows))
+def apply_takedowns(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    return deny.deny_rows(run.layout, rows, run.settings.deny)
+
+
+def warn_of_aggregators(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    aggregators.warn(rows, ranked=set(state.load_ranked(run.layout)))
+    return rows
+
+
+def drop_duplicates(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    return survivors.drop_others(rows)
+
+
+def _likely_survivors(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that would survive as things stand. No others are worth embedding."""
+    return rows.filter(releasable(run.settings.license_policy) & (pl.col("rank") == 0))

@@ -1,12 +1,54 @@
-"""Once the judge has spoken, every other member of a cluster is dropped as a duplicate."""
+"""Which member of a cluster survives: a declared order with no ties, and then the judge's word."""
 
 import polars as pl
 
-from skillmill.engine.rows import ALIVE, drop
-from skillmill.engine.run import Run
+from skillmill.core.settings import LicensePolicy
+from skillmill.engine.rows import ALIVE, DISTRUST, drop, releasable
+
+_WORDING = {
+    "exact_duplicate": "the same files as ",
+    "same_body": "the same body, with other front matter or bundled files, as ",
+    "near_duplicate": "a copy or revision of ",
+}
 
 
-def drop_duplicates(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
+    """Number each cluster's members from 0: releasable, then the origin, then the most complete."""
+    members = rows.filter(pl.col("cluster_id").is_not_null())
+    order = [
+        ~releasable(policy),
+        DISTRUST,
+        pl.col("skill_id").is_in(_filed_under_another_owner(members).implode()),
+        -pl.col("bundled_files"),
+        -pl.col("body_chars"),
+        pl.col("path").str.count_matches("/"),
+        pl.col("skill_id"),
+    ]
+    ranks = (
+        members.lazy()
+        .sort(order, nulls_last=True)
+        .select("skill_id", rank=pl.int_range(pl.len(), dtype=pl.Int32).over("cluster_id"))
+    )
+    return rows.update(ranks.collect(), on="skill_id")
+
+
+def _filed_under_another_owner(members: pl.DataFrame) -> pl.Series:
+    """Find the copies whose path credits a fellow member, as `copied/OWNER@REPO/` does."""
+    owned = members.select(
+        "skill_id",
+        "cluster_id",
+        owner=pl.col("repo").str.to_lowercase().str.extract("([^/]+)/[^/]+$"),
+        credited=pl.col("path").str.to_lowercase().str.replace_all("@|--|__", "/").str.split("/"),
+    )
+    owners = owned.select("cluster_id", credited="owner").unique()
+    return (
+        owned.explode("credited")
+        .filter(pl.col("credited").ne_missing(pl.col("owner")))
+        .join(owners, on=["cluster_id", "credited"], how="semi")["skill_id"]
+    )
+
+
+def drop_others(rows: pl.DataFrame) -> pl.DataFrame:
     """Leave at most one member of each cluster alive. The batch must hold whole clusters.
 
     That member is the one the judge passed. If the judge dropped all it saw, the first of those
@@ -42,10 +84,3 @@ def drop_duplicates(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     marked = marked.join(places, on="duplicate_of", how="left", maintain_order="left")
     detail = pl.col("why").replace_strict(_WORDING) + pl.col("place")
     return drop(marked, pl.col("duplicate_of").is_not_null(), "dedup", pl.col("why"), detail)
-
-
-_WORDING = {
-    "exact_duplicate": "the same files as ",
-    "same_body": "the same body, with other front matter or bundled files, as ",
-    "near_duplicate": "a copy or revision of ",
-}

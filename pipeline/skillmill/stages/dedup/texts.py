@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skillmill.stages.dedup import sketches, words
+from skillmill.stages.dedup import minhash, sketches, words
 from skillmill.stages.dedup.words import Hashes, Positions
 
 Sparse = Any
@@ -65,8 +65,8 @@ def assemble(heads: pl.DataFrame, bodies: Bodies) -> Texts:
     body = np.array([row_of[key] for key in heads["body_hash"]], np.intp)
     names, name_keys = _bags(heads["name"])
     descriptions, description_keys = _bags(heads["description"])
-    # One text votes for each name, so that forks do not make a popular skill look like a template.
-    voters = np.unique(name_keys, return_index=True)[1]
+    # Each name counts once, so that forks do not make a popular skill look like a template.
+    one_per_name = np.unique(name_keys, return_index=True)[1]
     return Texts(
         bodies=bodies,
         body=body,
@@ -75,8 +75,8 @@ def assemble(heads: pl.DataFrame, bodies: Bodies) -> Texts:
         names=names,
         subjects=_bags(heads["name"].str.replace_all(r"[[:alnum:]]*\d[[:alnum:]]*", ""))[0],
         descriptions=descriptions,
-        word_rarity=_word_rarity((names + descriptions)[voters]),
-        shingle_rarity=_shingle_rarity(bodies.samples, np.unique(body[voters])),
+        word_rarity=_word_rarity((names + descriptions)[one_per_name]),
+        shingle_rarity=_shingle_rarity(bodies.samples, np.unique(body[one_per_name])),
     )
 
 
@@ -100,7 +100,7 @@ def gather(tables: Iterable[pa.Table]) -> Bodies:
 
     return Bodies(
         keys=keys,
-        bands=np.frombuffer(data["bands"], np.uint32).reshape(-1, sketches.BANDS),
+        bands=minhash.bands(data["minhash"]),
         samples=np.frombuffer(data["sample"], np.uint32).reshape(-1, sketches.SAMPLE_SIZE),
         wording=np.frombuffer(data["wording"], np.int8).reshape(-1, sketches.WORDING_SIZE),
         lengths=np.frombuffer(data["length"], np.uint32),
@@ -132,11 +132,11 @@ def _word_rarity(heads: Sparse) -> NDArray[np.float32]:
     return rarity
 
 
-def _shingle_rarity(samples: NDArray[np.uint32], voters: Positions) -> NDArray[np.uint8]:
-    votes = samples[voters].ravel()
-    votes.sort()
-    votes = votes[: np.searchsorted(votes, sketches.PADDING)]
-    surplus = votes[_COMMON_FROM:][votes[_COMMON_FROM:] == votes[:-_COMMON_FROM]]
+def _shingle_rarity(samples: NDArray[np.uint32], one_per_name: Positions) -> NDArray[np.uint8]:
+    counted = samples[one_per_name].ravel()
+    counted.sort()
+    counted = counted[: np.searchsorted(counted, sketches.PADDING)]
+    surplus = counted[_COMMON_FROM:][counted[_COMMON_FROM:] == counted[:-_COMMON_FROM]]
     common, counts = np.unique(surplus, return_counts=True)
     common = np.append(common, sketches.PADDING)
     weights = np.append(np.ceil(255 * _COMMON_FROM / (counts + _COMMON_FROM)), 0).astype(np.uint8)

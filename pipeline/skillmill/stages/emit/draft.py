@@ -7,54 +7,56 @@ manifest is made without reading the release back.
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from skillmill.core.records import digest
-from skillmill.engine.run import Run
 from skillmill.warehouse import parquet, storage
+from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import arrow_schema
 
 # Small groups let a reader fetch one skill or one file without decoding thousands.
 _ROW_GROUPS = {"skills": 1024, "blobs": 256}
 
 
-def write_file(run: Run, path: str, data: bytes, **facts: int) -> None:
-    storage.write(run.layout.draft(run.release, path), data)
-    receipt = {path: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data), **facts}}
-    storage.write(run.layout.work("receipts", digest(path)), json.dumps(receipt).encode())
+@dataclass(frozen=True)
+class Draft:
+    layout: Layout
+    release: str
 
+    def write_file(self, path: str, data: bytes, **facts: int) -> None:
+        storage.write(self.layout.draft(self.release, path), data)
+        receipt = {path: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data), **facts}}
+        storage.write(self.layout.work("receipts", digest(path)), json.dumps(receipt).encode())
 
-def write_table(run: Run, table: str, part: int, rows: pl.DataFrame | pa.Table) -> None:
-    """Write one part of a published table, in that table's schema."""
-    data = parquet.encode(
-        _conform(rows, arrow_schema(table)), level=3, row_group_size=_ROW_GROUPS.get(table)
-    )
-    write_file(run, f"data/{table}/part-{part:05}.parquet", data, rows=len(rows))
+    def write_table(self, table: str, part: int, rows: pl.DataFrame | pa.Table) -> None:
+        """Write one part of a published table, in that table's schema."""
+        data = parquet.encode(
+            _conform(rows, arrow_schema(table)), level=3, row_group_size=_ROW_GROUPS.get(table)
+        )
+        self.write_file(f"data/{table}/part-{part:05}.parquet", data, rows=len(rows))
 
+    def write_private_table(self, table: str, part: int, rows: pl.DataFrame) -> None:
+        schema = arrow_schema(table)
+        if table == "ledger":
+            schema = schema.append(pa.field("shard", pa.string()))
+        location = self.layout.build(self.release, table, f"part-{part:05}.parquet")
+        storage.write(location, parquet.encode(_conform(rows, schema)))
 
-def write_private_table(run: Run, table: str, part: int, rows: pl.DataFrame) -> None:
-    schema = arrow_schema(table)
-    if table == "ledger":
-        schema = schema.append(pa.field("shard", pa.string()))
-    location = run.layout.build(run.release, table, f"part-{part:05}.parquet")
-    storage.write(location, parquet.encode(_conform(rows, schema)))
+    def scan_table(self, table: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        folder = self.layout.draft(self.release, "data", table)
+        for name in storage.names(folder):
+            yield pl.DataFrame(parquet.read(storage.join(folder, name), columns))
 
-
-def scan_table(run: Run, table: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-    folder = run.layout.draft(run.release, "data", table)
-    for name in storage.names(folder):
-        yield pl.DataFrame(parquet.read(storage.join(folder, name), columns))
-
-
-def receipts(run: Run) -> dict[str, dict[str, Any]]:
-    folder = run.layout.work("receipts")
-    found: dict[str, dict[str, Any]] = {}
-    for name in storage.names(folder):
-        found |= json.loads(storage.read(storage.join(folder, name)))
-    return dict(sorted(found.items()))
+    def receipts(self) -> dict[str, dict[str, Any]]:
+        folder = self.layout.work("receipts")
+        found: dict[str, dict[str, Any]] = {}
+        for name in storage.names(folder):
+            found |= json.loads(storage.read(storage.join(folder, name)))
+        return dict(sorted(found.items()))
 
 
 def _conform(rows: pl.DataFrame | pa.Table, schema: pa.Schema) -> pa.Table:

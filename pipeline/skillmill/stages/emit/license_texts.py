@@ -1,16 +1,15 @@
 """The licence and NOTICE texts that must travel with a released skill."""
 
 import functools
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from skillmill.engine.run import Run
 from skillmill.rules.license import alignment, catalog, expressions
 from skillmill.rules.license.files import MAX_BYTES, decode
+from skillmill.rules.license.verdicts import Piece
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
@@ -22,12 +21,12 @@ _BLANK_FORM = re.compile(r"[\[<{](?:yyyy|year)[\]>}]", re.I)
 _FILE_KINDS = {"file": "license", "bundled": "license", "notice": "notice"}
 
 
-def license_texts(run: Run, rows: pl.DataFrame) -> list[dict[str, Any]]:
+def license_texts(layout: Layout, rows: pl.DataFrame) -> list[dict[str, Any]]:
     """Return the rows of the `license_texts` table for some released skills."""
     return [
         {"skill_id": skill_id, **text}
         for skill_id, license, evidence in rows["skill_id", "license", "license_evidence"].rows()
-        for text in _texts(run.layout, license, evidence or "[]")
+        for text in _texts(layout, license, tuple(Piece(**piece) for piece in evidence or ()))
     ]
 
 
@@ -38,8 +37,10 @@ def copyrights(text: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=256)
-def _texts(layout: Layout, license: str | None, evidence: str) -> tuple[dict[str, Any], ...]:
-    files = list(_files(layout, json.loads(evidence)))
+def _texts(
+    layout: Layout, license: str | None, pieces: tuple[Piece, ...]
+) -> tuple[dict[str, Any], ...]:
+    files = list(_files(layout, pieces))
     held = [file["text"] for file in files if file["kind"] == "license"]
     standard = [
         _row("standard", None, None, license_id, [], text)
@@ -50,12 +51,12 @@ def _texts(layout: Layout, license: str | None, evidence: str) -> tuple[dict[str
     return (*files, *standard)
 
 
-def _files(layout: Layout, pieces: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _files(layout: Layout, pieces: tuple[Piece, ...]) -> Iterator[dict[str, Any]]:
     for piece in pieces:
-        if piece["kind"] in _FILE_KINDS and piece["sha256"]:
-            text, lines = _read(layout, piece["sha256"])
-            kind = _FILE_KINDS[piece["kind"]]
-            yield _row(kind, piece["path"], piece["sha256"], piece["license"], lines, text)
+        if piece.kind in _FILE_KINDS and piece.sha256:
+            text, lines = _read(layout, piece.sha256)
+            kind = _FILE_KINDS[piece.kind]
+            yield _row(kind, piece.path, piece.sha256, piece.license, lines, text)
 
 
 def _row(

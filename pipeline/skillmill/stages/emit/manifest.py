@@ -12,9 +12,9 @@ import pyarrow as pa
 from skillmill.core.errors import RunError
 from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge
-from skillmill.engine.run import Run
-from skillmill.stages.emit import card, draft
-from skillmill.stages.shared.embeddings import run_encoder
+from skillmill.models.encoders import ModelIdentity
+from skillmill.stages.emit import card
+from skillmill.stages.emit.draft import Draft
 from skillmill.warehouse import journal, storage, writing
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST
 from skillmill.warehouse.tables import arrow_schema, tables
@@ -22,59 +22,58 @@ from skillmill.warehouse.tables import arrow_schema, tables
 _STAGES = ("parse", "filter", "dedup", "deny", "judge", "license")
 
 
-def publish(run: Run) -> None:
-    layout, release = run.layout, run.release
+def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int) -> None:
+    layout, release = draft.layout, draft.release
     if storage.exists(layout.release(release, MANIFEST)):
         return  # a runner may repeat a step
     crawl = journal.read(layout)
     for table, rows in (("sources", crawl.sources), ("repositories", crawl.repositories)):
-        draft.write_table(run, table, 0, pa.Table.from_pylist(rows, arrow_schema(table)))
+        draft.write_table(table, 0, pa.Table.from_pylist(rows, arrow_schema(table)))
     for table in tables():
         if not storage.names(layout.draft(release, "data", table)):
-            draft.write_table(run, table, 0, pl.DataFrame())
+            draft.write_table(table, 0, pl.DataFrame())
 
-    funnel = _funnel(run)
+    funnel = _funnel(draft, found)
     manifest = {
         "format_version": FORMAT_VERSION,
         "release": release,
         "skillmill_version": version("skillmill"),
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "redistributable": run.settings.license_policy != "any",
-        "settings": _public_settings(run.settings, crawl.judge_weights),
+        "redistributable": settings.license_policy != "any",
+        "settings": _public_settings(settings, crawl.judge_weights),
         "models": {
-            "embedding": asdict(run_encoder(run).identity),
-            "judges": sorted(_tally(run, "verdicts", "judge")),
+            "embedding": asdict(model),
+            "judges": sorted(_tally(draft, "verdicts", "judge")),
         },
         "funnel": funnel,
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
     }
-    licences, categories = _tally(run, "skills", "license"), _tally(run, "skills", "category")
+    licences, categories = _tally(draft, "skills", "license"), _tally(draft, "skills", "category")
     readme = card.render_card(manifest, crawl.sources, licences, categories)
-    draft.write_file(run, "README.md", readme.encode())
-    draft.write_file(run, "views.sql", card.views_sql().encode())
+    draft.write_file("README.md", readme.encode())
+    draft.write_file("views.sql", card.views_sql().encode())
 
     # A skill that could not be judged may be next time, so such a release is never up to date.
     unjudged = any(drop["reason"] == "unjudged" for drop in funnel["dropped"])
     private = {
         "inputs": None if unjudged or journal.is_unsettled(layout) else crawl.inputs,
-        "embedding_model": run.settings.embedding_model,
+        "embedding_model": settings.embedding_model,
         "listings": [part for snapshot in crawl.snapshots for part, _ in snapshot.parts],
-        "timeline": [],
     }
     storage.write(layout.build(release, "build.json"), json.dumps(private).encode())
     storage.write(layout.build(release, "sources.lock"), crawl.lock.encode())
-    manifest["files"] = draft.receipts(run)
+    manifest["files"] = draft.receipts()
     writing.publish(layout, release, json.dumps(manifest, indent=1).encode())
 
 
-def _funnel(run: Run) -> dict[str, Any]:
+def _funnel(draft: Draft, found: int) -> dict[str, Any]:
     """Count the ledger as it was written, and fail unless it accounts for every file found."""
-    ledger = pl.concat(draft.scan_table(run, "ledger", ["stage", "reason"]))
-    released = sum(len(part) for part in draft.scan_table(run, "skills", ["skill_id"]))
+    ledger = pl.concat(draft.scan_table("ledger", ["stage", "reason"]))
+    released = sum(len(part) for part in draft.scan_table("skills", ["skill_id"]))
     dropped = ledger.drop_nulls("stage").group_by("stage", "reason").len("skills")
-    if released + dropped["skills"].sum() != run.found or len(ledger) != run.found:
+    if released + dropped["skills"].sum() != found or len(ledger) != found:
         raise RunError(
-            f"{run.found} skills were found, but {released} were written "
+            f"{found} skills were found, but {released} were written "
             f"and the ledger has {len(ledger)} rows"
         )
     order = {stage: position for position, stage in enumerate(_STAGES)}
@@ -86,11 +85,11 @@ def _funnel(run: Run) -> dict[str, Any]:
             str(drop["reason"]),
         ),
     )
-    return {"found": run.found, "released": released, "dropped": drops}
+    return {"found": found, "released": released, "dropped": drops}
 
 
-def _tally(run: Run, table: str, column: str) -> dict[str, int]:
-    values = pl.concat(draft.scan_table(run, table, [column])).fill_null("none")
+def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:
+    values = pl.concat(draft.scan_table(table, [column])).fill_null("none")
     counts = values.group_by(column).len().sort("len", column, descending=[True, False])
     return dict(counts.iter_rows())
 

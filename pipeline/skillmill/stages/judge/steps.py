@@ -1,60 +1,94 @@
 """The judge's steps. Each cluster's members are judged in rank order until one passes the gate."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, cast
 
 import polars as pl
 
 from skillmill.core.errors import UsageError
-from skillmill.core.settings import Settings, chosen_judge
+from skillmill.core.settings import LicensePolicy, Settings, asks_llm, chosen_judge
 from skillmill.engine.rows import releasable, update
 from skillmill.engine.run import Run
-from skillmill.rules.judge import embedded
+from skillmill.models.encoders import default_encoder
+from skillmill.models.llm.client import Client
+from skillmill.rules.judge.judges import Tools, open_judge
 from skillmill.rules.judge.models import load_weights, weights_digest
-from skillmill.rules.judge.verdicts import Unjudged, Verdict, columns
+from skillmill.rules.judge.verdicts import Unjudged, Verdict
+from skillmill.stages.judge.cached import CachedJudge
+from skillmill.stages.shared.embeddings import embed_texts
+from skillmill.stages.shared.results import BATCH
+from skillmill.warehouse import storage
+from skillmill.warehouse.replies import Replies
 
 Outcomes = Sequence[Verdict | Unjudged]
+
+_SKILLS_PER_CALL_IN_FLIGHT = 16
 
 
 def check_judge(settings: Settings) -> str:
     """Refuse what would fail once work is under way, and return the digest of the weights."""
-    if settings.llm and chosen_judge(settings) != "embedded":
-        from skillmill.rules.judge.prompt import SMALLEST_CONTEXT
-
-        if settings.llm.context_tokens < SMALLEST_CONTEXT:
-            raise UsageError(f"the LLM judge needs a context of {SMALLEST_CONTEXT} tokens or more")
-    if settings.judge_weights is not None:
-        load_weights(settings.judge_weights)
-    return weights_digest(settings.judge_weights)
+    weights = _read_weights(settings.judge_weights)
+    if weights is not None:
+        try:
+            load_weights(weights)
+        except ValueError as error:
+            problem = "does not hold weights from `skillmill train judge`"
+            raise UsageError(f"{settings.judge_weights} {problem}: {error}") from None
+    # Naming a model keeps the client from asking the endpoint for one.
+    client = Client(replace(settings.llm, model="unnamed")) if settings.llm else None
+    open_judge(chosen_judge(settings), Tools(weights, client=client))
+    return weights_digest(weights)
 
 
 def judge_embedded(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Judge a batch of whole clusters. With an LLM to follow, only fill the cache for it."""
-    judged = _walk(run, rows, lambda members: embedded.judge_rows(run, members))
-    return judged if chosen_judge(run.settings) == "embedded" else rows
+    """Judge a batch of whole clusters. With an LLM to follow, only cache what it builds on."""
+    if asks_llm(run.settings):
+        _in_rank_order(rows, run.settings.license_policy, _open(run, "embedded").on_rows)
+        return rows
+    judge = _open(run, chosen_judge(run.settings))
+    return _in_rank_order(rows, run.settings.license_policy, judge.on_rows)
 
 
 def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Judge every cluster, on one worker so that the limits on calls hold for the whole run."""
-    from skillmill.rules.judge.llm import LLMJudge
+    assert run.settings.llm
+    client = Client(run.settings.llm, Replies(run.layout, in_build=True))
+    judge = _open(run, chosen_judge(run.settings), client)
 
-    llm = LLMJudge(run)
-    ask_always = chosen_judge(run.settings) == "llm"
+    def announced(members: pl.DataFrame) -> Outcomes:
+        judge.announce(members, client.model)
+        return judge.on_rows(members)
 
-    def judge(members: pl.DataFrame) -> Outcomes:
-        static = embedded.judge_rows(run, members)
-        # No reply could release a skill that the static checks withhold, so none is paid for.
-        asked = [not each.withheld and (ask_always or each.doubtful) for each in static]
-        priors = [each for each, ask in zip(static, asked, strict=True) if ask]
-        reviews = iter(llm.review(members.filter(pl.Series(asked)), priors))
-        return [next(reviews) if ask else each for each, ask in zip(static, asked, strict=True)]
-
-    return _walk(run, rows, judge)
+    return _in_rank_order(rows, run.settings.license_policy, announced)
 
 
-def _walk(run: Run, rows: pl.DataFrame, judge: Callable[[pl.DataFrame], Outcomes]) -> pl.DataFrame:
+def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
+    tools = Tools(
+        weights=_read_weights(run.settings.judge_weights),
+        embed=lambda summaries: embed_texts(run.layout, summaries, default_encoder()),
+        client=client,
+    )
+    embedded = CachedJudge(run.layout, open_judge("embedded", tools))
+    tools = replace(tools, embedded=lambda skills: cast(list[Verdict], embedded.on_skills(skills)))
+    batch = _SKILLS_PER_CALL_IN_FLIGHT * client.llm.concurrency if client else BATCH
+    return CachedJudge(run.layout, open_judge(name, tools), batch)
+
+
+def _read_weights(location: str | None) -> bytes | None:
+    try:
+        return None if location is None else storage.read(location)
+    except OSError as error:
+        cause = error.strerror or "no such file"
+        raise UsageError(f"cannot read the judge's weights {location}: {cause}") from None
+
+
+def _in_rank_order(
+    rows: pl.DataFrame, policy: LicensePolicy, judge: Callable[[pl.DataFrame], Outcomes]
+) -> pl.DataFrame:
     waiting = (
-        rows.filter(releasable(run.settings.license_policy))
-        .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard")
+        rows.filter(releasable(policy))
+        .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard", "path")
         .sort("cluster_id", "rank", "skill_id")
         .unique(["cluster_id", "content_hash"], keep="first", maintain_order=True)
     )
@@ -65,8 +99,27 @@ def _walk(run: Run, rows: pl.DataFrame, judge: Callable[[pl.DataFrame], Outcomes
         # A judge that could not judge one member would be paid to fail on its copies too.
         still_open = []
         for member, outcome in zip(members.to_dicts(), judge(members), strict=True):
-            changes.append({"skill_id": member["skill_id"], **columns(outcome)})
+            changes.append({"skill_id": member["skill_id"], **_columns(outcome)})
             if isinstance(outcome, Verdict) and outcome.withheld:
                 still_open.append(member["cluster_id"])
         waiting = waiting.filter(~first & pl.col("cluster_id").is_in(still_open))
     return update(rows, changes)
+
+
+def _columns(outcome: Verdict | Unjudged) -> dict[str, Any]:
+    """Return what an outcome sets on its skill's row."""
+    if isinstance(outcome, Unjudged):
+        return {"stage": "judge", "reason": "unjudged", "detail": outcome.cause}
+    values: dict[str, Any] = {
+        "judge": outcome.judge,
+        "category": outcome.category,
+        "tags": outcome.tags,
+        "utility": outcome.utility,
+        "robustness": outcome.robustness,
+        "safety": outcome.safety,
+        "flags": outcome.flags,
+        "findings": [finding._asdict() for finding in outcome.findings],
+        "unread_files": outcome.unread_files,
+    }
+    drop = outcome.withheld
+    return values | {"stage": "judge", **drop._asdict()} if drop else values

@@ -1,10 +1,12 @@
 """A copy cannot be freer than its origin."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from skillmill.core.records import TIERS
+from skillmill.core.settings import LicenseOverride
 from skillmill.engine.rows import DISTRUST
-from skillmill.engine.run import Run
 from skillmill.rules.license.verdicts import Reason
 
 _AGGREGATOR = TIERS.index("aggregator")
@@ -13,24 +15,26 @@ _RESTRICTED_ITSELF = pl.col("license_status").eq_missing("restricted") & pl.col(
 ).ne_missing(Reason.COPY.value)
 
 
-def withhold_copies(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+def restrict_copies(rows: pl.DataFrame, overrides: Iterable[LicenseOverride]) -> pl.DataFrame:
     """Restrict the copies of a restricted skill, within each `cluster_id`.
 
     A restricted skill outside the aggregators withholds its copies in aggregators. If the
     restriction is its own, it withholds those in every less trusted tier. An inherited one goes no
     further, or a GPL repository that copied an Apache skill would block the original.
     """
-    overridden = [f"{one.repo}\n{one.path}" for one in run.settings.license_overrides]
+    overridden = [f"{one.repo}\n{one.path}" for one in overrides]
     withheld = (
         (pl.col("first_tier") <= DISTRUST).fill_null(False)
         & ~_RESTRICTED_ITSELF
         & ~pl.concat_str("repo", "path", separator="\n").is_in(overridden).fill_null(False)
     )
+    # An origin from an earlier pass gives way to this one.
+    evidence = pl.col("license_evidence").list.filter(pl.element().struct.field("kind") != "origin")
     values = {
         "license_status": pl.lit("restricted"),
         "license_reason": pl.lit(Reason.COPY.value),
         "license_detail": pl.col("origin_detail"),
-        "license_evidence": _with_origin(pl.col("license_evidence"), pl.col("origin_piece")),
+        "license_evidence": pl.concat_list(evidence, "origin_piece"),
     }
     return (
         rows.join(_origins(rows), on="cluster_id", how="left", maintain_order="left")
@@ -63,13 +67,6 @@ def _origins(rows: pl.DataFrame) -> pl.DataFrame:
             "cluster_id",
             "first_tier",
             origin_detail=pl.format("a copy of {}, which is {}", place, license),
-            origin_piece=piece.struct.json_encode(),
+            origin_piece=piece,
         )
     )
-
-
-def _with_origin(evidence: pl.Expr, piece: pl.Expr) -> pl.Expr:
-    """End a JSON list of evidence with this origin, in place of any from an earlier pass."""
-    opened = evidence.fill_null("[]").str.replace(r'(,?\{"kind":"origin".*)?\]$', "")
-    separator = pl.when(opened == "[").then(pl.lit("")).otherwise(pl.lit(","))
-    return pl.concat_str(opened, separator, piece, pl.lit("]"))

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import astuple
 
-import pyarrow as pa
-
 from skillmill.core import progress
 from skillmill.core.versions import code_version
 from skillmill.rules.license import files, scan_server
@@ -24,13 +22,9 @@ _SEGMENT = 500
 def identify(layout: Layout, sha256s: Iterable[str]) -> dict[str, Reading]:
     """Read the licence files stored under these digests."""
     wanted = sorted(set(sha256s))
-    cache = _cache(layout)
+    cache = open_cache(layout, "licenses", code_version(files, scan_server))
     with closing(Scanner()) as scanner:
-        readings = {
-            row["key"]: _decode(row["reading"])
-            for table in cache.get(wanted)
-            for row in table.to_pylist()
-        }
+        readings = {sha256: _decode(reading) for sha256, reading in cache.values(wanted)}
         missing = [sha256 for sha256 in wanted if sha256 not in readings]
         if missing:
             progress.expect(_LABEL, len(missing))
@@ -52,15 +46,10 @@ def _read_and_cache(
             # A busy machine may be to blame, so the next build tries again.
             passing[sha256] = Reading(doubt=str(error))
         progress.advance(_LABEL)
-    encoded = [json.dumps(astuple(reading)) for reading in lasting.values()]
-    cache.put(pa.table({"key": list(lasting), "reading": encoded}))
+    cache.store({sha256: json.dumps(astuple(reading)) for sha256, reading in lasting.items()})
     if passing:
         journal.mark_unsettled(layout)
     return lasting | passing
-
-
-def _cache(layout: Layout) -> Cache:
-    return open_cache(layout, "licenses", code_version(files, scan_server))
 
 
 def _decode(encoded: str) -> Reading:

@@ -1,32 +1,24 @@
 """The licence stage. Evidence is assessed before dedup, so that a releasable copy survives."""
 
-import json
 from dataclasses import asdict
+from typing import Any
 
 import polars as pl
 
 from skillmill.core import progress
-from skillmill.engine.rows import SCHEMA, drop, releasable
+from skillmill.engine.rows import drop, from_dicts, releasable
 from skillmill.engine.run import Run
 from skillmill.rules.license import evidence
 from skillmill.rules.license.policy import override_license, policy_of
 from skillmill.rules.license.verdicts import Reason, Verdict, overrule, weigh
+from skillmill.stages.license.copies import restrict_copies
 from skillmill.stages.license.identify import identify
-
-_COLUMNS = (
-    "license",
-    "license_status",
-    "license_reason",
-    "license_detail",
-    "license_own",
-    "license_evidence",
-)
 
 
 def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Turn the evidence that parsing collected into a licence and a status, for all rows."""
     policy = policy_of(run.settings)
-    collected = rows["license_evidence"].fill_null(evidence.NOTHING)
+    collected = rows["license_exhibits"].fill_null(evidence.NOTHING)
     distinct = collected.unique(maintain_order=True)
     readings = identify(run.layout, (sha for one in distinct for sha in evidence.digests(one)))
     verdicts = [weigh(evidence.decode(one), readings, policy) for one in distinct]
@@ -44,9 +36,12 @@ def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
         verdicts.append(overrule(before, override_license(override), override.reason, policy))
         choice.scatter(matching, len(verdicts) - 1)
 
-    schema = {column: SCHEMA[column] for column in _COLUMNS}
-    table = pl.DataFrame(list(map(_values, verdicts)), schema=schema, orient="row")
+    table = from_dicts(map(_columns, verdicts)).select(pl.selectors.starts_with("license"))
     return rows.with_columns(table[choice].get_columns()) if rows.height else rows
+
+
+def withhold_copies(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    return restrict_copies(rows, run.settings.license_overrides)
 
 
 def gate_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
@@ -56,7 +51,12 @@ def gate_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     return drop(rows, ~releasable(run.settings.license_policy), "license", reason, detail)
 
 
-def _values(verdict: Verdict) -> tuple[str | bool | None, ...]:
-    pieces = json.dumps(list(map(asdict, verdict.pieces)), separators=(",", ":"))
-    reason = verdict.reason.value if verdict.reason else None
-    return verdict.license, verdict.status, reason, verdict.detail, verdict.own, pieces
+def _columns(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "license": verdict.license,
+        "license_status": verdict.status,
+        "license_reason": verdict.reason and verdict.reason.value,
+        "license_detail": verdict.detail,
+        "license_own": verdict.own,
+        "license_evidence": list(map(asdict, verdict.pieces)),
+    }

@@ -1,6 +1,6 @@
 """Stage 1 as steps: from snapshots to a row for every SKILL.md, with its text in a shard."""
 
-import json
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -9,21 +9,17 @@ import pyarrow as pa
 
 from skillmill.core import records
 from skillmill.core.records import Folder, Snapshot
+from skillmill.core.skill import Skill
 from skillmill.core.versions import code_version
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
-from skillmill.rules.filter import defects
-from skillmill.rules.filter.defects import find_defect
 from skillmill.rules.license import evidence
-from skillmill.rules.parse import skill
-from skillmill.rules.parse.document import Rejection, parse_document
-from skillmill.rules.parse.skill import fingerprint
+from skillmill.rules.parse import skill as parser
 from skillmill.warehouse import blobs, listings, shards
 from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.layout import Layout
 
-_RULES = (defects, skill, shards)
-_COPIED = ("name", "description_chars", "body_chars", "body_hash", "defect", "reason", "detail")
+_COPIED = ("name", "description_chars", "body_chars", "body_hash", "reason", "detail")
 
 
 def plan(snapshots: Iterable[Snapshot]) -> Iterator[pl.DataFrame]:
@@ -53,7 +49,7 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
             key = row["skill_id"] + row["content_hash"]
             found[key], rows[key] = (snapshot, folder), row
 
-    cache = open_cache(run.layout, shards.KIND, code_version(*_RULES))
+    cache = open_cache(run.layout, shards.KIND, code_version(parser, shards))
     new = [{"key": key} | _read(run.layout, *found[key]) for key in cache.missing(found)]
     cache.put(pa.Table.from_pylist(new, shards.SCHEMA))
 
@@ -63,7 +59,9 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
             rows[text["key"]] |= {column: text[column] for column in _COPIED} | {
                 "shard": shard.removeprefix(run.layout.private("")),
                 "stage": "parse" if text["reason"] else None,
-                "license_evidence": evidence.collect(folder, text["license_field"], snapshot),
+                "license_exhibits": evidence.collect(
+                    folder, text["license_field"], snapshot.tier, snapshot.site_license
+                ),
             }
     return from_dicts(rows.values())
 
@@ -86,28 +84,6 @@ def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
 
 
 def _read(layout: Layout, snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
-    """Return a skill's row of its shard."""
-    files = [{name: getattr(file, name) for name in file.__slots__} for file in folder.files]
-    if folder.refusal or not (sha256 := folder.files[0].sha256):
-        reason, detail = folder.refusal or ("unreadable", str(folder.files[0].problem))
-        return {"files": files, "reason": reason, "detail": detail}
-    try:
-        document = parse_document(blobs.get(layout, sha256), folder.path, snapshot.repo)
-    except Rejection as rejection:
-        return {"files": files, "reason": str(rejection.reason), "detail": rejection.detail}
-    return {
-        "name": document.name,
-        "description": document.description,
-        "body": document.body,
-        "front_matter": json.dumps(document.front_matter, ensure_ascii=False),
-        "license_field": document.license_field,
-        "tags": document.tags,
-        "allowed_tools": document.allowed_tools,
-        "repairs": document.repairs,
-        "spec_issues": document.spec_issues,
-        "files": files,
-        "description_chars": len(document.description),
-        "body_chars": len(document.body.strip()),
-        "body_hash": fingerprint(document.body),
-        "defect": find_defect(document),
-    }
+    parsed = parser.parse_skill(folder, snapshot.repo, functools.partial(blobs.get, layout))
+    hashed = parser.body_hash(parsed.body) if isinstance(parsed, Skill) else None
+    return shards.record(folder.files, parsed) | {"body_hash": hashed}

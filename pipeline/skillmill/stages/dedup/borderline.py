@@ -3,20 +3,21 @@
 import polars as pl
 
 from skillmill.core import progress
-from skillmill.engine.run import Run
-from skillmill.models.llm.client import (
+from skillmill.models.llm.client import Client
+from skillmill.models.llm.messages import (
     FENCE_RULE,
     Failure,
     Reply,
     Request,
     chat,
+    count_tokens,
     fence,
-    open_client,
+    inert,
 )
-from skillmill.models.llm.messages import count_tokens, inert
 from skillmill.rules.safety.credentials import redact
 from skillmill.stages.dedup.candidates import Pairs
 from skillmill.warehouse import shards
+from skillmill.warehouse.layout import Layout
 
 Text = tuple[str, str, str]
 """A name, a description and a body."""
@@ -48,22 +49,21 @@ _PAIRS_PER_READ = 1024
 _LABEL = "ask about borderline pairs"
 
 
-def ask_about(run: Run, skills: pl.DataFrame, pairs: Pairs) -> list[bool | None]:
+def ask_about(
+    client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs
+) -> list[bool | None]:
     """Say whether each pair of positions in `skills` is a duplicate; None if no reply fits."""
-    if not len(pairs) or run.settings.llm is None:
-        return [None] * len(pairs)
     requests: list[Request] = []
     for start in range(0, len(pairs), _PAIRS_PER_READ):
         both = skills[pairs[start : start + _PAIRS_PER_READ].ravel()]
-        read = shards.read(run.layout, both.unique("skill_id"), ["name", "description", "body"])
+        read = shards.read(layout, both.unique("skill_id"), ["name", "description", "body"])
         text_of = {row[0]: row[1:] for row in read.iter_rows()}
         texts = [text_of[skill_id] for skill_id in both["skill_id"]]
         requests += (
-            question(a, b, run.settings.llm.context_tokens)
+            question(a, b, client.llm.context_tokens)
             for a, b in zip(texts[::2], texts[1::2], strict=True)
         )
 
-    client = open_client(run)
     if (estimate := client.estimate(requests)).calls:
         progress.note(f"Asking {client.model} about borderline duplicates: {estimate}")
         progress.expect(_LABEL, estimate.calls)

@@ -2,27 +2,29 @@ import json
 
 import pytest
 
+from skillmill.core.records import Drop
 from skillmill.core.settings import Settings
-from skillmill.engine import rows
-from skillmill.engine.run import Run
+from skillmill.rules.filter.checks import decide, limits_of
 from skillmill.rules.filter.defects import find_defect
 from skillmill.rules.parse.document import parse_document
-from skillmill.stages.filter.steps import filter_rows
 
 STEPS = "# Knots\n\n1. Make a loop.\n2. Pass the end through it.\n3. Pull it tight.\n"
 TODOS = "- [TODO: first]\n- [TODO: second]\n- [TODO: third]\n"
 
 
-def filtered(run, **columns):
-    sound = {"path": "skills/knots/SKILL.md", "body_chars": 900, "description_chars": 60}
-    (row,) = filter_rows(run, rows.from_dicts([{"skill_id": "a"} | sound | columns])).to_dicts()
-    return row["stage"], row["reason"], row["detail"]
+def filtered(path="skills/knots/SKILL.md", defect=None, body_chars=900, description_chars=60):
+    return decide(path, defect, body_chars, description_chars, limits_of(Settings()))
+
+
+def test_a_defect_explains_more_than_a_size():
+    defect = Drop("error_page", "it says: 404")
+    assert filtered(body_chars=14, defect=defect) == defect
 
 
 def defect(name="knots", description="Tie a knot that holds under load.", body=STEPS):
     text = f"---\n{json.dumps({'name': name, 'description': description})}\n---\n{body}"
     found = find_defect(parse_document(text.encode(), "knots/SKILL.md", "ropes"))
-    return found and found.partition(":")[0]
+    return found and found.reason
 
 
 @pytest.mark.parametrize(
@@ -51,8 +53,9 @@ def defect(name="knots", description="Tie a knot that holds under load.", body=S
         ("skills/_template/", "unfilled_template"),
     ],
 )
-def test_places(run, folder, reason):
-    assert filtered(run, path=f"{folder}SKILL.md")[1] == reason
+def test_places(folder, reason):
+    found = filtered(f"{folder}SKILL.md")
+    assert (found and found.reason) == reason
 
 
 @pytest.mark.parametrize(
@@ -63,30 +66,9 @@ def test_places(run, folder, reason):
         ("description_chars", 20, 19, "description_too_short"),
     ],
 )
-def test_thresholds_are_inclusive(run, column, kept, dropped, reason):
-    assert filtered(run, **{column: kept}) == (None, None, None)
-    assert filtered(run, **{column: dropped})[:2] == ("filter", reason)
-
-
-def test_thresholds_are_settings(layout):
-    run = Run(layout=layout, settings=Settings(min_body=1000))
-    assert filtered(run)[2] == "the body is too short: 900 characters, under 1000"
-
-
-def test_a_defect_explains_more_than_a_size(run):
-    found = filtered(run, body_chars=14, defect="error_page: it says: 404")
-    assert found == ("filter", "error_page", "it says: 404")
-
-
-def test_an_earlier_drop_stands(run):
-    earlier = {"stage": "parse", "reason": "empty_file", "detail": "the file is empty"}
-    assert filtered(run, path="tests/a/SKILL.md", body_chars=None, **earlier) == (
-        *earlier.values(),
-    )
-
-
-def test_no_rows(run):
-    assert filter_rows(run, rows.from_dicts([])).schema == rows.SCHEMA
+def test_thresholds_are_inclusive(column, kept, dropped, reason):
+    assert filtered(**{column: kept}) is None
+    assert filtered(**{column: dropped}).reason == reason
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,50 @@
+"""What a judge is. To add one, write its class and list it in `core.settings.JUDGES`."""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from skillmill.core.settings import JUDGES
+from skillmill.core.skill import Skill
+from skillmill.models.encoders import MAX_TOKENS, Vectors, default_encoder
+from skillmill.models.llm.client import Client
+from skillmill.models.llm.messages import Estimate
+from skillmill.rules.judge.verdicts import Unjudged, Verdict
+
+ASKING = "asking the LLM"
+"""The progress bar that a judge advances with each call that it pays for."""
+
+
+def _encode(summaries: Sequence[str]) -> Vectors:
+    return default_encoder().encode(summaries, MAX_TOKENS)
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a judge is made with. A build passes functions that cache; the defaults do not."""
+
+    weights: bytes | None = None
+    """A file from `skillmill train judge`, in place of the shipped one."""
+    embed: Callable[[Sequence[str]], Vectors] = _encode
+    """Always by the default encoder, to which the weights were fitted."""
+    client: Client | None = None
+    embedded: Callable[[Sequence[Skill]], Sequence[Verdict]] | None = None
+    """The embedded judge's verdicts, for a judge that builds on them."""
+
+
+class Judge(Protocol):
+    version: tuple[str, ...]
+    """All that decides a verdict, besides the skill and the judge's code."""
+
+    def judge(self, skills: Sequence[Skill]) -> Sequence[Verdict | Unjudged]:
+        """Return an outcome for each skill. None may depend on the others in the batch."""
+
+    def estimate(self, skills: Sequence[Skill]) -> Estimate:
+        """Say what `judge` would spend on an LLM, without spending it."""
+        return Estimate()
+
+
+def open_judge(name: str, tools: Tools | None = None) -> Judge:
+    make: Callable[[Tools], Judge] = pkgutil.resolve_name(JUDGES[name].location)
+    return make(tools or Tools())
