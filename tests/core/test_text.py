@@ -62,3 +62,9 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path):
     (tmp_path / "binary").write_bytes(bytes(range(256)) * 4)
     with pytest.raises(UsageError, match=r"the deny file .*binary is not text"):
         read_file(tmp_path / "binary", "the deny file")
+
+
+def test_utf16_without_its_mark_is_refused_for_its_nul_bytes(tmp_path):
+    (tmp_path / "deny.txt").write_text("acme/skills\n", "utf-16-le")
+    with pytest.raises(UsageError, match="holds a NUL byte; save it as UTF-8"):
+        read_file(tmp_path / "deny.txt", "the deny file")

@@ -57,8 +57,10 @@ def read_file(path: str | PathLike[str], what: str) -> str:
 def require_text(data: bytes, what: str) -> str:
     """Return the text of a user's input, with Unix line ends."""
     text = decode(data)
-    if text is None or "\0" in text:
+    if text is None:
         raise UsageError(f"{what} is not text in a known encoding; save it as UTF-8")
+    if "\0" in text:
+        raise UsageError(f"{what} is not text: it holds a NUL byte; save it as UTF-8")
     return unix_line_ends(text)
 
 

@@ -18,7 +18,8 @@ def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
     try:
         entries = yaml.load(text, yaml.BaseLoader)  # every scalar stays a string
     except yaml.YAMLError as error:
-        raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise UsageError(f"{path} is not valid YAML: {cause}") from None
     if not isinstance(entries, list | None):
         raise UsageError(f"{path} must be a list of entries with {', '.join(_KEYS)}")
     return tuple(
