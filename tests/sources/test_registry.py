@@ -54,6 +54,12 @@ def test_a_registry_saved_on_windows_reads_the_same(tmp_path, encoding):
     assert load_sources([], str(tmp_path / "r.yaml")).sources == (expected,)
 
 
+def test_a_registry_copied_from_a_web_page_reads_the_same(tmp_path):
+    (tmp_path / "r.yaml").write_text(GOOD.replace(" ", "\xa0"), "utf-8")
+    expected = Source(name="a", mechanism="folder", location=str(tmp_path))
+    assert load_sources([], str(tmp_path / "r.yaml")).sources == (expected,)
+
+
 def test_arguments_are_named_after_their_last_part(tmp_path):
     for name in ("one/skills", "two/skills", "kit"):
         (tmp_path / name).mkdir(parents=True)

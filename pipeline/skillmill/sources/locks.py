@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from typing import Any, get_args
 
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS
@@ -37,26 +37,34 @@ def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
 
 def read(location: str) -> tuple[list[SourceRow], list[Locked]]:
     try:
-        lines = (decode(storage.read(str(location))) or "").splitlines()
-        header, *records = (json.loads(line) for line in lines if line.strip())
-        if header["lock_version"] != _VERSION:
-            raise UsageError(f"{location} was written by another version of skillmill")
-        repositories = []
-        for fields in (record for record in records if "row" in record):
-            row = RepositoryRow(**fields["row"] | {"sources": tuple(fields["row"]["sources"])})
-            locked = Locked(**fields | {"row": row, "files": tuple(fields["files"])})
-            if row.tier not in TIERS or locked.kind not in get_args(Kind):
-                raise ValueError
-            if locked.kind == "git" and row.commit and not remotes.is_commit(row.commit):
-                raise ValueError
-            repositories.append(locked)
-        return [SourceRow(**fields) for fields in records if "row" not in fields], repositories
+        text = decode(storage.read(str(location))) or ""
     except OSError as error:
-        raise UsageError(
-            f"cannot read the lock file {location}: {error.strerror or 'not found'}"
-        ) from None
+        cause = error.strerror or "not found"
+        raise UsageError(f"cannot read the lock file {location}: {cause}") from None
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+    sources, repositories = [], []
+    number, header = lines[0] if lines else (1, "")
+    try:
+        if json.loads(header)["lock_version"] != _VERSION:
+            raise UsageError(f"{location} was written by another version of skillmill")
+        for number, line in lines[1:]:  # noqa: B007
+            if "row" in (fields := json.loads(line)):
+                repositories.append(_locked(**fields))
+            else:
+                sources.append(SourceRow(**fields))
     except (ValueError, TypeError, KeyError):
-        raise UsageError(f"{location} is not a lock file of skillmill's, or is damaged") from None
+        problem = "it is not a lock file of skillmill's, or this line is damaged"
+        raise UsageError(f"{location}, line {number}: {problem}") from None
+    return sources, repositories
+
+
+def _locked(row: dict[str, Any], files: list[str], **rest: Any) -> Locked:
+    found = RepositoryRow(sources=tuple(row.pop("sources")), **row)
+    locked = Locked(found, files=tuple(files), **rest)
+    is_pinned_well = locked.kind != "git" or not found.commit or remotes.is_commit(found.commit)
+    if found.tier not in TIERS or locked.kind not in get_args(Kind) or not is_pinned_well:
+        raise ValueError
+    return locked
 
 
 def jobs(repositories: Sequence[Locked], registry: Registry) -> list[Job]:

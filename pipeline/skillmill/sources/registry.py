@@ -90,6 +90,8 @@ def _read(registry: str) -> Registry:
     try:
         if (text := decode(path.read_bytes())) is None:
             raise UsageError(f"the registry {registry} is not a text file")
+        # Text copied from a web page has no-break spaces where YAML needs plain ones.
+        text = re.sub("(?m)(^|[:-])[ \xa0]+", lambda gap: gap[0].replace("\xa0", " "), text)
         root = yaml.compose(text, _UniqueKeyLoader)
         data = yaml.safe_load(text)
     except OSError as error:

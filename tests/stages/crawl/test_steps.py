@@ -133,6 +133,9 @@ def test_a_lock_cannot_name_a_local_path(crawl_of, sources, github, tmp_path):
     (lock := tmp_path / "sources.lock").write_text(text)
     with pytest.raises(UsageError, match="needs the source stranger"):
         crawl_of(sources[2], lock=str(lock))
+    lock.write_text(text.replace("\n", "\n\n").replace('"kind": "git"', '"kind": git'))
+    with pytest.raises(UsageError, match=r"sources\.lock, line 5: .* damaged"):
+        crawl_of(sources[2], lock=str(lock))
     lock.write_text("[]")
     with pytest.raises(UsageError, match="not a lock file"):
         crawl_of(sources[2], lock=str(lock))
