@@ -10,11 +10,22 @@ import click
 from skillmill.core.errors import SkillmillError
 from skillmill.core.text import one_line
 
-# Each command is defined, as `command`, by the module of the same name in this package.
-_COMMANDS = (
-    *("build", "sources", "sql", "why", "report", "diff", "verify", "export"),
-    *("search", "serve", "train", "eval", "prune"),
-)
+# The module of this package that defines each command, as NAME_command.
+_COMMANDS = {
+    "build": "build",
+    "sources": "sources",
+    "sql": "sql",
+    "why": "review",
+    "report": "review",
+    "diff": "review",
+    "verify": "review",
+    "export": "deliver",
+    "search": "search",
+    "serve": "deliver",
+    "train": "train",
+    "eval": "eval",
+    "prune": "prune",
+}
 
 
 class _Commands(click.Group):
@@ -24,7 +35,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
 

@@ -81,7 +81,7 @@ def _setting(
 @click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")
 @_setting("--device", get_args(Device), help="Where torch and FAISS run.")
 @click.option("--workers", type=int, metavar="N", help="Processes to use; by default every core.")
-def command(
+def build_command(
     sources: tuple[str, ...],
     registry: str | None,
     warehouse: str,

@@ -31,11 +31,11 @@ _PATH = click.Path(exists=True, path_type=Path)
 
 
 @click.group("eval")
-def command() -> None:
+def eval_command() -> None:
     """Measure search, and whether the skills that it finds help an agent."""
 
 
-@command.command("retrieval")
+@eval_command.command("retrieval")
 @click.argument("queries", type=FILE)
 @format_option
 @searcher_options
@@ -56,7 +56,7 @@ def retrieval_command(queries: Path, output_format: str, open_searcher: OpenSear
     print_rows(Figure._fields, figures, output_format)
 
 
-@command.command("prepare")
+@eval_command.command("prepare")
 @click.argument("tasks", type=FOLDER)
 @click.option(
     "--to",
@@ -125,7 +125,7 @@ def prepare_command(
     progress.note(f"next: run {to / 'run.sh'}, then `skillmill eval uplift {to / 'jobs'}`")
 
 
-@command.command("uplift")
+@eval_command.command("uplift")
 @click.argument("files", metavar="FILE...", nargs=-1, type=_PATH)
 @click.option(
     "--no-skills", multiple=True, type=_PATH, help="Results to take as run without skills."

@@ -17,7 +17,7 @@ from skillmill.cli.options import warehouse_option
 )
 @click.option("--caches", is_flag=True, help="Also drop cached results, except the LLM's replies.")
 @click.option("--fetched", is_flag=True, help="Also drop fetched sources; a build fetches anew.")
-def command(warehouse: str, keep: int, caches: bool, fetched: bool) -> None:
+def prune_command(warehouse: str, keep: int, caches: bool, fetched: bool) -> None:
     """Delete old releases, and the files that only they needed."""
     from skillmill.build.pruning import prune
     from skillmill.warehouse.writing import locate

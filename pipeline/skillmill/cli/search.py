@@ -55,7 +55,7 @@ _ROWS_AT_ONCE = 5_000
 @format_option
 @searcher_options
 @llm_options
-def command(
+def search_command(
     task: tuple[str, ...],
     queries: Path | None,
     k: int,

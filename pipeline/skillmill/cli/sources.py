@@ -5,7 +5,6 @@ import click
 from skillmill.cli.options import format_option, warehouse_option
 from skillmill.cli.output import print_rows
 from skillmill.sources import addresses
-from skillmill.sources.registry import load_sources
 
 _COLUMNS = ("name", "mechanism", "tier", "location", "status", "detail")
 
@@ -20,11 +19,13 @@ _COLUMNS = ("name", "mechanism", "tier", "location", "status", "detail")
 )
 @format_option
 @warehouse_option
-def command(registry: str, output_format: str, warehouse: str) -> None:
+def sources_command(registry: str, output_format: str, warehouse: str) -> None:
     """List and check a registry, without touching the network.
 
     How each source fared in a build is in the view `sources`.
     """
+    from skillmill.sources.registry import load_sources
+
     rows = [
         (
             source.name,

@@ -30,7 +30,7 @@ End a statement with ";". Ctrl-C abandons it, and Ctrl-D leaves.
 @format_option
 @warehouse_option
 @release_option
-def command(query: str | None, output_format: str, warehouse: str, release: str | None) -> None:
+def sql_command(query: str | None, output_format: str, warehouse: str, release: str | None) -> None:
     """Query a release with DuckDB.
 
     With neither a QUERY nor a FILE, this opens a shell, or reads standard input if that is not a

@@ -25,7 +25,7 @@ from skillmill.core.settings import DEFAULT_RERANKER, LLM
 
 
 @click.group("train")
-def command() -> None:
+def train_command() -> None:
     """Fit the models that search and judge to a corpus."""
 
 
@@ -60,7 +60,7 @@ def _number(flag: str, kind: Any, default: float, meaning: str) -> Command:
     )
 
 
-@command.command("encoder")
+@train_command.command("encoder")
 @_options
 def encoder_command(**arguments: Any) -> None:
     """Fine-tune the release's embedding model, for `build --embedding-model DIR`.
@@ -71,7 +71,7 @@ def encoder_command(**arguments: Any) -> None:
     _train("encoder", **arguments)
 
 
-@command.command("reranker")
+@train_command.command("reranker")
 @_options
 def reranker_command(**arguments: Any) -> None:
     """Fine-tune a cross-encoder, for `search --reranker DIR`.
@@ -127,7 +127,7 @@ def _train(
     print_rows(Figure._fields, figures, output_format)
 
 
-@command.command("judge")
+@train_command.command("judge")
 @click.argument("files", metavar="[LABELS]...", nargs=-1, type=FILE)
 @click.option("--verdicts", is_flag=True, help="Learn from the warehouse's LLM verdicts.")
 @click.option(

@@ -80,8 +80,8 @@ def test_bad_policies_are_refused(settings, message):
 
 def test_checking_a_policy_does_not_import_scancode():
     code = (
-        "import sys; from skillmill.settings import Settings;"
-        "from skillmill.license.policy import check_policy;"
+        "import sys; from skillmill.core.settings import Settings;"
+        "from skillmill.rules.license.policy import check_policy;"
         "check_policy(Settings(allow_licenses=('CC0-1.0',))); print('licensedcode' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

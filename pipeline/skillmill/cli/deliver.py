@@ -1,8 +1,14 @@
-"""`skillmill export`: skills as folders that an agent host can load."""
+"""The commands that hand skills to an agent: `export` and `serve`."""
 
 import click
 
-from skillmill.cli.options import format_option, release_option, warehouse_option
+from skillmill.cli.options import (
+    OpenSearcher,
+    format_option,
+    release_option,
+    searcher_options,
+    warehouse_option,
+)
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -19,7 +25,7 @@ from skillmill.warehouse.reader import database_of, open_warehouse
 @format_option
 @warehouse_option
 @release_option
-def command(
+def export_command(
     ids: tuple[str, ...],
     to: str,
     where: str | None,
@@ -50,3 +56,13 @@ def command(
         elif not opened.manifest["redistributable"]:
             progress.note("this release is not for redistribution: check each skill's licence")
         print_rows(["skill_id", "folder"], [(k, str(v)) for k, v in folders.items()], output_format)
+
+
+@click.command("serve")
+@searcher_options
+def serve_command(open_searcher: OpenSearcher) -> None:
+    """Let an agent search and read the released skills: MCP on standard input and output."""
+    from skillmill.deliver.server import make_server
+
+    with open_searcher() as (opened, searcher):
+        make_server(database_of(opened), searcher).run("stdio")
