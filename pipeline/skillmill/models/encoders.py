@@ -2,8 +2,10 @@
 
 import functools
 import hashlib
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,6 +15,10 @@ from numpy.typing import NDArray
 
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import PROFILE_MODELS, Device
+
+# ONNX Runtime and the hub's client report on their use, unless told not to before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 Vectors = NDArray[np.float32]
 
@@ -44,14 +50,8 @@ def load_encoder(model: str = DEFAULT_MODEL, device: Device = "auto") -> Encoder
     """Load a model, once per process."""
     if model == DEFAULT_MODEL and device != "auto":
         return load_encoder(model, "auto")
-    try:
+    with loading(f"embedding model {model}"):
         return _OnnxEncoder() if model == DEFAULT_MODEL else _TorchEncoder(model, device)
-    except UsageError:
-        raise
-    except Exception as error:
-        # The hub's client, ONNX Runtime and torch share no base class for their failures.
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        raise UsageError(f"cannot load the embedding model {model}: {cause}") from error
 
 
 def default_encoder() -> Encoder:
@@ -64,6 +64,32 @@ def import_sentence_transformers(purpose: str) -> Any:
     except ImportError:
         raise UsageError(f"{purpose} needs skillmill's `models` extra") from None
     return sentence_transformers
+
+
+def cached_first(kind: Callable[..., Any], name: str, **options: Any) -> Any:
+    """Load a model of sentence-transformers, asking the hub only if it is not all on this disk."""
+    from huggingface_hub import try_to_load_from_cache
+
+    # Without its modules.json, an encoder would load, but perhaps with the wrong pooling.
+    needed = "modules.json" if kind.__name__ == "SentenceTransformer" else "config.json"
+    hub_name = name if "/" in name else f"sentence-transformers/{name}"
+    with suppress(Exception):
+        if os.path.isdir(name) or try_to_load_from_cache(hub_name, needed):
+            return kind(name, local_files_only=True, **options)
+    return kind(name, **options)
+
+
+@contextmanager
+def loading(what: str) -> Iterator[None]:
+    """Turn a failure to load a model into one line."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        # The hub's client, ONNX Runtime and torch share no base class for their failures.
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise UsageError(f"cannot load the {what}: {cause}") from error
 
 
 class _OnnxEncoder:
@@ -100,9 +126,12 @@ class _OnnxEncoder:
 
 
 def _default_file(name: str) -> str:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    # A pinned revision that is already downloaded costs no request.
+    # `hf_hub_download` may ask the hub about other things even for a file that it has.
+    cached = try_to_load_from_cache(DEFAULT_MODEL, name, revision=_DEFAULT_REVISION)
+    if isinstance(cached, str):
+        return cached
     return hf_hub_download(DEFAULT_MODEL, name, revision=_DEFAULT_REVISION)
 
 
@@ -114,7 +143,9 @@ class _TorchEncoder:
         self._gpu = device != "cpu" and torch.cuda.is_available()
         if device == "cuda" and not self._gpu:
             raise UsageError("the device cuda was asked for, but torch finds no GPU")
-        self._model = library.SentenceTransformer(model, device="cuda" if self._gpu else "cpu")
+        self._model = cached_first(
+            library.SentenceTransformer, model, device="cuda" if self._gpu else "cpu"
+        )
         self._model.to(torch.float16 if self._gpu else torch.float32)
         self._window = self._model.max_seq_length
         self.identity = ModelIdentity(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillmill.core.errors import UsageError
-from skillmill.models.encoders import import_sentence_transformers, summary
+from skillmill.models.encoders import cached_first, import_sentence_transformers, loading, summary
 from skillmill.search.catalog import Entry
 
 DEPTH = 20
@@ -24,7 +24,7 @@ class Reranker:
     def rescore(
         self, pairs: Sequence[tuple[str, str]], scores: NDArray[np.float32]
     ) -> NDArray[np.float32]:
-        """Give the cross-encoder an equal say with `scores`, whose scale and floor are kept."""
+        """Give the cross-encoder the same weight as `scores`, whose scale and floor are kept."""
         import torch
 
         logits = self._model.predict(
@@ -39,9 +39,5 @@ def skill_text(skill: Entry, body: str) -> str:
 
 
 def load_model(kind: Callable[..., Any], name: str, **options: Any) -> Any:
-    try:
-        return kind(name, **options)
-    except Exception as error:
-        # The hub's client and torch share no base class for their failures.
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        raise UsageError(f"cannot load the model {name}: {cause}") from error
+    with loading(f"model {name}"):
+        return cached_first(kind, name, **options)
