@@ -2,11 +2,16 @@
 
 import contextlib
 import json
+import os
+import shutil
 import socket
 import subprocess
 
-import boto3
+import pytest
 import tenacity
+
+from skillmill.engine import pool
+from skillmill.warehouse import storage
 
 BUCKET = "corpus"
 ENVIRONMENT = {
@@ -17,9 +22,34 @@ ENVIRONMENT = {
 }
 
 
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    weed = shutil.which("weed")
+    if not weed and not os.environ.get("CI"):
+        pytest.skip("needs SeaweedFS's `weed` on PATH")
+    with serve(weed, tmp_path_factory.mktemp("s3")) as url:
+        yield url
+
+
+@pytest.fixture
+def bucket(s3_endpoint, tmp_path, monkeypatch):
+    """The URL of a bucket that tests share, with an environment that leads to it."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    pool.configure_stores.cache_clear()
+    storage.remote().configure({}, None)
+    return f"s3://{BUCKET}"
+
+
 @contextlib.contextmanager
 def serve(weed, folder):
-    """Yield the URL of a server that has one empty bucket. `ENVIRONMENT` must be set."""
+    """Yield the URL of a server that has one empty bucket."""
+    import boto3
+
     identity = {
         "name": "test",
         "credentials": [{"accessKey": "dummy", "secretKey": "dummy"}],
@@ -44,7 +74,8 @@ def serve(weed, folder):
         subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
     ):
         try:
-            _make_bucket(boto3.client("s3", endpoint_url=url))
+            keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy"}
+            _make_bucket(boto3.client("s3", "us-east-1", endpoint_url=url, **keys))
             yield url
         finally:
             server.kill()

@@ -1,16 +1,15 @@
 import json
 import os
-import shutil
 import socket
+import time
 
 import apache_beam as beam
 import pytest
 from dask.distributed import LocalCluster
 
-import s3_server
 import skillmill
-from skillmill.engine import runners
-from skillmill.warehouse import storage
+from skillmill.engine import pool, runners
+from skillmill.warehouse import storage, writing
 from support import cli, contents, write_library
 
 
@@ -26,20 +25,6 @@ def test_two_dask_processes_give_the_same_rows(tmp_path, monkeypatch):
     assert all(tasks.values())
     skillmill.build(registry="sample", warehouse=tmp_path / "local", workers=1)
     assert contents(tmp_path / "dask") == contents(tmp_path / "local")
-
-
-@pytest.fixture(scope="module")
-def bucket(tmp_path_factory):
-    weed = shutil.which("weed")
-    if not weed and not os.environ.get("CI"):
-        pytest.skip("needs SeaweedFS's `weed` on PATH")
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in s3_server.ENVIRONMENT.items():
-            patch.setenv(name, value)
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("mirror")))
-        with s3_server.serve(weed, tmp_path_factory.mktemp("s3")) as url:
-            patch.setenv("AWS_ENDPOINT_URL", url)
-            yield f"s3://{s3_server.BUCKET}"
 
 
 def test_a_warehouse_on_s3_gives_the_same_rows(bucket, sample_warehouse):
@@ -61,11 +46,35 @@ def test_a_lease_on_s3_refuses_a_second_build_until_it_lapses(bucket, tmp_path):
     assert skillmill.build(library, warehouse=warehouse).released == 1
 
 
+def test_beams_options_win_over_the_environment(bucket, tmp_path, monkeypatch):
+    args = [f"--s3_endpoint_url={os.environ['AWS_ENDPOINT_URL']}", "--aws_region_name=eu-west-1"]
+    args += ["--s3_access_key_id=dummy", "--s3_secret_access_key=dummy"]
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "http://127.0.0.1:9")
+    library = write_library(tmp_path / "library", 1)
+    assert skillmill.build(library, warehouse=f"{bucket}/options", beam_args=args).released == 1
+
+
+def test_a_build_that_lost_its_lease_stops_and_spares_the_new_holder(bucket, tmp_path):
+    library, warehouse = write_library(tmp_path / "library", 1), f"{bucket}/lost"
+    lease = json.dumps({"owner": "another", "expires": time.time() + 120}).encode()
+    with skillmill.start_build(library, warehouse=warehouse) as run:
+        storage.write(run.layout.private("lock"), lease)
+        storage.write(draft := run.layout.draft(run.release, "README.md"), b"another's")
+        with pytest.raises(skillmill.RunError, match="another took over"):
+            pool.call(pytest.fail, run, None)
+        with pytest.raises(skillmill.RunError, match="another took over"):
+            writing.publish(run.layout, run.release, b"{}", run.owner)
+    assert storage.read(run.layout.private("lock")) == lease
+    assert storage.read(draft) == b"another's"
+    assert run.layout.releases() == []
+
+
 def test_a_wrong_key_gets_one_line(bucket, tmp_path):
     library = write_library(tmp_path / "library", 1)
     args = ("--warehouse", f"{bucket}/denied", "--", "--s3_secret_access_key=wrong")
     status, _, err = cli("build", library, *args, "--s3_access_key_id=wrong")
-    storage.configure(())
     assert (status, len(err.splitlines())) == (2, 1)
     assert f"{bucket}/denied" in err
 

@@ -103,7 +103,7 @@ def start_build(
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     judge_weights = check_judge(run.settings)
 
-    with writing.claimed(run.layout) as release, runners.plain_labels():
+    with writing.claimed(run.layout, run.owner) as release, runners.plain_labels():
         try:
             model = chosen_encoder(run.settings).identity
             if run.settings.llm:
@@ -150,7 +150,7 @@ def _checked_run(
     runners.check(beam_args)
     runner, layout = runners.runner_name(beam_args), writing.locate(warehouse)
     if storage.is_remote(layout.root):
-        storage.configure(beam_args)
+        pool.configure_stores(beam_args)
     elif runner == "dataflow":
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)

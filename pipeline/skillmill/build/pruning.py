@@ -1,6 +1,7 @@
 """Freeing a warehouse's space: old releases, and whatever only they needed."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -17,7 +18,7 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
     """
     if not storage.exists(layout.marker):
         raise UsageError(f"there is no warehouse in {layout.root}")
-    with writing.claimed(layout):
+    with writing.claimed(layout, uuid.uuid4().hex):
         before = _size(layout)
         releases = layout.releases()
         old, kept = releases[:-keep], releases[-keep:]

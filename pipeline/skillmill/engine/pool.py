@@ -4,6 +4,7 @@ Beam's own local parallelism is no substitute: its threads lose rows, and its pr
 to start and listen on every interface.
 """
 
+import functools
 import os
 import signal
 import threading
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 
 from skillmill.core.errors import RunError
 from skillmill.engine.run import Run
-from skillmill.warehouse import storage
+from skillmill.warehouse import lock, storage
 
 T = TypeVar("T")
 
@@ -59,12 +60,28 @@ def stop() -> None:
 
 def call(function: Callable[[Run, Any], T], run: Run, item: Any) -> T:
     """Call a step in whatever process this is, turning a storage failure into a plain message."""
-    if storage.is_remote(run.layout.root):
-        storage.configure(run.beam_args)
     try:
+        if storage.is_remote(run.layout.root):
+            configure_stores(run.beam_args)
+            lock.confirm(run.layout, run.owner)
         return function(run, item)
     except OSError as error:
         raise RunError(f"the build stopped, and will resume where it was: {error}") from error
+
+
+@functools.lru_cache(maxsize=1)
+def configure_stores(beam_args: tuple[str, ...]) -> None:
+    """Apply Beam's options, such as `--s3_endpoint_url`, to this process's object stores."""
+    from apache_beam.internal.gcp.auth import get_service_credentials
+    from apache_beam.io.aws.clients.client_options import get_client_kwargs
+    from apache_beam.options.pipeline_options import PipelineOptions, S3Options
+
+    def google_login() -> Any:
+        found = get_service_credentials(options)
+        return found and found.get_google_auth_credentials()
+
+    options = PipelineOptions(list(beam_args))
+    storage.remote().configure(get_client_kwargs(options, S3Options), google_login)
 
 
 def _follow(parent: int) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,8 @@ class Run:
     workers: int = 1
     """Processes that one Beam worker may keep busy."""
     beam_args: tuple[str, ...] = field(default=(), repr=False)
+    owner: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False, compare=False)
+    """The name under which this build holds the warehouse."""
 
 
 Function = Callable[[Run, pl.DataFrame], pl.DataFrame]

@@ -40,9 +40,9 @@ class Database:
 
     def __init__(self, release: Release) -> None:
         if storage.is_remote(release.folder):
-            from skillmill.warehouse.local_copies import mirrored
+            from skillmill.warehouse.local_copies import local_copy
 
-            release = mirrored(release)
+            release = local_copy(release)
         self.release = release
         spill = os.path.join(tempfile.gettempdir(), f"skillmill-{uuid.uuid4().hex}")
         self.connection = duckdb.connect(

@@ -17,7 +17,7 @@ from skillmill.warehouse.layout import MANIFEST
 from skillmill.warehouse.releases import Release
 
 
-def mirrored(release: Release) -> Release:
+def local_copy(release: Release) -> Release:
     """Copy what is not yet in the user's cache folder, and return the release as found there."""
     manifest = json.dumps(release.manifest, indent=2)
     home = os.path.join(user_cache_dir("skillmill"), "releases", digest(release.folder, manifest))

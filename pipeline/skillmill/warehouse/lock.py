@@ -1,75 +1,85 @@
-"""One writer to a warehouse at a time. Readers take no lock."""
+"""One writer to a warehouse at a time. Readers take no lock.
+
+A folder has a file lock, which ends with its process. An object store has a lease, which lapses
+unless its owner renews it, and is only ever written on condition that it has not changed.
+"""
 
 import json
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 import filelock
 
-from skillmill.core.errors import UsageError
+from skillmill.core.errors import RunError, UsageError
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 
 LEASE_SECONDS = 120
+_FREE = {"owner": None, "expires": 0}
 
 
-def held(layout: Layout) -> AbstractContextManager[None]:
-    return _lease(layout) if storage.is_remote(layout.root) else _file_lock(layout)
-
-
-@contextmanager
-def _file_lock(layout: Layout) -> Iterator[None]:
-    """The operating system lets go of this one however the process ends."""
+def held(layout: Layout, owner: str) -> AbstractContextManager[object]:
+    if storage.is_remote(layout.root):
+        return _leased(layout, owner)
     lock = filelock.FileLock(layout.private("lock"))
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except filelock.Timeout:
         raise UsageError(f"another build is running in {layout.root}: wait for it") from None
-    try:
-        yield
-    finally:
-        lock.release()
+
+
+def confirm(layout: Layout, owner: str) -> None:
+    """Raise RunError unless `owner` still has the warehouse, and will for half a lease more."""
+    if storage.is_remote(layout.root):
+        lease, _ = _read(layout)
+        if lease["owner"] != owner or lease["expires"] < time.time() + LEASE_SECONDS / 2:
+            _write(layout, owner, LEASE_SECONDS)
 
 
 @contextmanager
-def _lease(layout: Layout) -> Iterator[None]:
-    """An object store has no locks, so the holder renews a lease that lapses if it is killed.
-
-    Beam's file systems cannot write conditionally: two builds that start within one round trip
-    of each other can both get it.
-    """
-    location, owner = layout.private("lock"), uuid.uuid4().hex
-
-    def check() -> None:
-        with suppress(FileNotFoundError):
-            lease = json.loads(storage.read(location))
-            if lease["owner"] != owner and (left := lease["expires"] - time.time()) > 0:
-                raise UsageError(
-                    f"another build is running in {layout.root}: wait for it, "
-                    f"or for {left:.0f} s if it was killed"
-                )
-
+def _leased(layout: Layout, owner: str) -> Iterator[None]:
     def renew() -> None:
-        lease = {"owner": owner, "expires": time.time() + LEASE_SECONDS}
-        storage.write(location, json.dumps(lease).encode())
-
-    def keep() -> None:
         while not finished.wait(LEASE_SECONDS / 6):
-            with suppress(OSError):
-                renew()
+            with suppress(OSError, RunError):
+                _write(layout, owner, LEASE_SECONDS)
 
-    check()
-    renew()
-    check()
+    _write(layout, owner, LEASE_SECONDS, taking=True)
     finished = threading.Event()
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
     try:
         yield
     finally:
         finished.set()
-        keeper.join()
-        storage.delete([location])
+        renewer.join()
+        # obstore has no conditional delete, so the lease is left in place, lapsed and unowned.
+        with suppress(OSError, RunError):
+            _write(layout, owner, None)
+
+
+def _write(layout: Layout, owner: str, seconds: float | None, *, taking: bool = False) -> None:
+    """Make the lease last for some seconds, or give it up. Only `taking` may replace another's."""
+    for _ in range(8):
+        lease, version = _read(layout)
+        if lease["owner"] != owner and not taking:
+            raise RunError(f"this build's lease on {layout.root} lapsed, and another took over")
+        if lease["owner"] != owner and (left := lease["expires"] - time.time()) > 0:
+            raise UsageError(
+                f"another build is running in {layout.root}: wait for it, "
+                f"or for {left:.0f} s if it was killed"
+            )
+        new = {"owner": owner, "expires": time.time() + seconds} if seconds else _FREE
+        if storage.remote().write_if(layout.private("lock"), json.dumps(new).encode(), version):
+            return
+    raise OSError(f"{layout.private('lock')}: the store refuses every conditional write")
+
+
+def _read(layout: Layout) -> tuple[Any, Any]:
+    try:
+        data, version = storage.remote().read(layout.private("lock"))
+    except FileNotFoundError:
+        return _FREE, None
+    return json.loads(data), version

@@ -27,7 +27,7 @@ def encode(table: pa.Table, *, level: int = 1, row_group_size: int | None = None
 
 
 def read(location: str, columns: Sequence[str] | None = None) -> pa.Table:
-    """Read a file. From a local one, only the columns asked for are touched."""
-    source = pa.BufferReader(storage.read(location)) if storage.is_remote(location) else location
+    """Read a file. Only its footer and the columns asked for are touched."""
+    source = storage.remote().RangedFile(location) if storage.is_remote(location) else location
     with pq.ParquetFile(source) as file:
         return file.read(columns=None if columns is None else list(columns), use_threads=False)

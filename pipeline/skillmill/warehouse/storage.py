@@ -20,21 +20,16 @@ def join(base: str, *parts: str) -> str:
     return "/".join((base.rstrip("/"), *parts))
 
 
-def configure(beam_args: Sequence[str]) -> None:
-    """Pass Beam's options, such as `--s3_endpoint_url`, to this process's object stores."""
-    _remote().configure(beam_args)
-
-
 def read(location: str) -> bytes:
     if is_remote(location):
-        return bytes(_remote().read(location))
+        return bytes(remote().read(location)[0])
     with open(location, "rb") as file:
         return file.read()
 
 
 def write(location: str, data: bytes) -> None:
     if is_remote(location):
-        _remote().write(location, data)
+        remote().write(location, data)
         return
     partial = f"{location}.{os.urandom(6).hex()}{_PARTIAL}"
     try:
@@ -52,13 +47,13 @@ def write(location: str, data: bytes) -> None:
 
 
 def exists(location: str) -> bool:
-    return bool(_remote().exists(location)) if is_remote(location) else os.path.exists(location)
+    return bool(remote().exists(location)) if is_remote(location) else os.path.exists(location)
 
 
 def sizes(folder: str) -> dict[str, int]:
     """Map every file under a folder, by relative path and in order, to its size."""
     if is_remote(folder):
-        return dict(_remote().sizes(join(folder, "")))
+        return dict(remote().sizes(join(folder, "")))
     return {name: os.path.getsize(join(folder, name)) for name in names(folder)}
 
 
@@ -77,7 +72,7 @@ def names(folder: str) -> list[str]:
 
 def delete(locations: Sequence[str]) -> None:
     if locations and is_remote(locations[0]):
-        _remote().delete(locations)
+        remote().delete(locations)
         return
     for location in locations:
         with suppress(FileNotFoundError):
@@ -100,7 +95,8 @@ def delete_partial(folder: str) -> None:
             delete([os.path.join(parent, file) for file in files if file.endswith(_PARTIAL)])
 
 
-def _remote() -> ModuleType:
+def remote() -> ModuleType:
+    """Return `object_stores`, which is imported only for a URL."""
     from skillmill.warehouse import object_stores
 
     return object_stores

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from skillmill.core.errors import UsageError
+from skillmill.core.errors import RunError, UsageError
 from skillmill.warehouse import lock, storage
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
 
@@ -19,12 +19,12 @@ def locate(location: str | os.PathLike[str]) -> Layout:
 
 
 @contextmanager
-def claimed(layout: Layout) -> Iterator[str]:
+def claimed(layout: Layout, owner: str) -> Iterator[str]:
     """Hold a warehouse, made if need be, and yield the name that its next release will have."""
     with ExitStack() as stack:
         try:
             _mark(layout)
-            stack.enter_context(lock.held(layout))
+            stack.enter_context(lock.held(layout, owner))
             if _clear(layout):
                 storage.delete_partial(layout.private())
             release = _next_release(layout)
@@ -35,12 +35,14 @@ def claimed(layout: Layout) -> Iterator[str]:
             yield release
         finally:
             # What cannot be cleared now will be by the next build, and must not hide the cause.
-            with suppress(OSError):
+            with suppress(OSError, RunError):
+                lock.confirm(layout, owner)
                 _clear(layout)
 
 
-def publish(layout: Layout, release: str, manifest: bytes) -> None:
+def publish(layout: Layout, release: str, manifest: bytes, owner: str) -> None:
     """Make the draft a release. Readers see none of it until its manifest is in place."""
+    lock.confirm(layout, owner)
     storage.write(layout.draft(release, MANIFEST), manifest)
     if storage.is_remote(layout.root):
         return
@@ -56,7 +58,8 @@ def _mark(layout: Layout) -> None:
     """Refuse a folder whose contents a build could mistake for its own, or a newer format."""
     if not storage.exists(layout.marker):
         for folder in (layout.private(), layout.release()):
-            if storage.names(folder):
+            # A build that started at the same moment may have written the marker meanwhile.
+            if storage.names(folder) and not storage.exists(layout.marker):
                 raise UsageError(f"{folder} exists, and skillmill did not write it")
         if storage.exists(storage.join(layout.root, MANIFEST)):
             raise UsageError(f"{layout.root} looks like a release, which a build never changes")

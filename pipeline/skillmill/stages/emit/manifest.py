@@ -22,7 +22,7 @@ from skillmill.warehouse.tables import arrow_schema, tables
 _STAGES = ("parse", "filter", "dedup", "deny", "judge", "license")
 
 
-def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int) -> None:
+def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, owner: str) -> None:
     layout, release = draft.layout, draft.release
     if storage.exists(layout.release(release, MANIFEST)):
         return  # a runner may repeat a step
@@ -63,7 +63,7 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int) 
     storage.write(layout.build(release, "build.json"), json.dumps(private).encode())
     storage.write(layout.build(release, "sources.lock"), crawl.lock.encode())
     manifest["files"] = draft.receipts()
-    writing.publish(layout, release, json.dumps(manifest, indent=1).encode())
+    writing.publish(layout, release, json.dumps(manifest, indent=1).encode(), owner)
 
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
