@@ -11,7 +11,6 @@ import skillmill
 from skillmill.cli import group
 from skillmill.core import rubric
 from skillmill.models.llm.messages import Cause
-from skillmill.rules.filter.defects import Defect
 from skillmill.rules.license import verdicts
 from skillmill.rules.parse import codes
 from skillmill.rules.parse.spec import SpecIssue
@@ -99,7 +98,7 @@ def test_every_code_that_a_build_can_give_is_explained():
     spelled = set(spelled_reasons())
     # One code for each way of spelling them, so that the search cannot go blind unnoticed.
     assert {"test_fixture", "symlink", "same_body", "denied_copy"} <= spelled
-    declared = {*codes.Reason, *codes.Repair, *SpecIssue, *Defect, *verdicts.Reason}
+    declared = {*codes.Reason, *codes.Repair, *SpecIssue, *verdicts.Reason}
     declared |= {*typing.get_args(rubric.Reason), *typing.get_args(Cause)}
     stages = ("parsing", "dedup", "judging", "licenses", "publishing")
     text = "".join((ROOT / "docs" / f"{stage}.md").read_text("utf-8") for stage in stages)

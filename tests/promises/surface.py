@@ -50,7 +50,8 @@ def python_names():
 def _members(kind):
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
     members = {field.name: {} for field in fields}
-    for key, member in vars(kind).items():
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("skillmill")]
+    for key, member in (item for base in reversed(ours) for item in vars(base).items()):
         if not key.startswith("_"):
             members[key] = _parameters(member) if inspect.isfunction(member) else {}
     return members

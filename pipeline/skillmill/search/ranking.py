@@ -1,7 +1,7 @@
 """Fuse words and meaning into one order.
 
 Scores are fused rather than ranks, since how far a skill leads says more than that it leads. The
-weights are in points; docs/evaluation.md says how they were chosen.
+weights are in points; docs/measurements.md says how they were chosen.
 """
 
 from dataclasses import dataclass, replace

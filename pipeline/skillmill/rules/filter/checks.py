@@ -48,11 +48,13 @@ def decide(
     if template := _TEMPLATE_FOLDER.search(path):
         return Drop("unfilled_template", f"its folder, {template[1]}/, is set aside as a template")
     if body_chars < limits.min_body:
-        return _wrong_size("body", body_chars, limits.min_body)
+        return _wrong_size("body_too_short", body_chars, f"under {limits.min_body}")
     if body_chars > limits.max_body:
-        return _wrong_size("body", body_chars, limits.max_body)
+        return _wrong_size("body_too_long", body_chars, f"over {limits.max_body}")
     if description_chars < limits.min_description:
-        return _wrong_size("description", description_chars, limits.min_description)
+        return _wrong_size(
+            "description_too_short", description_chars, f"under {limits.min_description}"
+        )
     return None
 
 
@@ -65,8 +67,5 @@ def _folder_above(path: str, anywhere: str, unless_subject: str) -> str | None:
     return found[1] if found else None
 
 
-def _wrong_size(part: str, chars: int, limit: int) -> Drop:
-    fault, side = ("short", "under") if chars < limit else ("long", "over")
-    return Drop(
-        f"{part}_too_{fault}", f"the {part} is too {fault}: {chars} characters, {side} {limit}"
-    )
+def _wrong_size(reason: str, chars: int, limit: str) -> Drop:
+    return Drop(reason, f"the {reason.replace('_too_', ' is too ')}: {chars} characters, {limit}")
