@@ -88,7 +88,7 @@ def spelled_reasons():
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.ClassDef) and node.name == "Reason":
                 yield from (line.value.value for line in node.body if isinstance(line, ast.Assign))
-        yield from re.findall(r'refusal ?= ?\(\s*"(\w+)"', source)
+        yield from re.findall(r'(?:refusal ?= ?|Drop|_wrong_size)\(\s*"(\w+)"', source)
         # A stage that drops rows writes its codes as Polars literals.
         if "stages" in path.parts and re.search(r"(?<![.\w])drop\(", source):
             yield from re.findall(r'pl\.lit\("(\w+)"\)', source)

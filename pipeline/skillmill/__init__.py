@@ -23,28 +23,6 @@ if TYPE_CHECKING:
     )
     from skillmill.warehouse.reader import Warehouse, open_warehouse
 
-_HOMES = {
-    "BuildResult": "build.driver",
-    "CrawlOptions": "sources.records",
-    "DeduplicateSkills": "stages.transforms",
-    "EmitRelease": "stages.transforms",
-    "FilterSkills": "stages.transforms",
-    "GateLicenses": "stages.transforms",
-    "JudgeSkills": "stages.transforms",
-    "LLM": "core.settings",
-    "LicenseOverride": "core.settings",
-    "Match": "search.searcher",
-    "ParseSkills": "stages.transforms",
-    "RunError": "core.errors",
-    "Searcher": "search.searcher",
-    "Settings": "core.settings",
-    "SkillmillError": "core.errors",
-    "UsageError": "core.errors",
-    "Warehouse": "warehouse.reader",
-    "build": "build.driver",
-    "open_warehouse": "warehouse.reader",
-    "start_build": "build.driver",
-}
 __all__ = [
     "LLM",
     "BuildResult",
@@ -67,6 +45,17 @@ __all__ = [
     "open_warehouse",
     "start_build",
 ]
+_NAMES_IN = {
+    "build.driver": "BuildResult build start_build",
+    "core.errors": "RunError SkillmillError UsageError",
+    "core.settings": "LLM LicenseOverride Settings",
+    "search.searcher": "Match Searcher",
+    "sources.records": "CrawlOptions",
+    "stages.transforms": "ParseSkills FilterSkills DeduplicateSkills JudgeSkills GateLicenses "
+    "EmitRelease",
+    "warehouse.reader": "Warehouse open_warehouse",
+}
+_HOMES = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
 
 # Python binds a package to its parent once, at its first import. Doing that now, and unbinding it,
 # keeps the package `build` from ever hiding the function `build`.
