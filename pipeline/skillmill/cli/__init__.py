@@ -13,7 +13,7 @@ from skillmill.core.text import one_line
 # The module of this package that defines each command, as NAME_command.
 _COMMANDS = {
     "build": "build",
-    "sources": "sources",
+    "sources": "build",
     "sql": "sql",
     "why": "review",
     "report": "review",
@@ -24,7 +24,7 @@ _COMMANDS = {
     "serve": "deliver",
     "train": "train",
     "eval": "eval",
-    "prune": "prune",
+    "prune": "build",
 }
 
 

@@ -1,21 +1,21 @@
-"""`skillmill build`."""
+"""The commands that make and tidy a warehouse: `build`, `sources` and `prune`."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from skillmill.cli.options import llm_options, warehouse_option
+from skillmill.cli import options
+from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.settings import JUDGES, Device, LicensePolicy, Profile, Settings
 from skillmill.core.text import printable
+from skillmill.sources import addresses
 from skillmill.sources.records import CrawlOptions
 
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _DEFAULTS = Settings()
 
@@ -30,9 +30,7 @@ class _WithBeamArgs(click.Command):
         return rest
 
 
-def _setting(
-    flag: str, choices: Sequence[str] = (), *, help: str
-) -> Callable[[Function], Function]:
+def _setting(flag: str, choices: Sequence[str] = (), *, help: str) -> options.Decorator:
     """Declare the flag of the setting with the same name."""
     default = getattr(_DEFAULTS, flag.removeprefix("--").replace("-", "_"))
     kind = click.Choice(choices) if choices else int
@@ -45,7 +43,7 @@ def _setting(
 @click.command("build", cls=_WithBeamArgs)
 @click.argument("sources", metavar="[SOURCE]... [-- BEAM_OPTION...]", nargs=-1)
 @click.option("--registry", metavar="FILE|public|sample", help="A registry of sources.")
-@warehouse_option
+@options.warehouse_option
 @click.option("--only", metavar="NAME", multiple=True, help="Crawl only this source; repeatable.")
 @click.option(
     "--max-repos", type=click.IntRange(1), metavar="N", help="Fetch at most N repositories."
@@ -76,7 +74,7 @@ def _setting(
 @click.option("--deny", metavar="FILE", multiple=True, help="Takedowns, one to a line.")
 @_setting("--judge", list(JUDGES), help="By default llm if there is an endpoint, else embedded.")
 @click.option("--judge-weights", metavar="FILE", help="Weights from `skillmill train judge`.")
-@llm_options
+@options.llm_options
 @_setting("--profile", get_args(Profile), help="`paper` embeds with Qwen3-Embedding-0.6B.")
 @click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")
 @_setting("--device", get_args(Device), help="Where torch and FAISS run.")
@@ -89,7 +87,7 @@ def build_command(
     deny: tuple[str, ...],
     workers: int | None,
     beam_args: list[str],
-    **options: Any,
+    **values: Any,
 ) -> None:
     """Build a release from folders, git URLs or a registry.
 
@@ -102,9 +100,9 @@ def build_command(
     from skillmill.rules.license.overrides import read_overrides
     from skillmill.stages.dedup.deny import read_deny_file
 
-    crawling = {name: options.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}
+    crawling = {name: values.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}
     settings = Settings(
-        **options,
+        **values,
         license_overrides=read_overrides(license_overrides) if license_overrides else (),
         deny=tuple(entry for path in deny for entry in read_deny_file(path)),
     )
@@ -132,3 +130,43 @@ def _funnel(result: "BuildResult") -> str:
     lines.append(f"{'released':<10}{result.released:>9,}")
     state = "is up to date" if result.unchanged else "is written"
     return "\n".join([*lines, f"Release {result.release} {state}: {result.location}"])
+
+
+@click.command("sources")
+@click.option(
+    "--registry",
+    metavar="FILE|public|sample",
+    default="public",
+    show_default=True,
+    help="The registry to check.",
+)
+@options.format_option
+@options.warehouse_option
+def sources_command(registry: str, output_format: str, warehouse: str) -> None:
+    """List and check a registry, without touching the network.
+
+    How each source fared in a build is in the view `sources`.
+    """
+    from skillmill.sources.registry import load_sources
+
+    rows = []
+    for source in load_sources([], registry).sources:
+        location = source.location
+        shown = addresses.shown(location) if addresses.is_url(location) else location
+        status = "disabled" if source.disabled else "enabled"
+        rows.append((source.name, source.mechanism, source.tier, shown, status, source.disabled))
+    print_rows(("name", "mechanism", "tier", "location", "status", "detail"), rows, output_format)
+
+
+@click.command("prune")
+@options.warehouse_option
+@options.number_option("--keep", click.IntRange(1), 3, "Releases to keep.")
+@click.option("--caches", is_flag=True, help="Also drop cached results, except the LLM's replies.")
+@click.option("--fetched", is_flag=True, help="Also drop fetched sources; a build fetches anew.")
+def prune_command(warehouse: str, keep: int, caches: bool, fetched: bool) -> None:
+    """Delete old releases, and the files that only they needed."""
+    from skillmill.build.pruning import prune
+    from skillmill.warehouse.writing import locate
+
+    removed, freed = prune(locate(warehouse), keep=keep, caches=caches, fetched=fetched)
+    click.echo(f"Removed releases: {', '.join(removed) or 'none'}. Freed {freed / 1e6:,.1f} MB.")

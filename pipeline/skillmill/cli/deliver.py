@@ -2,13 +2,7 @@
 
 import click
 
-from skillmill.cli.options import (
-    OpenSearcher,
-    format_option,
-    release_option,
-    searcher_options,
-    warehouse_option,
-)
+from skillmill.cli import options
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -22,9 +16,9 @@ from skillmill.warehouse.reader import database_of, open_warehouse
 @click.option("--to", metavar="DIR", required=True, help="Each skill gets a folder in here.")
 @click.option("--where", metavar="SQL", help="Export every row of `skills` that meets a condition.")
 @click.option("--overwrite", is_flag=True, help="Replace skills' folders that are already there.")
-@format_option
-@warehouse_option
-@release_option
+@options.format_option
+@options.warehouse_option
+@options.release_option
 def export_command(
     ids: tuple[str, ...],
     to: str,
@@ -59,8 +53,8 @@ def export_command(
 
 
 @click.command("serve")
-@searcher_options
-def serve_command(open_searcher: OpenSearcher) -> None:
+@options.searcher_options
+def serve_command(open_searcher: options.OpenSearcher) -> None:
     """Let an agent search and read the released skills: MCP on standard input and output."""
     from skillmill.deliver.server import make_server
 

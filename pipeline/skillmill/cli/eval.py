@@ -6,16 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill.cli.options import (
-    FILE,
-    FOLDER,
-    OpenSearcher,
-    budget_option,
-    filter_options,
-    format_option,
-    llm_options,
-    searcher_options,
-)
+from skillmill.cli import options
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -23,6 +14,7 @@ from skillmill.core.settings import LLM
 from skillmill.core.text import one_line
 from skillmill.search.queries import read_queries
 from skillmill.trials.outcomes import Condition
+from skillmill.warehouse.reader import database_of
 
 if TYPE_CHECKING:
     from skillmill.search.catalog import Filters
@@ -36,10 +28,12 @@ def eval_command() -> None:
 
 
 @eval_command.command("retrieval")
-@click.argument("queries", type=FILE)
-@format_option
-@searcher_options
-def retrieval_command(queries: Path, output_format: str, open_searcher: OpenSearcher) -> None:
+@click.argument("queries", type=options.FILE)
+@options.format_option
+@options.searcher_options
+def retrieval_command(
+    queries: Path, output_format: str, open_searcher: options.OpenSearcher
+) -> None:
     """Score search beside BM25, with 95% intervals.
 
     Each line of QUERIES is a JSON object with an `id`, a `text`, and `relevant`: the skills that
@@ -49,7 +43,6 @@ def retrieval_command(queries: Path, output_format: str, open_searcher: OpenSear
 
     from skillmill.search.metrics import Figure
     from skillmill.trials.retrieval import evaluate_retrieval
-    from skillmill.warehouse.reader import database_of
 
     with progress.shown(), open_searcher() as (opened, searcher):
         figures = evaluate_retrieval(database_of(opened), searcher, labelled)
@@ -57,14 +50,8 @@ def retrieval_command(queries: Path, output_format: str, open_searcher: OpenSear
 
 
 @eval_command.command("prepare")
-@click.argument("tasks", type=FOLDER)
-@click.option(
-    "--to",
-    metavar="DIR",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="A new folder for the skills, the reports and run.sh.",
-)
+@click.argument("tasks", type=options.FOLDER)
+@options.to_option("A new folder for the skills, the reports and run.sh.")
 @click.option(
     "--runner",
     type=click.Choice(["benchflow", "harbor"]),
@@ -74,20 +61,15 @@ def retrieval_command(queries: Path, output_format: str, open_searcher: OpenSear
 )
 @click.option("--agent", metavar="NAME", help="The runner's agent; else run.sh reads $AGENT.")
 @click.option("--model", metavar="NAME", help="The agent's model; else run.sh reads $MODEL.")
-@click.option(
-    "--trials",
-    metavar="N",
-    type=click.IntRange(1, 1000),
-    default=3,
-    show_default=True,
-    help="Runs of each task in each condition.",
+@options.number_option(
+    "--trials", click.IntRange(1, 1000), 3, "Runs of each task in each condition."
 )
 @click.option("--keep-leaks", is_flag=True, help="Let skills that give a task away be selected.")
-@filter_options
-@budget_option
-@format_option
-@searcher_options
-@llm_options
+@options.filter_options
+@options.budget_option
+@options.format_option
+@options.searcher_options
+@options.llm_options
 def prepare_command(
     tasks: Path,
     to: Path,
@@ -99,7 +81,7 @@ def prepare_command(
     filters: "Filters",
     budget: int,
     output_format: str,
-    open_searcher: OpenSearcher,
+    open_searcher: options.OpenSearcher,
     llm: LLM | None,
 ) -> None:
     """Select skills for a folder of SkillsBench TASKS, and write the paired runs' commands."""
@@ -131,7 +113,7 @@ def prepare_command(
     "--no-skills", multiple=True, type=_PATH, help="Results to take as run without skills."
 )
 @click.option("--with-skills", multiple=True, type=_PATH, help="Results to take as run with them.")
-@format_option
+@options.format_option
 @click.option("--warehouse", metavar="DIR", hidden=True, expose_value=False)
 def uplift_command(
     files: tuple[Path, ...],

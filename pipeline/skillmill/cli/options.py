@@ -18,12 +18,24 @@ if TYPE_CHECKING:
     from skillmill.warehouse.reader import Warehouse
 
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 OpenSearcher = Callable[..., AbstractContextManager[tuple["Warehouse", "Searcher"]]]
 """Opens the release and the searcher that the options name. It takes an optional `llm`."""
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 ABOVE_ZERO = click.FloatRange(0, min_open=True)
+
+
+def number_option(flag: str, kind: Any, default: float, meaning: str) -> Decorator:
+    return click.option(
+        flag, metavar="N", type=kind, default=default, show_default=True, help=meaning
+    )
+
+
+def to_option(meaning: str) -> Decorator:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("--to", metavar="DIR", required=True, type=folder, help=meaning)
 
 
 warehouse_option = click.option(
@@ -90,10 +102,10 @@ def searcher_options(function: Command) -> Command:
 
             model = reranker or (DEFAULT_RERANKER if rerank else None)
             with open_warehouse(warehouse, release) as opened:
-                yield (
-                    opened,
-                    Searcher(opened, embedding_model=embedding_model, reranker=model, llm=llm),
+                searcher = Searcher(
+                    opened, embedding_model=embedding_model, reranker=model, llm=llm
                 )
+                yield opened, searcher
 
         return function(open_searcher=open_searcher, **arguments)
 
@@ -122,9 +134,8 @@ def filter_options(function: Command) -> Command:
     @functools.wraps(function)
     def with_filters(**arguments: Any) -> Any:
         given = {name: arguments.pop(name) for name in ("categories", "licenses", "min_quality")}
-        return function(
-            filters={name: value for name, value in given.items() if value}, **arguments
-        )
+        filters = {name: value for name, value in given.items() if value}
+        return function(filters=filters, **arguments)
 
     return with_filters
 
@@ -161,16 +172,16 @@ def llm_options(function: Command) -> Command:
     """Add the `--llm-*` options, and pass them on as one argument: `llm: LLM | None`."""
 
     @functools.wraps(function)
-    def with_llm(*args: Any, **kwargs: Any) -> Any:
+    def with_llm(**kwargs: Any) -> Any:
         values = {field: kwargs.pop(f"llm_{field}") for field in _LLM_OPTIONS}
         if values["url"]:
-            return function(*args, llm=LLM(**values), **kwargs)
+            return function(llm=LLM(**values), **kwargs)
         context = click.get_current_context()
         for field, (flag, *_) in _LLM_OPTIONS.items():
             typed = context.get_parameter_source(f"llm_{field}") is ParameterSource.COMMANDLINE
             if typed and field != "url":
                 raise UsageError(f"{flag} needs an endpoint: give --llm-url")
-        return function(*args, llm=None, **kwargs)
+        return function(llm=None, **kwargs)
 
     for field, (flag, metavar, kind, meaning) in reversed(_LLM_OPTIONS.items()):
         option = click.option(

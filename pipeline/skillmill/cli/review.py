@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from skillmill.cli.options import format_option, release_option, warehouse_option
+from skillmill.cli import options
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
@@ -22,8 +22,8 @@ _MOST_LISTED = 40
 @click.command("why")
 @click.argument("skill", metavar="NAME|ID|PATH")
 @click.option("--full", is_flag=True, help="Cut nothing short: matches, members or the diff.")
-@warehouse_option
-@release_option
+@options.warehouse_option
+@options.release_option
 def why_command(skill: str, full: bool, warehouse: str, release: str | None) -> None:
     """Show what happened to a skill, with the evidence.
 
@@ -49,8 +49,8 @@ def why_command(skill: str, full: bool, warehouse: str, release: str | None) -> 
     type=click.Path(dir_okay=False, allow_dash=True),
     help="Where to write it; - is standard output.  [default: skillmill-report-RELEASE.html]",
 )
-@warehouse_option
-@release_option
+@options.warehouse_option
+@options.release_option
 def report_command(output: str | None, warehouse: str, release: str | None) -> None:
     """Write one offline HTML page about a release.
 
@@ -79,8 +79,8 @@ def report_command(output: str | None, warehouse: str, release: str | None) -> N
 @click.command("diff")
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@format_option
-@warehouse_option
+@options.format_option
+@options.warehouse_option
 def diff_command(old: str | None, new: str | None, output_format: str, warehouse: str) -> None:
     """List the skills added, changed and removed, with reasons.
 
@@ -111,9 +111,9 @@ def _previous(latest: Release) -> Release:
 
 @click.command("verify")
 @click.argument("folder", required=False)
-@format_option
-@warehouse_option
-@release_option
+@options.format_option
+@options.warehouse_option
+@options.release_option
 def verify_command(
     folder: str | None, output_format: str, warehouse: str, release: str | None
 ) -> None:

@@ -8,27 +8,20 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from skillmill.cli.options import (
-    FILE,
-    OpenSearcher,
-    budget_option,
-    filter_options,
-    format_option,
-    llm_options,
-    searcher_options,
-)
+from skillmill.cli import options
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM
 from skillmill.core.text import require_text
 from skillmill.search.queries import Query, checked_task, read_queries
+from skillmill.warehouse.database import Database
+from skillmill.warehouse.reader import database_of
 from skillmill.warehouse.tables import tables
 
 if TYPE_CHECKING:
     from skillmill.search.catalog import Filters
     from skillmill.search.searcher import Match
-    from skillmill.warehouse.database import Database
 
 _IN_A_TABLE = ("skill_id", "name", "repo", "license", "description")
 _ROWS_AT_ONCE = 5_000
@@ -39,22 +32,20 @@ _ROWS_AT_ONCE = 5_000
 @click.option(
     "--queries",
     metavar="FILE",
-    type=FILE,
+    type=options.FILE,
     help="Answer each line of a JSON Lines file, which has an `id` and a `text`.",
 )
-@click.option(
-    "-k", metavar="N", type=click.IntRange(1), default=10, show_default=True, help="Results a task."
-)
-@filter_options
+@options.number_option("-k", click.IntRange(1), 10, "Results a task.")
+@options.filter_options
 @click.option(
     "--select",
     is_flag=True,
     help="Give at most three complementary skills, or none. An LLM, if given, chooses them.",
 )
-@budget_option
-@format_option
-@searcher_options
-@llm_options
+@options.budget_option
+@options.format_option
+@options.searcher_options
+@options.llm_options
 def search_command(
     task: tuple[str, ...],
     queries: Path | None,
@@ -63,7 +54,7 @@ def search_command(
     select: bool,
     budget: int,
     output_format: str,
-    open_searcher: OpenSearcher,
+    open_searcher: options.OpenSearcher,
     llm: LLM | None,
 ) -> None:
     """Rank the released skills for TASK, which may be pages long; `-` reads standard input."""
@@ -74,8 +65,6 @@ def search_command(
     if bool(task) == bool(queries):
         raise UsageError("give either a task or --queries FILE")
     asked = read_queries(queries) if queries else [Query("", _task(task))]
-
-    from skillmill.warehouse.reader import database_of
 
     with open_searcher(llm) as (opened, searcher):
         results = []
@@ -103,7 +92,7 @@ def _task(words: Sequence[str]) -> str:
 
 
 def _rows(
-    database: "Database", results: Sequence[tuple[str | int, int, "Match"]], columns: Sequence[str]
+    database: Database, results: Sequence[tuple[str | int, int, "Match"]], columns: Sequence[str]
 ) -> Iterator[tuple[Any, ...]]:
     """Join results to `skills` in bulk: one read costs about as much for a row as for many."""
     names = ", ".join(f'"{column}"' for column in columns)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from skillmill.cli.options import format_option, release_option, warehouse_option
+from skillmill.cli import options
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core.errors import SkillmillError
 from skillmill.core.text import one_line, read_file, require_text
@@ -27,9 +27,9 @@ End a statement with ";". Ctrl-C abandons it, and Ctrl-D leaves.
 # A query may start with a comment, which looks like an option.
 @click.command("sql", context_settings={"ignore_unknown_options": True})
 @click.argument("query", metavar="[QUERY|FILE]", required=False)
-@format_option
-@warehouse_option
-@release_option
+@options.format_option
+@options.warehouse_option
+@options.release_option
 def sql_command(query: str | None, output_format: str, warehouse: str, release: str | None) -> None:
     """Query a release with DuckDB.
 

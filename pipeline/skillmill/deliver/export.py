@@ -1,7 +1,7 @@
 """Released skills as installable folders, byte for byte, with their licences.
 
-A release may have come from a stranger, so no name, path or mode in it is trusted, and only plain
-files are made. Folders are put together out of sight, and moved into place when all are whole.
+A release may have come from anyone, so no name, path or mode in it is trusted, and only plain
+files are made. Folders are written in a temporary one, and moved into place when all are whole.
 """
 
 import hashlib

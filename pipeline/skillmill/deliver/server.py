@@ -108,7 +108,7 @@ class _Tools:
         min_quality: Quality = 0,
     ) -> Results:
         """Rank skills for a task, best first. The nearest are returned even if none fits well."""
-        with self._turn():
+        with self._one_at_a_time():
             filters = _filters(categories, licenses, min_quality)
             return Results(self._searcher.search(task, k, **filters))
 
@@ -121,7 +121,7 @@ class _Tools:
         min_quality: Quality = 0,
     ) -> Results:
         """Choose at most three complementary skills for a task, or none if nothing fits."""
-        with self._turn():
+        with self._one_at_a_time():
             filters = _filters(categories, licenses, min_quality)
             return Results(self._searcher.select(task, budget, **filters))
 
@@ -135,7 +135,7 @@ class _Tools:
     ) -> Listing:
         """Page through the skills in order of repository and path."""
         catalog = catalog_of(self._searcher)
-        with self._turn():
+        with self._one_at_a_time():
             mask = catalog.mask(_filters(categories, licenses, min_quality))
         rows = np.arange(len(catalog.entries)) if mask is None else np.flatnonzero(mask)
         end = offset + limit
@@ -144,7 +144,7 @@ class _Tools:
 
     def read_skill(self, skill_id: str, offset: Offset = 0) -> SkillText:
         """Read a skill's instructions, and list the files that it bundles."""
-        with self._turn():
+        with self._one_at_a_time():
             skill = self._released(
                 skill_id, "name, description, repo, path, commit, license, flags, body"
             )
@@ -157,7 +157,7 @@ class _Tools:
 
     def read_skill_file(self, skill_id: str, path: str, offset: Offset = 0) -> FileText:
         """Read one of the files that read_skill lists, exactly. Nothing is run."""
-        with self._turn():
+        with self._one_at_a_time():
             self._released(skill_id, "name")
             found = self._database.dicts(
                 "SELECT content FROM blobs WHERE sha256 = ("
@@ -179,7 +179,7 @@ class _Tools:
         raise ToolError(f"no released skill has the id {skill_id!r}: search_skills gives ids")
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _one_at_a_time(self) -> Iterator[None]:
         """The SDK runs tools on several threads, and shows the agent only a ToolError's words."""
         with self._lock:
             try:

@@ -13,8 +13,7 @@ FACETS = ("utility", "robustness", "safety")
 LISTED = 12
 QUOTED_PER_FLAG = 20
 
-PAPER_FOUND, PAPER_RELEASED = 821_000, 96_401
-PAPER_CUTS = {"dedup": 0.64}
+_PAPER = {"found": 821_000, "released": 96_401, "cuts": {"dedup": 0.64}}
 """What we can cite of the funnel of SkillCorpus (arXiv 2607.15557)."""
 
 
@@ -92,7 +91,7 @@ def figures(database: Database) -> dict[str, Any]:
         "stages": list(_stages(database)),
         "facets": {facet: _histogram(database, facet) for facet in FACETS},
         "checks": sorted(_checks(database), key=lambda check: check.passed),
-        "paper": {"found": PAPER_FOUND, "released": PAPER_RELEASED, "cuts": PAPER_CUTS},
+        "paper": _PAPER,
     }
 
 

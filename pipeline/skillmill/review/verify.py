@@ -96,10 +96,7 @@ def _check_file(release: Release, name: str, entry: Mapping[str, Any]) -> Proble
             if size != entry["bytes"]:
                 fault: Fault = "truncated" if size < entry["bytes"] else "altered"
                 return Problem(name, fault, f"{size:,} bytes, not {entry['bytes']:,}")
-            hasher = hashlib.sha256()
-            while chunk := file.read(1 << 20):
-                hasher.update(chunk)
-            if hasher.hexdigest() != entry["sha256"]:
+            if hashlib.file_digest(file, "sha256").hexdigest() != entry["sha256"]:
                 return Problem(name, "altered", "its SHA-256 is not the manifest's")
             if name.startswith("data/"):
                 return _check_part(name, pq.ParquetFile(file), entry.get("rows"))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.rubric import CATEGORIES
 from skillmill.index import postings, vectors
-from skillmill.models.encoders import Encoder, load_encoder
+from skillmill.models.encoders import Encoder, load_encoder, summary
 from skillmill.warehouse import storage
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.releases import Release
@@ -34,6 +34,10 @@ class Entry(NamedTuple):
     category: str
     quality_score: float
     tokens: int
+
+    @property
+    def summary(self) -> str:
+        return summary(self.name, self.description)
 
 
 class Filters(TypedDict, total=False):
@@ -98,12 +102,12 @@ class Catalog:
         return mask
 
     @functools.cached_property
-    def _categories(self) -> tuple[list[str], NDArray[np.intp]]:
-        return _coded([entry.category for entry in self.entries])
+    def _categories(self) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
+        return np.unique([entry.category for entry in self.entries], return_inverse=True)
 
     @functools.cached_property
-    def _licenses(self) -> tuple[list[str], NDArray[np.intp]]:
-        return _coded([entry.license or "" for entry in self.entries])
+    def _licenses(self) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
+        return np.unique([entry.license or "" for entry in self.entries], return_inverse=True)
 
     @functools.cached_property
     def _quality(self) -> NDArray[np.float64]:
@@ -162,8 +166,3 @@ def release_encoder(release: Release, model: str | None = None) -> Encoder:
 
 def _many(values: Collection[str] | None) -> Collection[str]:
     return (values,) if isinstance(values, str) else values or ()
-
-
-def _coded(values: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
-    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    return list(code_of), np.array([code_of[value] for value in values], np.intp)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skillmill.core.errors import UsageError
-from skillmill.models.encoders import cached_first, import_sentence_transformers, loading, summary
+from skillmill.models.encoders import cached_first, import_sentence_transformers, loading
 from skillmill.search.catalog import Entry
+from skillmill.search.lexical import Floats
 
 DEPTH = 20
 PAIR_TOKENS = 256
@@ -21,9 +21,7 @@ class Reranker:
         if self._model.num_labels != 1:
             raise UsageError(f"{model} is a classifier: a reranker gives one score for each pair")
 
-    def rescore(
-        self, pairs: Sequence[tuple[str, str]], scores: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
+    def rescore(self, pairs: Sequence[tuple[str, str]], scores: Floats) -> Floats:
         """Give the cross-encoder the same weight as `scores`, whose scale and floor are kept."""
         import torch
 
@@ -35,7 +33,7 @@ class Reranker:
 
 
 def skill_text(skill: Entry, body: str) -> str:
-    return f"{summary(skill.name, skill.description)} {' '.join(body[: PAIR_TOKENS * 8].split())}"
+    return f"{skill.summary} {' '.join(body[: PAIR_TOKENS * 8].split())}"
 
 
 def load_model(kind: Callable[..., Any], name: str, **options: Any) -> Any:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import solve
+from scipy.sparse import csr_array
+from scipy.stats import spearmanr
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -90,8 +93,6 @@ def train(examples: Sequence[Example], folds: int) -> tuple[Weights, list[Figure
 
 def fit(target: Target, examples: Sequence[Example]) -> Model:
     """Fit one model to examples that all have its label."""
-    from scipy.linalg import solve
-
     recipe = _RECIPES[target]
     skills = [example.features for example in examples]
     vocabulary = _vocabulary(recipe, skills)
@@ -128,8 +129,6 @@ def cross_validate(target: Target, examples: Sequence[Example], folds: int) -> f
 
     None when there is nothing to measure: a single repository, or scores that are all alike.
     """
-    from scipy.stats import spearmanr
-
     pairs = [
         (example.labels[target], np.argmax(scores) if target == "category" else whole(scores[0]))
         for example, scores in held_out_scores(target, examples, folds)
@@ -168,8 +167,6 @@ def _vocabulary(recipe: _Recipe, skills: Sequence[Features]) -> Vocabulary:
 
 
 def _term_matrix(vocabulary: Vocabulary, skills: Sequence[Features]) -> Any:
-    from scipy.sparse import csr_array
-
     positions, values = zip(*map(vocabulary.weigh, skills), strict=True)
     parts = np.concatenate(values), np.concatenate(positions), np.cumsum([0, *map(len, values)])
     return csr_array(parts, shape=(len(skills), len(vocabulary.terms)))

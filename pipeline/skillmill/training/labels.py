@@ -34,7 +34,7 @@ class Label:
     repo: str
     path: str
     values: Mapping[Target, int]
-    extra: bool = False
+    extra: bool
 
 
 def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
@@ -42,14 +42,14 @@ def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
     for number, line in enumerate(read_file(file, "the labels").split("\n"), 1):
         if line.strip():
             try:
-                yield replace(_label(json.loads(line)), extra=extra)
+                yield _label(json.loads(line), extra)
             except ValueError as error:
                 cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
                 raise UsageError(f"{file}, line {number}: {cause}") from None
 
 
 def llm_verdicts(database: Database) -> list[Label]:
-    """Never the embedded judge's own, which would only teach it what it already says."""
+    """Read the LLM's verdicts. The embedded judge's own would only teach it what it says."""
     rows = database.dicts(
         "SELECT repo, path, category, utility, robustness FROM verdicts JOIN ledger "
         "USING (skill_id) WHERE starts_with(judge, 'llm:') ORDER BY skill_id"
@@ -59,7 +59,7 @@ def llm_verdicts(database: Database) -> list[Label]:
     return [_label(row) for row in rows]
 
 
-def at_most_enough(labels: Sequence[Label]) -> Sequence[Label]:
+def sample_if_too_many(labels: Sequence[Label]) -> Sequence[Label]:
     if len(labels) <= MOST_EXAMPLES:
         return labels
     progress.note(f"using a random {MOST_EXAMPLES:,} of {len(labels):,} labels")
@@ -101,7 +101,7 @@ def texts_in_warehouse(database: Database, labels: Sequence[Label]) -> Texts:
 
 
 def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> list[Example]:
-    """Pair labels with what the models see. A warehouse lends its cache of embeddings."""
+    """Pair labels with what the models see. A warehouse's cached embeddings are reused."""
     found = [label for label in labels if (label.repo, label.path) in texts]
     if lost := [label for label in labels if (label.repo, label.path) not in texts]:
         problem = (
@@ -125,13 +125,13 @@ def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> li
     ]
 
 
-def _label(row: Any) -> Label:
+def _label(row: Any, extra: bool = False) -> Label:
     if not isinstance(row, dict) or not all(isinstance(row.get(k), str) for k in ("repo", "path")):
         raise ValueError("a label is an object with a `repo` and a `path`")
     values = {t: _value(t, row[t]) for t in TARGETS if row.get(t) is not None}
     if not values:
         raise ValueError(f"it has none of {', '.join(TARGETS)}")
-    return Label(row["repo"], row["path"], values)
+    return Label(row["repo"], row["path"], values, extra)
 
 
 def _value(target: Target, value: Any) -> int:

@@ -13,8 +13,8 @@ import numpy as np
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.models.encoders import MAX_TOKENS, import_sentence_transformers, summary
-from skillmill.search.catalog import Catalog, Entry
+from skillmill.models.encoders import MAX_TOKENS, import_sentence_transformers
+from skillmill.search.catalog import Catalog
 from skillmill.search.metrics import Figure, Scores, compare, measure
 from skillmill.search.rerank import PAIR_TOKENS, load_model, skill_text
 from skillmill.training.synthetic import Example, plain
@@ -25,19 +25,19 @@ TRAINABLE_DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 _TRAINING_NEGATIVES = 2
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Recipe:
     base: str
-    epochs: float = 1
-    batch_size: int = 32
-    learning_rate: float = 2e-5
+    epochs: float
+    batch_size: int
+    learning_rate: float
 
 
 Examples = Callable[[], tuple[list[Example], list[Example]]]
 """Makes the training and held-out examples, which is slow and may cost money."""
 
 
-def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path) -> list[Figure]:
+def train_encoder(examples: Examples, recipe: Recipe, to: Path) -> list[Figure]:
     """Pull each task towards its skill's summary, away from a mined negative and the batch."""
     library = _ready(to)
     from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
@@ -46,15 +46,15 @@ def train_encoder(catalog: Catalog, examples: Examples, recipe: Recipe, to: Path
     training, held_out = _enough(*examples())
     columns = {
         "query": [example.task for example in training],
-        "skill": [_summary(example.skill) for example in training],
-        "negative": [_summary(example.negatives[0]) for example in training],
+        "skill": [example.skill.summary for example in training],
+        "negative": [example.negatives[0].summary for example in training],
     }
     pool = list(dict.fromkeys(s for each in held_out for s in (each.skill, *each.negatives)))
 
     def evaluate() -> list[Scores]:
         options = {"normalize_embeddings": True, "show_progress_bar": False}
         tasks = model.encode_query([example.task for example in held_out], **options)
-        skills = model.encode_document(list(map(_summary, pool)), **options)
+        skills = model.encode_document([skill.summary for skill in pool], **options)
         return [
             _measure(skills @ task, pool.index(example.skill))
             for example, task in zip(held_out, tasks, strict=True)
@@ -175,10 +175,6 @@ def _save(model: Any, to: Path) -> None:
     except BaseException:
         shutil.rmtree(to, ignore_errors=True)
         raise
-
-
-def _summary(skill: Entry) -> str:
-    return summary(skill.name, skill.description)
 
 
 def _measure(scores: Any, right: int) -> Scores:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from skillmill.core import progress
 from skillmill.core.records import digest
 from skillmill.index.terms import count_terms
-from skillmill.models.encoders import summary
 from skillmill.models.llm.client import Client
 from skillmill.models.llm.messages import FENCE_RULE, Reply, Request, chat, fence
 from skillmill.search.catalog import Entry
@@ -71,7 +70,7 @@ def make_examples(
 
 def derived_task(skill: Entry, body: str) -> str | None:
     """Take a paragraph of the body that is on the description's subject, in other words."""
-    described = count_terms(summary(skill.name, skill.description)).keys()
+    described = count_terms(skill.summary).keys()
     for paragraph in _NOT_PROSE.sub("\n", body.replace("\r\n", "\n")).split("\n\n"):
         text = plain(paragraph)[: _TASK_CHARS.stop - 1]
         terms = count_terms(text).keys()
@@ -101,11 +100,11 @@ def _written_tasks(
 
 
 def _negatives(searcher: Searcher, task: str, skill: Entry) -> tuple[Entry, ...]:
-    own = count_terms(summary(skill.name, skill.description)).keys()
+    own = count_terms(skill.summary).keys()
     negatives = []
     for match in searcher.search(task, _MINED):
         other = Entry._make(getattr(match, field) for field in Entry._fields)
-        terms = count_terms(summary(other.name, other.description)).keys()
+        terms = count_terms(other.summary).keys()
         # A corpus has many skills for one job. Pushing those apart would teach noise.
         alike = _same_name(skill, other) or len(own & terms) > len(own | terms) / 3
         if not alike and (_is_held_out(skill) or not _is_held_out(other)):

@@ -24,10 +24,10 @@ Select = Callable[[str, Collection[str]], list[Match]]
 @dataclass(frozen=True, kw_only=True)
 class Runner:
     name: Literal["benchflow", "harbor"]
-    agent: str | None = None
+    agent: str | None
     """None leaves it to the variable AGENT when the commands are run; likewise `model`."""
-    model: str | None = None
-    trials: int = 3
+    model: str | None
+    trials: int
 
 
 class Prepared(NamedTuple):
@@ -101,7 +101,7 @@ def _write(
     for task, choice in zip(tasks, prepared, strict=True):
         folder = to / "skills" / task.name
         folder.mkdir(parents=True)
-        exported = export_skills(warehouse, choice.skill_ids, folder) if choice.skill_ids else {}
+        exported = export_skills(warehouse, choice.skill_ids, folder)
         if runner.name == "harbor":
             copy_without_skills(task, to / "tasks" / task.name)
             commands += _harbor(task, [path.name for path in exported.values()])

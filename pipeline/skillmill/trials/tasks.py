@@ -30,8 +30,8 @@ class Task:
 def read_tasks(root: Path) -> list[Task]:
     """Read one task's folder, a folder of tasks, or a checkout that has them under `tasks/`."""
     for folders in ([root], sorted(root.glob("*")), sorted(root.glob("tasks/*"))):
-        if found := [folder.resolve() for folder in folders if _instruction_file(folder)]:
-            return [_task(folder) for folder in found]
+        if found := [task for folder in folders if (task := _task(folder))]:
+            return found
     raise UsageError(f"{root} holds no task: a task's folder has instruction.md or task.md")
 
 
@@ -64,14 +64,12 @@ def _copies_skills(arguments: bytes) -> bool:
     return bool(sources) and all(Path(source).parts[:1] == ("skills",) for source in sources)
 
 
-def _instruction_file(folder: Path) -> Path | None:
-    files = (folder / "task.md", folder / "instruction.md")
-    return next((file for file in files if file.is_file()), None)
-
-
-def _task(folder: Path) -> Task:
-    file = _instruction_file(folder)
-    assert file
+def _task(given: Path) -> Task | None:
+    names = [name for name in ("task.md", "instruction.md") if (given / name).is_file()]
+    if not names:
+        return None
+    folder = given.resolve()
+    file = folder / names[0]
     text = read_file(file, "the task")
     if file.name == "task.md":
         text = _PROMPT_HEADING.sub("", _FRONT_MATTER.sub("", text))

@@ -113,10 +113,8 @@ def _notes(result: Uplift, group: Sequence[Trials]) -> Iterable[str]:
         yield f"{failed} of {result.trials} trials failed; those without a reward count as 0"
     if result.tasks_unpaired:
         yield f"left out, for lack of one condition: {', '.join(result.tasks_unpaired)}"
-    sources = {each.skill_source for each in group if each.condition == "with_skills"} - {
-        "",
-        "none",
-    }
+    sources = {each.skill_source for each in group if each.condition == "with_skills"}
+    sources -= {"", "none"}
     if len(sources) > 1:
         yield f"with_skills pools skills from different sources: {', '.join(sorted(sources))}"
 
