@@ -1,6 +1,5 @@
 """`skillmill eval` and its subcommands."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -137,7 +136,7 @@ def uplift_command(
     inputs = [(path, condition) for condition, paths in given.items() for path in paths]
     if not inputs:
         raise UsageError("give the result files, their folder, or a CSV")
-    results = measure_uplift(read_trials(inputs, _warn), _warn)
+    results = measure_uplift(read_trials(inputs))
     if output_format != "table":
         print_rows(Uplift._fields, results, output_format)
         return
@@ -158,7 +157,3 @@ def uplift_command(
         if result.tasks_worse:
             who = label(result.agent, result.model)
             print_text("\n" + one_line(f"Made worse for {who}: {', '.join(result.tasks_worse)}"))
-
-
-def _warn(message: str) -> None:
-    print(f"skillmill: {one_line(message)}", file=sys.stderr)

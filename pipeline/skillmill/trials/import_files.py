@@ -2,27 +2,25 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from skillmill.core.errors import UsageError
 from skillmill.core.text import read_file
 from skillmill.trials.import_csv import read_csv
-from skillmill.trials.outcomes import Condition, Trials, checked_reward, condition_in
+from skillmill.trials.outcomes import Condition, Trials, checked_reward, condition_in, warn
 
 _RESULT = "result.json"
 
-Warn = Callable[[str], None]
 
-
-def read_trials(inputs: Iterable[tuple[Path, Condition | None]], warn: Warn) -> list[Trials]:
+def read_trials(inputs: Iterable[tuple[Path, Condition | None]]) -> list[Trials]:
     """Read each file once, however many inputs lead to it. An input may state its condition."""
     trials: list[Trials] = []
     seen: dict[Path, Condition | None] = {}
     for path, condition in inputs:
         try:
-            files = list(_files(path, warn))
+            files = list(_files(path))
             if not files:
                 raise UsageError(f"{path} holds no trial's {_RESULT}")
             for file in files:
@@ -36,16 +34,16 @@ def read_trials(inputs: Iterable[tuple[Path, Condition | None]], warn: Warn) -> 
     return trials
 
 
-def _files(path: Path, warn: Warn) -> Iterator[Path]:
+def _files(path: Path) -> Iterator[Path]:
     if path.is_dir():
-        yield from _results_under(path, warn)
+        yield from _results_under(path)
     elif path.name == _RESULT and _is_job(_load(path)):
-        yield from _results_under(path.parent, warn)
+        yield from _results_under(path.parent)
     else:
         yield path
 
 
-def _results_under(folder: Path, warn: Warn) -> Iterator[Path]:
+def _results_under(folder: Path) -> Iterator[Path]:
     result = folder / _RESULT
     record = _load(result) if result.is_file() else None
     if _at(record, "task_name"):
@@ -54,7 +52,7 @@ def _results_under(folder: Path, warn: Warn) -> Iterator[Path]:
         warn(f"{folder} is a trial that never finished: it has no result, and is not counted")
     else:
         children = sorted(c for c in folder.iterdir() if c.is_dir() and not c.is_symlink())
-        below = [file for child in children for file in _results_under(child, warn)]
+        below = [file for child in children for file in _results_under(child)]
         # A job's summary may repeat its trials, and stands in for them if their folders are gone.
         yield from below or ([result] if _at(record, "trial_results") else [])
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
 
 Condition = Literal["no_skills", "with_skills", "self_generated"]
@@ -43,3 +44,7 @@ def checked_reward(value: object, where: str) -> float:
     if isinstance(value, int | float) and 0 <= value <= 1:
         return float(value)
     raise UsageError(f"{where}: a reward must be a number from 0 to 1, not {value!r:.40}")
+
+
+def warn(message: str) -> None:
+    progress.note(f"skillmill: {message}")

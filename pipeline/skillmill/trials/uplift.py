@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skillmill.core.errors import UsageError
-from skillmill.trials.outcomes import Condition, Trials
+from skillmill.trials.outcomes import Condition, Trials, warn
 
 _RESAMPLES = 10_000
 _PAIRED: tuple[Condition, ...] = ("no_skills", "with_skills")
@@ -39,7 +39,7 @@ class Uplift(NamedTuple):
     """Tasks run in one condition only, and so left out of the rates."""
 
 
-def measure_uplift(trials: Iterable[Trials], warn: Callable[[str], None]) -> list[Uplift]:
+def measure_uplift(trials: Iterable[Trials]) -> list[Uplift]:
     """Compare the two conditions for each agent and model. Whatever is left out is warned of."""
     groups: dict[tuple[str, str], list[Trials]] = defaultdict(list)
     others = 0
