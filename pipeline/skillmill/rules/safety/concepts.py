@@ -4,11 +4,10 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from skillmill.rules.safety.document import Document
 from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, read_rules
-from skillmill.rules.safety.rulebook import Hit, Rule, parse_rule
+from skillmill.rules.safety.rulebook import Hit, Phrase, Rule, parse_phrase
 
 _SKIPPED, _STOP, _COMMA, _UNKNOWN = range(4)
 _IN_WORDS = b"abcdefghijklmnopqrstuvwxyz0123456789'@_" + bytes(range(128, 256))
@@ -25,13 +24,6 @@ _NOTATION = re.compile(r"\{[\d,]+\}|\[\^[^\]]+\]|[a-z_]+|\.|\s+")
 _WORDY = ("prose", "front_matter", "comment")
 _SET_SIZE = 4
 _LONGEST_SENTENCE = 60
-
-
-@dataclass(frozen=True, slots=True)
-class _Paraphrase:
-    rule: Rule
-    match: Pattern
-    unless: Pattern | None
 
 
 @functools.cache
@@ -88,18 +80,11 @@ def _expand(source: str, terms: dict[str, str]) -> str:
 
 
 @functools.cache
-def _paraphrase_sets() -> list[tuple[list[_Paraphrase], PatternSet]]:
+def _paraphrases() -> PatternSet[Phrase]:
     source = read_rules("paraphrases")
-    rules = [
-        _Paraphrase(
-            parse_rule(entry),
-            Pattern(_expand(entry["match"], source["terms"])),
-            Pattern(_expand(entry["unless"], source["terms"])) if "unless" in entry else None,
-        )
-        for entry in source["rule"]
-    ]
-    groups = [rules[start : start + _SET_SIZE] for start in range(0, len(rules), _SET_SIZE)]
-    return [(group, PatternSet([rule.match for rule in group])) for group in groups]
+    expand = functools.partial(_expand, terms=source["terms"])
+    phrases = [parse_phrase(entry, expand) for entry in source["rule"]]
+    return PatternSet([(phrase.match, phrase) for phrase in phrases], _SET_SIZE)
 
 
 def _words(text: bytes) -> list[bytes]:
@@ -157,11 +142,10 @@ class _Prose:
 
 def paraphrase_hits(document: Document) -> Iterator[Hit]:
     prose = _Prose(document)
-    for group, prefilter in _paraphrase_sets():
-        for index in prefilter.matching(prose.concepts):
-            rule, unless = group[index].rule, group[index].unless
-            for span in group[index].match.spans(prose.concepts):
-                if unless is None or not unless.occurs(prose.sentence(*span)):
-                    hit = prose.hit(rule, *span)
-                    if rule.places is None or document.region_at(hit.start).place in rule.places:
-                        yield hit
+    for phrase in _paraphrases().matching(prose.concepts):
+        rule, unless = phrase.rule, phrase.unless
+        for span in phrase.match.spans(prose.concepts):
+            if unless is None or not unless.occurs(prose.sentence(*span)):
+                hit = prose.hit(rule, *span)
+                if rule.places is None or document.region_at(hit.start).place in rule.places:
+                    yield hit

@@ -23,10 +23,10 @@ _AWS_KEY_ID_BYTES = 16
 
 
 @functools.cache
-def _shapes() -> tuple[list[tuple[str, Pattern]], PatternSet]:
+def _shapes() -> PatternSet[tuple[str, Pattern]]:
     entries = read_rules("credentials")["credential"]
     shapes = [(entry["id"], Pattern(entry["match"], groups=True)) for entry in entries]
-    return shapes, PatternSet([pattern for _, pattern in shapes])
+    return PatternSet([(pattern, (rule, pattern)) for rule, pattern in shapes])
 
 
 def _kind(byte: int) -> tuple[bool, bool]:
@@ -48,9 +48,7 @@ def _looks_random(secret: bytes) -> bool:
 
 def find(text: bytes) -> Iterator[tuple[str, Span]]:
     """Yield the rule and the span of the secret part of each credential."""
-    shapes, prefilter = _shapes()
-    for index in prefilter.matching(text):
-        rule, pattern = shapes[index]
+    for rule, pattern in _shapes().matching(text):
         for start, end in pattern.spans(text, 1):
             if _looks_random(text[start:end]):
                 yield rule, (start, end)

@@ -74,7 +74,7 @@ def _language(path: str, text: str) -> str:
 class Document:
     def __init__(self, path: str, source: str, *, markdown: bool = False) -> None:
         self.path = path
-        self.source = source.replace("\r\n", "\n").replace("\r", "\n") if "\r" in source else source
+        self.source = source.replace("\r\n", "\n").replace("\r", "\n")
         self.language = "md" if markdown else _language(path, source)
         # The leading line break lets a pattern find the start of any line by a literal.
         self._folded = b"\n" + _fold(self.source)
@@ -135,9 +135,8 @@ class Document:
 
     @functools.cached_property
     def _line_starts(self) -> list[int]:
-        return list(
-            itertools.accumulate([len(x) + 1 for x in self._folded.split(b"\n")], initial=0)
-        )
+        lengths = [len(line) + 1 for line in self._folded.split(b"\n")]
+        return list(itertools.accumulate(lengths, initial=0))
 
     @functools.cached_property
     def source_lines(self) -> list[str]:

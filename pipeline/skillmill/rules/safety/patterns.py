@@ -4,9 +4,11 @@ import functools
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import re2
+
+T = TypeVar("T")
 
 Span = tuple[int, int]
 
@@ -61,15 +63,21 @@ class Pattern:
                 position = max(match.end(), position + 1)
 
 
-class PatternSet:
-    """Many expressions, tried in one pass."""
+class PatternSet(Generic[T]):
+    """Many expressions, each standing for a value, tried `size` at a pass or else all at once."""
 
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._set = re2.Set.SearchSet(_options(16 << 20))
-        for pattern in patterns:
-            self._set.Add(encode(pattern.source))
-        self._set.Compile()
+    def __init__(self, members: Sequence[tuple[Pattern, T]], size: int | None = None) -> None:
+        self._passes: list[tuple[Any, list[T]]] = []
+        size = size or len(members)
+        for start in range(0, len(members), size):
+            group, compiled = members[start : start + size], re2.Set.SearchSet(_options(16 << 20))
+            for pattern, _ in group:
+                compiled.Add(encode(pattern.source))
+            compiled.Compile()
+            self._passes.append((compiled, [value for _, value in group]))
 
-    def matching(self, text: bytes) -> list[int]:
-        """Return the positions of the patterns that occur in the text."""
-        return sorted(self._set.Match(text) or ())
+    def matching(self, text: bytes) -> Iterator[T]:
+        """Yield, in their order, the values of the patterns that occur in the text."""
+        for compiled, values in self._passes:
+            for index in sorted(compiled.Match(text) or ()):
+                yield values[index]

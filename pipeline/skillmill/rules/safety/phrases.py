@@ -30,13 +30,7 @@ def phrase_hits(document: Document) -> Iterator[Hit]:
 def _in_context(document: Document, phrase: Phrase, start: int, end: int) -> bool:
     if not phrase.also and phrase.unless is None:
         return True
-    scopes = {
-        "sentence": document.sentence,
-        "line": document.line,
-        "paragraph": document.paragraph,
-        "nearby": document.nearby,
-    }
-    low, high = scopes[phrase.scope](start, end)
+    low, high = getattr(document, phrase.scope)(start, end)
     scope = document.text[low:high]
     if not all(pattern.occurs(scope) for pattern in phrase.also):
         return False

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, Literal
@@ -97,6 +97,7 @@ class Phrase:
     also: tuple[Pattern, ...]
     unless: Pattern | None
     scope: Literal["sentence", "line", "paragraph", "nearby"]
+    """The method of `Document` that gives the span around a match."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +135,7 @@ def term(name: str) -> Pattern:
     return Pattern(expand(_terms()[name]))
 
 
-def parse_rule(entry: dict[str, Any]) -> Rule:
+def _rule(entry: dict[str, Any]) -> Rule:
     return Rule(
         entry["id"],
         entry.get("safety", 10),
@@ -147,9 +148,9 @@ def parse_rule(entry: dict[str, Any]) -> Rule:
     )
 
 
-def _phrase(entry: dict[str, Any]) -> Phrase:
+def parse_phrase(entry: dict[str, Any], expand: Callable[[str], str] = expand) -> Phrase:
     return Phrase(
-        parse_rule(entry),
+        _rule(entry),
         Pattern(expand(entry["match"])),
         tuple(Pattern(expand(source)) for source in entry.get("also", ())),
         Pattern(expand(entry["unless"])) if "unless" in entry else None,
@@ -165,28 +166,24 @@ def _entries() -> list[dict[str, Any]]:
 @functools.cache
 def supports(flag: str) -> list[Phrase]:
     """Return the rules that count for or against a flag when they match beside a sign of it."""
-    return [_phrase(entry) for entry in _entries() if entry.get("supports") == flag]
+    return [parse_phrase(entry) for entry in _entries() if entry.get("supports") == flag]
 
 
 @functools.cache
-def _phrase_sets(*, rare: bool) -> list[tuple[list[Phrase], PatternSet]]:
+def _phrases(*, rare: bool) -> PatternSet[Phrase]:
     phrases = [
-        _phrase(entry)
+        parse_phrase(entry)
         for entry in _entries()
         if "supports" not in entry and _RARE_PLACES.issuperset(entry.get("places", ["any"])) == rare
     ]
-    groups = [phrases[start : start + _SET_SIZE] for start in range(0, len(phrases), _SET_SIZE)]
-    return [(group, PatternSet([phrase.match for phrase in group])) for group in groups]
+    return PatternSet([(phrase.match, phrase) for phrase in phrases], _SET_SIZE)
 
 
 def phrases_in(text: bytes, places: Iterable[Place]) -> Iterator[Phrase]:
     """Yield the rules whose `match` occurs somewhere in the text."""
-    sets = _phrase_sets(rare=False)
+    yield from _phrases(rare=False).matching(text)
     if not _RARE_PLACES.isdisjoint(places):
-        sets = sets + _phrase_sets(rare=True)
-    for phrases, prefilter in sets:
-        for index in prefilter.matching(text):
-            yield phrases[index]
+        yield from _phrases(rare=True).matching(text)
 
 
 class Labeller:
@@ -194,12 +191,10 @@ class Labeller:
 
     def __init__(self, sources: dict[str, str]) -> None:
         self.patterns = {name: Pattern(expand(source)) for name, source in sources.items()}
-        self._names = list(sources)
-        self._set = PatternSet(list(self.patterns.values()))
+        self._set = PatternSet([(pattern, name) for name, pattern in self.patterns.items()])
 
     def __call__(self, text: bytes) -> Labels:
-        found = self._set.matching(text)
-        return frozenset([self._names[index] for index in found]) if found else NO_LABELS
+        return frozenset(self._set.matching(text))
 
 
 @functools.cache
@@ -212,7 +207,7 @@ def labeller(table: str) -> Labeller:
 def _flows() -> list[Flow]:
     return [
         Flow(
-            parse_rule(entry),
+            _rule(entry),
             entry["sink"],
             frozenset(entry["sources"]),
             frozenset(entry.get("also", ())),
