@@ -15,9 +15,9 @@ from sources.servers import first, serving
 
 @pytest.fixture
 def web_of(layout, site):
-    def make(*allow_hosts, at_home=True, **fields):
+    def make(*allow_hosts, trusted=True, **fields):
         source = Source(**entry("s", "index_api", f"{site.url}/api") | fields)
-        return Web(layout, Access(allow_hosts), source, at_home)
+        return Web(layout, Access(allow_hosts), source, trusted)
 
     return make
 
@@ -151,7 +151,7 @@ def test_a_key_stays_on_its_own_site(web_of, site, other, monkeypatch):
 
 def test_a_private_host_is_reached_only_if_the_user_named_or_allowed_it(web_of, site, other):
     site.routes |= {"/api": "{}", "/away": (302, {"Location": f"{other.url}/x"}, "")}
-    assert status_of(web_of(at_home=False), f"{site.url}/api") == "refused"
+    assert status_of(web_of(trusted=False), f"{site.url}/api") == "refused"
     assert status_of(web_of(origin="shipped"), f"{site.url}/api") == "refused"
     assert site.requests == []
     for url in (

@@ -13,9 +13,10 @@ from skillmill.warehouse.layout import Layout
 def read_folder(layout: Layout, root: str) -> trees.Contents:
     tree = FolderTree(root, warehouse=layout.root)
     contents = trees.store_skills(layout, tree)
-    notes = [trees.summary("folders that cannot be read", tree.closed)] if tree.closed else []
-    notes += [contents.passed_over] if contents.passed_over else []
-    return replace(contents, passed_over="; ".join(notes) or None)
+    if not tree.unreadable:
+        return contents
+    notes = (trees.summary("folders that cannot be read", tree.unreadable), contents.passed_over)
+    return replace(contents, passed_over="; ".join(filter(None, notes)))
 
 
 class FolderTree:
@@ -24,7 +25,7 @@ class FolderTree:
         self._root = os.path.realpath(root)
         self._sizes: dict[str, int] = {}
         self.modes: dict[str, int] = {}
-        self.closed: list[str] = []
+        self.unreadable: list[str] = []
         parts = ("", "private", "releases") if warehouse else ()
         skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
         pending = [""]
@@ -41,16 +42,16 @@ class FolderTree:
                             mode = trees.LINK if entry.is_symlink() else trees.REGULAR
                             self.modes[prefix + entry.name] = mode
             except OSError:
-                # Listed as a file that cannot be read, so that a bundle shows the gap.
-                self.closed.append(prefix.rstrip("/") or ".")
-                self.modes[self.closed[-1]] = trees.REGULAR
+                # The folder is listed as an unreadable file, so that a bundle shows the gap.
+                self.unreadable.append(prefix.rstrip("/") or ".")
+                self.modes[self.unreadable[-1]] = trees.REGULAR
 
     def prepare(self, paths: Collection[str]) -> None:
         for path in paths:
             try:
                 status = os.lstat(os.path.join(self._root, path))
             except OSError:
-                continue  # Reading it reports the cause.
+                continue  # `read` meets the same error, and reports it.
             self._sizes[path] = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
             if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:
                 self.modes[path] = trees.EXECUTABLE

@@ -1,6 +1,7 @@
 """Ask many questions at once, and never pay for the same answer twice."""
 
 import json
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
@@ -12,17 +13,10 @@ from skillmill.core.records import digest
 from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, public_url
-from skillmill.models.llm.limits import Budget
-from skillmill.models.llm.messages import (
-    Estimate,
-    Failure,
-    Reply,
-    Request,
-    prompt_tokens,
-)
+from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, prompt_tokens
 from skillmill.models.llm.replies import read_reply, usage
 
-# One for each attempt: asked again at zero, a model would repeat its bad reply.
+# One temperature for each attempt: asked again at zero, a model would repeat its bad reply.
 _TEMPERATURES = (0.0, 0.3, 0.6)
 
 
@@ -40,6 +34,34 @@ class Store(Protocol):
     def set_model_at(self, endpoint: str, model: str | None) -> None: ...
 
 
+class _Budget:
+    """A call reserves the most tokens that it may cost, so that threads cannot overspend."""
+
+    def __init__(self, limit: int | None) -> None:
+        self.spent = 0
+        self._limit = limit
+        self._reserved = 0
+        self._settled = threading.Condition()
+
+    def reserve(self, tokens: int) -> None:
+        with self._settled:
+            while self._limit is not None and self.spent + self._reserved + tokens > self._limit:
+                if not self._reserved:
+                    raise RunError(
+                        f"the LLM budget of {self._limit:,} tokens does not cover the next call "
+                        f"({self.spent:,} spent); replies so far are cached, so run again to "
+                        "continue, or raise --llm-budget"
+                    )
+                self._settled.wait()
+            self._reserved += tokens
+
+    def settle(self, reserved: int, used: int) -> None:
+        with self._settled:
+            self._reserved -= reserved
+            self.spent += used
+            self._settled.notify_all()
+
+
 class Client:
     """Holds no connection and no key between batches. Without a store, nothing is cached."""
 
@@ -47,7 +69,7 @@ class Client:
         self.llm = llm if llm.model else resolve(store, llm)
         self.model = str(self.llm.model)
         self._store = store
-        self._budget = Budget(llm.budget_tokens)
+        self._budget = _Budget(llm.budget_tokens)
         self._pace = Pace()
         self._model_checked = False
 
@@ -94,9 +116,7 @@ class Client:
         ):
             self._check_model(endpoint)
             try:
-                futures = {
-                    pool.submit(self._ask, endpoint, *each): each[0] for each in requests.items()
-                }
+                futures = {pool.submit(self._ask, endpoint, k, r): k for k, r in requests.items()}
                 for future in as_completed(futures):
                     # A call is stopped only by another's error, which this loop will reach.
                     with suppress(StoppedError):

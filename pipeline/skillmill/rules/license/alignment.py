@@ -73,9 +73,8 @@ class Match:
     @property
     def score(self) -> float:
         """Prefers the longer reference, and of two that agree as far, the one that ends there."""
-        return self.agreed * math.pow(self.coverage, 0.25) - sum(
-            len(edit.added) for edit in self.edits
-        )
+        added = sum(len(edit.added) for edit in self.edits)
+        return self.agreed * math.pow(self.coverage, 0.25) - added
 
 
 def split(text: str) -> Words:

@@ -118,9 +118,7 @@ def restricts(sentence: str) -> bool:
 def may_restrict(sentence: str) -> bool:
     """Whether a sentence could be a condition, or is in a language whose conditions go unseen."""
     words = _operative(sentence)
-    if _CONDITION.search(words):
-        return True
-    if _RESERVES_A_PART.search(sentence):
+    if _CONDITION.search(words) or _RESERVES_A_PART.search(sentence):
         return True
     if is_copyright(sentence) and _HOLDER_WITH_TERMS.search(words):
         return True

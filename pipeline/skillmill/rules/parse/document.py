@@ -1,8 +1,8 @@
 """One SKILL.md, from bytes to fields."""
 
 from skillmill.core.skill import Document
+from skillmill.core.text import identify, unix_line_ends
 from skillmill.rules.parse.codes import Reason, Rejection, Repair
-from skillmill.rules.parse.decoding import decode
 from skillmill.rules.parse.fences import split
 from skillmill.rules.parse.fields import license_of, tags_of, text_of, tools_of
 from skillmill.rules.parse.front_matter import read_fields
@@ -16,7 +16,7 @@ def parse_document(data: bytes, path: str, repo: str) -> Document:
     if len(data) > MAX_FILE_BYTES:
         raise Rejection(Reason.FILE_TOO_LARGE, f"the file is over {MAX_FILE_BYTES:,} bytes")
     repairs: set[Repair] = set()
-    parts = split(decode(data, repairs), repairs)
+    parts = split(_decode(data, repairs), repairs)
     fields = read_fields(parts.front_matter, parts.first_line, repairs)
 
     description = text_of(fields.get("description"))
@@ -51,3 +51,27 @@ def parse_document(data: bytes, path: str, repo: str) -> Document:
         repairs=tuple(repair.value for repair in Repair if repair in repairs),
         spec_issues=tuple(issue.value for issue in issues),
     )
+
+
+def _decode(data: bytes, repairs: set[Repair]) -> str:
+    """Return the text with Unix line ends, noting what had to be mended."""
+    found = identify(data)
+    if found is None:
+        _refuse_nul(data)
+        detail = "the file is not UTF-8, and its encoding cannot be told"
+        raise Rejection(Reason.UNKNOWN_ENCODING, detail)
+    text = str(found).lstrip("\ufeff")
+    _refuse_nul(text.encode())
+    if found.encoding != "utf_8":
+        repairs.add(Repair.ENCODING)
+    if found.bom:
+        repairs.add(Repair.BYTE_ORDER_MARK)
+    if "\r" in text:
+        repairs.add(Repair.LINE_ENDS)
+    return unix_line_ends(text)
+
+
+def _refuse_nul(data: bytes) -> None:
+    if (at := data.find(0)) >= 0:
+        line = data.count(b"\n", 0, at) + 1
+        raise Rejection(Reason.BINARY_FILE, f"NUL byte on line {line}: a binary or damaged file")

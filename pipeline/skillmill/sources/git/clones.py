@@ -44,7 +44,7 @@ _SETTINGS = (
     "maintenance.auto=false",
     "protocol.version=2",
 )
-# Set when skillmill runs inside a hook, and would point git at the user's own repository.
+# Inside a git hook these variables are set, and would point git at the user's own repository.
 _REPOSITORY_VARIABLE = re.compile(
     "GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|OBJECT_DIRECTORY"
     "|ALTERNATE_\\w+|QUARANTINE_PATH)"

@@ -39,7 +39,7 @@ def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterato
     mirror = (access.github_mirror or addresses.GITHUB).rstrip("/")
     url = _rebased(url, addresses.GITHUB, mirror)
     site = Source(name="", mechanism="git", location=addresses.without_credentials(url))
-    web = Web(layout, access, site, at_home=named, per_minute=limits.REPOSITORIES_PER_MINUTE)
+    web = Web(layout, access, site, trusted=named, per_minute=limits.REPOSITORIES_PER_MINUTE)
     is_plain = addresses.is_http(url) and url == site.location
     if named and (not is_plain or clones.has_network_settings(access)):
         # A probe would not go where git goes, or not with the same login.

@@ -33,7 +33,7 @@ class Web:
     layout: Layout
     access: Access
     source: Source
-    at_home: bool = False
+    trusted: bool = False
     """The requests are for the source's own pages, so a server that the user named is trusted."""
     per_minute: int = limits.REQUESTS_PER_MINUTE
 
@@ -63,11 +63,11 @@ class Web:
         raise CrawlError("endless", f"more than {limits.REDIRECTS} redirects")
 
     def _send(self, url: str, headers: Mapping[str, str], limit: int, *, robots: bool) -> Reply:
-        is_home = addresses.origin(url) == addresses.origin(self.source.location)
-        is_named = is_home and self.at_home and self.source.origin != "shipped"
+        is_own_site = addresses.origin(url) == addresses.origin(self.source.location)
+        is_named = is_own_site and self.trusted and self.source.origin != "shipped"
         if guarded := not (is_named or guard.is_allowed(url, self.access.allow_hosts)):
             guard.public_addresses(url)
-        if is_home:
+        if is_own_site:
             headers = {**headers, **self._credentials()}
         host = hosts.host_of(self.access, url)
         interval = max(self.interval(url), self._obey(url) if robots else 0)

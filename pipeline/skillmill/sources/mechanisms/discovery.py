@@ -7,7 +7,7 @@ from skillmill.sources import addresses, limits, state
 from skillmill.sources.entries import Source
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
-from skillmill.sources.mechanisms import apis, catalogs, folder, lists, repository, sitemaps
+from skillmill.sources.mechanisms import apis, catalogs, lists, repository, sitemaps
 from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.targets import Target
@@ -19,7 +19,7 @@ MECHANISMS: dict[str, Mechanism] = {
     "index_api": apis.IndexAPI(),
     "sitemap": sitemaps.Sitemap(),
     "json_catalog": catalogs.JSONCatalog(),
-    "folder": folder.Folder(),
+    "folder": repository.Folder(),
 }
 
 
@@ -45,7 +45,7 @@ def discover(layout: Layout, source: Source, access: Access, enough: int | None 
     key = f"{source.name} {addresses.shown(source.location)}"
     last = state.load_listing(layout, key)
     try:
-        for find in mechanism.discover(Web(layout, access, source, at_home=True)):
+        for find in mechanism.discover(Web(layout, access, source, trusted=True)):
             if not isinstance(find, Target):
                 passed_over[find.what][find.name] += 1
             elif find.key not in found or (find.own and not found[find.key].own):

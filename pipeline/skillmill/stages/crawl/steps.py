@@ -163,17 +163,17 @@ def _replay(run: Run, registry: Registry, lock: str, access: Access) -> Crawl:
 
 
 def _as_fetched(listing: Listing, plan: Plan) -> Listing:
-    """A source that is one repository fares as that repository does, under its latest name."""
-    target, moves = listing.targets[0], []
+    """A source that is one repository has that repository's status, under its latest name."""
+    target, last_move = listing.targets[0], None
     for _ in range(limits.REDIRECTS):
         entry = plan.entries.get(target.key)
         if not entry or not (outcome := entry.outcome):
             return _LEFT_OUT
         if not outcome.leads:
             break
-        target, moves = outcome.leads[0], [outcome.detail]
+        target, last_move = outcome.leads[0], outcome.detail
     assert outcome
-    detail = outcome.detail or next(iter(moves), None)
+    detail = outcome.detail or last_move
     answered = outcome.status in ("ok", "empty") and not outcome.stale
     return Listing(listing.targets, outcome.status, detail, outcome.stale, answered)
 
