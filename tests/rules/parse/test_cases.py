@@ -38,7 +38,7 @@ def test_reads_what_the_author_meant(case):
 @cases("reject")
 def test_a_rejection_names_the_cause(case):
     try:
-        detail = find_defect(parse(case))
+        detail = find_defect(parse(case)).detail
     except Rejection as rejection:
         detail = rejection.detail
     assert any(word in detail.lower() for word in case["cause_words"])
