@@ -9,7 +9,7 @@ from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl as crawl_registry
-from skillmill.stages.dedup.aggregators import warn_of_mirrors
+from skillmill.stages.dedup.steps import warn_of_aggregators
 from skillmill.warehouse.layout import Layout
 from sources.samples import catalog, entry, skill, statuses, texts
 from support import write_skill
@@ -148,9 +148,9 @@ def test_a_crawl_fails_if_no_source_answers_even_with_a_last_good_fetch(crawl_of
         crawl_of(sources[1])
 
 
-def test_a_mirror_is_warned_of_but_not_a_fork_or_a_much_copied_original(run, capsys):
+def test_an_aggregator_is_warned_of_but_not_a_fork_or_a_much_copied_original(run, capsys):
     held = {f"author{n}": [f"{n}-{k}" for k in range(8)] for n in range(6)}
-    held["mirror"] = [cluster for clusters in held.values() for cluster in clusters[:6]]
+    held["copier"] = [cluster for clusters in held.values() for cluster in clusters[:6]]
     held["original"] = [f"o-{k}" for k in range(30)]
     held["fork"] = [*held["original"], "new"]
     held |= {
@@ -162,9 +162,9 @@ def test_a_mirror_is_warned_of_but_not_a_fork_or_a_much_copied_original(run, cap
         for repo, clusters in held.items()
         for cluster in clusters
     )
-    assert warn_of_mirrors(run, table).equals(table)
+    assert warn_of_aggregators(run, table).equals(table)
     (warning,) = capsys.readouterr().err.splitlines()
-    assert warning.startswith("warning: mirror looks like a mirror: 36 of its 36 skills")
-    state.save_ranked(run.layout, ["mirror"])
-    warn_of_mirrors(run, table)
+    assert warning.startswith("warning: copier looks like an aggregator: 36 of its 36 skills")
+    state.save_ranked(run.layout, ["copier"])
+    warn_of_aggregators(run, table)
     assert capsys.readouterr().err == ""
