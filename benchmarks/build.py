@@ -112,6 +112,19 @@ def kills(corpus: Path, scratch: Path, count: int) -> None:
     print(f"  {same} of {killed} reruns gave the undisturbed rows")
 
 
+def against(python: str, corpus: Path, scratch: Path, rounds: int = 2) -> None:
+    """Time cold builds by another version and this one, in the order ABBA to cancel any drift."""
+    seconds = {python: 0.0, sys.executable: 0.0}
+    for turn in range(rounds):
+        for each in list(seconds)[:: -1 if turn % 2 else 1]:
+            arguments = command(corpus, scratch / "against")[1:]
+            run = measure([each, "-I", *arguments], scratch / "against.log")
+            print(f"{each}: {run.seconds:.1f} s, peak {run.peak_gb():.2f} GB", flush=True)
+            seconds[each] += run.seconds
+            shutil.rmtree(scratch / "against")
+    print(f"this version takes {seconds[sys.executable] / seconds[python]:.2f} of the other's time")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with a registry.yaml")
@@ -119,10 +132,14 @@ def main() -> None:
     parser.add_argument("--rebuilds", action="store_true")
     parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
     parser.add_argument("--kills", type=int, metavar="N", help="do only this: kill N builds")
+    parser.add_argument("--against", metavar="PYTHON", help="do only this: race another version")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        if args.against:
+            against(args.against, args.corpus, scratch)
+            return
         if args.kills:
             kills(args.corpus, scratch, args.kills)
             return

@@ -24,8 +24,7 @@ from skillmill.engine.run import Run
 from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
 from skillmill.stages.dedup import sketches, steps
 from skillmill.stages.dedup.corpus import load
-from skillmill.stages.dedup.features import Features, measure
-from skillmill.stages.dedup.model import SHIPPED, Calibration, Model
+from skillmill.stages.dedup.model import SHIPPED, Calibration, Features, Model, measure
 from skillmill.stages.dedup.texts import assemble, gather
 from skillmill.stages.shared.embeddings import embed_rows
 from skillmill.warehouse import shards
@@ -144,7 +143,7 @@ def cross_validate(
         alone[test] = evidence.alone[test] @ list(model.weights.values()) + model.bias >= 0
     return {
         "same cluster, cross-validated": meanings,
-        "the same, before the embedding tier": texts,
+        "the same, before the embedding method": texts,
         "the weights alone, each pair its own corpus, cross-validated": alone,
     }
 

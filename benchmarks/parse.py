@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from skillmill.rules.parse.codes import Rejection
-from skillmill.rules.parse.document import parse_document
+from skillmill.rules.parse.skill import parse_document
 from skillmill.stages.emit.profile import estimate_tokens
 
 _BLOCK = re.compile(rb"\s*---[ \t\r]*\n(.*?)\n---", re.S)

@@ -13,7 +13,7 @@ from skillmill.core import rubric
 from skillmill.models.llm.messages import Cause
 from skillmill.rules.license import verdicts
 from skillmill.rules.parse import codes
-from skillmill.rules.parse.spec import SpecIssue
+from skillmill.rules.parse.fields import SpecIssue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -14,7 +14,7 @@ from support import cli, contents, write_library
 
 
 def test_two_dask_processes_give_the_same_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("skillmill.warehouse.listings.PART_SIZE", 10)
+    monkeypatch.setattr("skillmill.warehouse.blobs.PART_SIZE", 10)
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, memory_limit=0, **settings) as cluster:
         args = ["--runner=DaskRunner", f"--dask_client_address={cluster.scheduler_address}"]

@@ -39,7 +39,7 @@ def test_a_licence_scan_that_was_cut_short_is_tried_again(tmp_path, monkeypatch)
 
     write_skill(tmp_path / "library" / "tidy", files={"LICENSE": MIT})
     with monkeypatch.context() as patch:
-        patch.setattr("skillmill.stages.license.identify.read_file", interrupted)
+        patch.setattr("skillmill.stages.license.steps.read_file", interrupted)
         assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 0
     assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 1
 

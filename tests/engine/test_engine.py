@@ -7,9 +7,9 @@ import pytest
 
 from skillmill import RunError, UsageError
 from skillmill.engine import pool, runners
-from skillmill.engine.pipeline import execute, map_items
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Each, Run, conserving
+from skillmill.engine.runners import execute, map_items
 from skillmill.engine.transforms import Apply
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skillmill.index import postings
 from skillmill.index.terms import count_terms
 from skillmill.search.lexical import Lexicon
-from skillmill.search.passages import split_passages
+from skillmill.search.queries import split_passages
 from skillmill.stages.emit.indexes import cache_terms, lexical_index
 from support import parsed_rows, write_skill
 

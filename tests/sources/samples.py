@@ -1,6 +1,6 @@
 """Registry entries and skills for the crawler's tests, and ways to look at a crawl."""
 
-from skillmill.warehouse import blobs, listings
+from skillmill.warehouse import blobs
 from support import prose
 
 
@@ -20,7 +20,7 @@ def catalog(site, *repositories, name="catalog", **rest):
 
 
 def folders(layout, parts):
-    return {f.path: f for part, _ in parts for f in listings.read(layout, part)}
+    return {f.path: f for part, _ in parts for f in blobs.get_folders(layout, part)}
 
 
 def texts(layout, crawl):

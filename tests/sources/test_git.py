@@ -12,7 +12,7 @@ from skillmill.core import retry
 from skillmill.core.errors import RunError
 from skillmill.sources import limits, state
 from skillmill.sources.git import remotes
-from skillmill.sources.git.commits import CommitTree
+from skillmill.sources.git.remotes import CommitTree
 from skillmill.sources.http import guard
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.records import CrawlError

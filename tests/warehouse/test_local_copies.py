@@ -8,8 +8,7 @@ import pytest
 
 from skillmill import RunError
 from skillmill.warehouse.database import Database
-from skillmill.warehouse.local_copies import local_copy
-from skillmill.warehouse.releases import find_release
+from skillmill.warehouse.releases import find_release, local_copy
 from support import query
 
 

@@ -17,8 +17,8 @@ from skillmill.core.resources import data_path
 from skillmill.core.settings import Settings
 from skillmill.core.versions import package_version
 from skillmill.engine import pool, runners
-from skillmill.engine.pipeline import execute
 from skillmill.engine.run import Run
+from skillmill.engine.runners import execute
 from skillmill.models.llm.client import resolve
 from skillmill.rules.license.policy import check_policy
 from skillmill.sources.records import Crawl, CrawlOptions
@@ -27,7 +27,7 @@ from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.dedup.deny import parse_entry
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import journal, listings, storage, writing
+from skillmill.warehouse import blobs, journal, storage, writing
 from skillmill.warehouse.layout import DEFAULT_WAREHOUSE, MANIFEST, Layout
 from skillmill.warehouse.releases import Location
 from skillmill.warehouse.replies import Replies
@@ -127,7 +127,7 @@ def start_build(
             )
             found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)
             # A process takes longer to start than a small batch takes to finish.
-            useful = max(1, math.ceil(found / listings.PART_SIZE))
+            useful = max(1, math.ceil(found / blobs.PART_SIZE))
             yield dataclasses.replace(
                 run, release=release, found=found, workers=min(run.workers, useful)
             )
@@ -157,19 +157,12 @@ def _checked_run(
     return Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
 
 
-def _six_stages(pipeline: Any, run: Run) -> Any:
+def _six_stages(pipeline: Any, run: Run) -> None:
     # An unchanged build never gets here, and so never pays for these imports.
-    from skillmill.stages import transforms as stages
+    from skillmill.stages import transforms
 
-    return (
-        pipeline
-        | stages.ParseSkills(run)
-        | stages.FilterSkills(run)
-        | stages.DeduplicateSkills(run)
-        | stages.JudgeSkills(run)
-        | stages.GateLicenses(run)
-        | stages.EmitRelease(run)
-    )
+    for stage in transforms.STAGES:
+        pipeline = pipeline | stage(run)
 
 
 def _digest_inputs(crawled: Crawl, *choices: object) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from skillmill.core.errors import UsageError
 from skillmill.sources.state import live_blobs
-from skillmill.warehouse import blobs, listings, parquet, replies, shards, storage, writing
+from skillmill.warehouse import blobs, parquet, replies, shards, storage, writing
 from skillmill.warehouse.layout import MANIFEST, Layout
 
 
@@ -64,5 +64,5 @@ def _blobs(layout: Layout, release: str) -> Iterator[str]:
             # An earlier `prune --fetched` leaves a release whose sources are gone.
             if storage.exists(blobs.location(layout, part)):
                 yield part
-                for folder in listings.read(layout, part):
+                for folder in blobs.get_folders(layout, part):
                     yield from (f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)

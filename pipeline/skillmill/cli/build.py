@@ -97,7 +97,7 @@ def build_command(
         skillmill build --registry public --only anthropics/skills
     """
     from skillmill.build.driver import build
-    from skillmill.rules.license.overrides import read_overrides
+    from skillmill.rules.license.policy import read_overrides
     from skillmill.stages.dedup.deny import read_deny_file
 
     crawling = {name: values.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}

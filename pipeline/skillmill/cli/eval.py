@@ -125,7 +125,7 @@ def uplift_command(
     FILE is a result.json of Harbor or BenchFlow, a folder that holds them at any depth, or a CSV
     with the columns task, agent, model, condition and reward. Rates are in percent.
     """
-    from skillmill.trials.import_files import read_trials
+    from skillmill.trials.importing import read_trials
     from skillmill.trials.uplift import Uplift, label, measure_uplift
 
     given: dict[Condition | None, tuple[Path, ...]] = {

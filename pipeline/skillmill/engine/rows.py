@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from skillmill.core.records import TIERS
 from skillmill.core.settings import LicensePolicy
-from skillmill.warehouse.listings import PART_SIZE
+from skillmill.warehouse.blobs import PART_SIZE
 
 FINDING = pl.Struct(
     {

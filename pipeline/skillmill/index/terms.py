@@ -20,6 +20,7 @@ _UNSPACED = f"\u0e01-\u0e4e\u3041-\u3096\u30a1-\u30fa\u30fc\uac00-\ud7a3{_HAN}"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
 _WORD = re.compile(r"[^\W_]+(?:(?<=[CcFf])(?:\+\+|#)(?!\w))?")
+_SPACED = bytes(c if c > 127 or chr(c).isalnum() or c in b"+#_" else 32 for c in range(256))
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LONGEST_WORD = 40
@@ -46,8 +47,9 @@ def count_terms(text: str) -> dict[int, int]:
         text = _UNSPACED_RUN.sub(" ", text)
 
     counts = {_hash(piece): count for piece, count in Counter(pieces).items()}
-    for word, count in Counter(_WORD.findall(text)).items():
-        for term in _word_terms(word):
+    # Splitting at ASCII punctuation first leaves the slower pattern only the distinct stretches.
+    for stretch, count in Counter(text.encode().translate(_SPACED).split()).items():
+        for term in _stretch_terms(stretch):
             counts[term] = counts.get(term, 0) + count
     return counts
 
@@ -59,6 +61,10 @@ def unspaced_share(text: str) -> float:
 
 
 @functools.lru_cache(maxsize=100_000)
+def _stretch_terms(stretch: bytes) -> list[int]:
+    return [term for word in _WORD.findall(stretch.decode()) for term in _word_terms(word)]
+
+
 def _word_terms(word: str) -> tuple[int, ...]:
     """A word gives itself and, if it is in camel case, its parts. Numbers give nothing."""
     if len(word) > _LONGEST_WORD or word.isdecimal():

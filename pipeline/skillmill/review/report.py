@@ -8,13 +8,16 @@ import base64
 import gzip
 import hashlib
 import json
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
 from skillmill.core.text import printable
-from skillmill.review.figures import figures
 from skillmill.warehouse.database import Database
 
 MOST_DROPPED_ROWS = 100_000
@@ -38,6 +41,14 @@ LEFT JOIN (SELECT skill_id, category, safety FROM verdicts) USING (skill_id)
 LEFT JOIN (SELECT skill_id, quality_score FROM skills) USING (skill_id)
 ORDER BY quality_score DESC NULLS LAST, repo, path
 """
+Row = Mapping[str, Any]
+
+FACETS = ("utility", "robustness", "safety")
+LISTED = 12
+QUOTED_PER_FLAG = 20
+
+_PAPER = {"found": 821_000, "released": 96_401, "cuts": {"dedup": 0.64}}
+"""What we can cite of the funnel of SkillCorpus (arXiv 2607.15557)."""
 
 
 def render_report(database: Database) -> str:
@@ -90,3 +101,137 @@ def _template(name: str) -> str:
 
 def _hash(inline: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()
+
+
+class Stage(NamedTuple):
+    name: str
+    entered: int
+    dropped: int
+    reasons: Sequence[Row]
+
+
+class Check(NamedTuple):
+    """Something that a publisher should know."""
+
+    passed: bool
+    text: str
+
+
+_QUERIES = {
+    "categories": """
+        SELECT category AS label, count(*) AS n FROM skills GROUP BY 1 ORDER BY 2 DESC, 1""",
+    "licences": f"""
+        SELECT if(rank <= {LISTED}, label, 'all others') AS label, sum(n) AS n
+        FROM (
+            SELECT coalesce(license, 'not identified') AS label, count(*) AS n,
+                row_number() OVER (ORDER BY count(*) DESC, license) AS rank
+            FROM skills GROUP BY license
+        )
+        GROUP BY 1 ORDER BY min(rank)""",
+    "statuses": """
+        SELECT license_status AS label, count(*) AS n FROM ledger
+        WHERE cluster_id IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1""",
+    "sources": """
+        SELECT name, tier, status, detail, stale,
+            coalesce(found, 0) AS found, coalesce(released, 0) AS released,
+            coalesce(copies, 0) AS copies, coalesce(unlicensed, 0) AS unlicensed
+        FROM sources FULL JOIN (
+            SELECT source AS name, count(*) AS found, countif(outcome = 'released') AS released,
+                countif(stage = 'dedup') AS copies, countif(stage = 'license') AS unlicensed
+            FROM ledger GROUP BY 1
+        ) USING (name)
+        ORDER BY status = 'ok' AND NOT stale, released DESC, found DESC, name LIMIT 1000""",
+    "clusters": f"""
+        FROM clusters WHERE members > 1 ORDER BY members DESC, cluster_id LIMIT {LISTED}""",
+    "merges": f"""
+        SELECT link.*, link.tier AS method, member.name, member.repo,
+            centre.name AS centre, centre.repo AS centre_repo
+        FROM (FROM duplicates WHERE tier <> 'exact' ORDER BY score, skill_id LIMIT {LISTED}) AS link
+        JOIN ledger AS member USING (skill_id)
+        JOIN ledger AS centre ON centre.skill_id = link.centre_id
+        ORDER BY score, link.skill_id""",
+    "findings": f"""
+        SELECT coalesce(flag, 'caution') AS flag, rule, file, line, quotation[:400] AS quotation,
+            skill_id, name, repo, outcome, count(*) OVER same AS total,
+            count(DISTINCT skill_id) OVER same AS skills,
+            count(DISTINCT skill_id) FILTER (outcome = 'released') OVER same AS released
+        FROM (
+            SELECT * EXCLUDE (rule), string_agg(rule, ', ' ORDER BY rule) AS rule
+            FROM findings GROUP BY ALL
+        ) AS findings JOIN ledger USING (skill_id)
+        WINDOW same AS (PARTITION BY flag)
+        QUALIFY row_number() OVER (
+            PARTITION BY flag ORDER BY outcome DESC, skill_id, file, line, rule
+        ) <= {QUOTED_PER_FLAG}
+        ORDER BY findings.flag IS NULL, skills DESC, flag, outcome DESC, skill_id, file, line, rule
+        """,
+}
+
+
+def figures(database: Database) -> dict[str, Any]:
+    """Everything that the page's template draws, by the name that it has there."""
+    found: dict[str, Any] = {name: database.dicts(query) for name, query in _QUERIES.items()}
+    by_flag = groupby(found["findings"], itemgetter("flag"))
+    return found | {
+        "findings": [list(quoted) for _, quoted in by_flag],
+        "stages": list(_stages(database)),
+        "facets": {facet: _histogram(database, facet) for facet in FACETS},
+        "checks": sorted(_checks(database), key=lambda check: check.passed),
+        "paper": _PAPER,
+    }
+
+
+def _stages(database: Database) -> Iterator[Stage]:
+    endings = database.dicts("FROM funnel")
+    left = sum(ending["skills"] for ending in endings)
+    for name, group in groupby(endings, itemgetter("stage")):
+        if name is not None:
+            reasons = list(group)
+            stage = Stage(name, left, sum(reason["skills"] for reason in reasons), reasons)
+            left -= stage.dropped
+            yield stage
+
+
+def _histogram(database: Database, facet: str) -> list[int]:
+    counts = dict(database.stream(f"SELECT {facet}, count(*) FROM skills GROUP BY 1")[1])
+    return [counts.get(score, 0) for score in range(11)]
+
+
+def _checks(database: Database) -> Iterator[Check]:
+    manifest = database.release.manifest
+    settings = manifest["settings"]
+    if manifest["redistributable"]:
+        yield Check(True, f"Every licence is allowed by the {settings['license_policy']} policy.")
+    else:
+        yield Check(False, "Not for redistribution: licences were recorded, not enforced.")
+    if overrides := settings.get("license_overrides"):
+        yield Check(False, f"Licences set by your own override: {len(overrides):,}.")
+    for rows, if_none, if_some in (
+        (
+            "sources WHERE status <> 'ok' OR stale",
+            "Every source answered.",
+            "Sources that failed or are stale",
+        ),
+        (
+            "repositories WHERE status <> 'ok' OR stale",
+            "Every repository was read.",
+            "Repositories that failed or are stale",
+        ),
+        (
+            "ledger WHERE reason = 'unjudged'",
+            "No skill was left unjudged.",
+            "Skills withheld because they could not be judged",
+        ),
+        (
+            "skills WHERE len(flags) > 0",
+            "No released skill has a flag.",
+            "Released skills with a flag that is not a hard gate",
+        ),
+        (
+            "skills WHERE len(unread_files) > 0",
+            "Every bundled file was read by a judge.",
+            "Released skills with files that no judge could read",
+        ),
+    ):
+        count = database.dicts(f"SELECT count(*) AS n FROM {rows}")[0]["n"]
+        yield Check(not count, f"{if_some}: {count:,}." if count else if_none)

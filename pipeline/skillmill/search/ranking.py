@@ -11,10 +11,9 @@ import numpy as np
 
 from skillmill.models.encoders import Encoder, Vectors
 from skillmill.search.catalog import Catalog, Mask
-from skillmill.search.dense import VectorSearch
+from skillmill.search.dense import SimilarityScale, VectorSearch
 from skillmill.search.lexical import Floats, Lexicon, Rows, Terms
-from skillmill.search.passages import PASSAGE_TOKENS, split_passages
-from skillmill.search.similarity import SimilarityScale
+from skillmill.search.queries import PASSAGE_TOKENS, split_passages
 
 _CANDIDATES = 150
 """How many skills each index puts forward."""

@@ -6,8 +6,7 @@ from skillmill.core.records import digest
 from skillmill.sources import addresses, downloads, folders, state, targets, trees
 from skillmill.sources.entries import Source
 from skillmill.sources.git import remotes
-from skillmill.sources.git.commits import CommitTree
-from skillmill.sources.git.remotes import MovedError
+from skillmill.sources.git.remotes import CommitTree, MovedError
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms.discovery import own_target

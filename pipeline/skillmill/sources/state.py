@@ -14,7 +14,7 @@ from skillmill.core.versions import code_version
 from skillmill.sources import archives, trees
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
-from skillmill.warehouse import blobs, listings, storage
+from skillmill.warehouse import blobs, storage
 from skillmill.warehouse.layout import Layout
 
 T = TypeVar("T")
@@ -107,7 +107,7 @@ def live_blobs(layout: Layout) -> set[str]:
         for part, _ in fetch.contents.parts:
             live.add(part)
             if storage.exists(blobs.location(layout, part)):
-                for folder in listings.read(layout, part):
+                for folder in blobs.get_folders(layout, part):
                     live.update(f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)
     return live
 

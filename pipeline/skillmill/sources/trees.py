@@ -11,7 +11,7 @@ from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import File, Folder
 from skillmill.core.text import decode
 from skillmill.sources import limits
-from skillmill.warehouse import blobs, listings
+from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
 REGULAR, EXECUTABLE, LINK, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o160000
@@ -54,7 +54,7 @@ def as_text(path: str) -> str:
 def store_skills(layout: Layout, tree: Tree) -> Contents:
     """Store every skill's files, and the licence files above it. Nothing else is read."""
     reader = _Reader(tree, functools.partial(blobs.put, layout))
-    return Contents(listings.write(layout, reader.folders()), reader.passed_over())
+    return Contents(blobs.put_folders(layout, reader.folders()), reader.passed_over())
 
 
 def find_skills(tree: Tree, put: Callable[[bytes], str]) -> list[Folder]:

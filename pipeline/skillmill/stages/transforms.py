@@ -79,3 +79,6 @@ class EmitRelease(_Stage):
     """
 
     _name = "emit"
+
+
+STAGES = (ParseSkills, FilterSkills, DeduplicateSkills, JudgeSkills, GateLicenses, EmitRelease)

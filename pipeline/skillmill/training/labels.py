@@ -18,7 +18,7 @@ from skillmill.models.encoders import MAX_TOKENS, default_encoder, summary
 from skillmill.rules.judge.features import BODY_CHARS, extract
 from skillmill.rules.judge.models import TARGETS, Target
 from skillmill.rules.parse.codes import Rejection
-from skillmill.rules.parse.document import parse_document
+from skillmill.rules.parse.skill import parse_document
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.training.judge import MOST_EXAMPLES, Example
 from skillmill.warehouse import shards
@@ -91,12 +91,9 @@ def texts_in_warehouse(database: Database, labels: Sequence[Label]) -> Texts:
         [(label.repo, label.path) for label in labels], ["repo", "path"], orient="row"
     )
     rows = pl.DataFrame(database.arrow(parsed)).join(wanted, ["repo", "path"], "semi")
-    found = shards.read(layout, rows, ["name", "description", "body"])
     return {
-        (repo, path): (name, description, body[:BODY_CHARS])
-        for repo, path, (_, name, description, body) in zip(
-            rows["repo"], rows["path"], found.iter_rows(), strict=True
-        )
+        (repo, skill.path): (skill.name, skill.description, skill.body[:BODY_CHARS])
+        for repo, skill in zip(rows["repo"], shards.skills(layout, rows), strict=True)
     }
 
 

@@ -1,12 +1,21 @@
-"""Every fetched file, compressed and stored once under its SHA-256."""
+"""Every fetched file, compressed and stored once under its SHA-256.
+
+So are the listings of a snapshot's skill folders, in parts that one worker can take at a time.
+"""
 
 import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import zstandard
 
 from skillmill.core.errors import RunError
-from skillmill.warehouse import storage
+from skillmill.core.records import File, Folder
+from skillmill.warehouse import blobs, storage
 from skillmill.warehouse.layout import Layout
+
+PART_SIZE = 400
 
 
 def location(layout: Layout, sha256: str) -> str:
@@ -32,3 +41,30 @@ def get(layout: Layout, sha256: str) -> bytes:
             f"{source} is missing or damaged: run `skillmill prune --fetched` and build again"
         )
     return data
+
+
+def put_folders(layout: Layout, folders: Iterable[Folder]) -> tuple[tuple[str, int], ...]:
+    """Store a repository's folders, and return the `parts` of its `Snapshot`."""
+    ordered = sorted(folders, key=lambda folder: folder.path)
+    parts = (ordered[start : start + PART_SIZE] for start in range(0, len(ordered), PART_SIZE))
+    return tuple((blobs.put(layout, _encode(part)), len(part)) for part in parts)
+
+
+def get_folders(layout: Layout, part: str) -> list[Folder]:
+    return [
+        Folder(path, _files(files), _files(inherited), tuple(refusal) if refusal else None)
+        for path, files, inherited, refusal in json.loads(blobs.get(layout, part))
+    ]
+
+
+def _encode(folders: Sequence[Folder]) -> bytes:
+    rows = [(f.path, _fields(f.files), _fields(f.inherited), f.refusal) for f in folders]
+    return json.dumps(rows, separators=(",", ":")).encode()
+
+
+def _fields(files: Sequence[File]) -> list[tuple[Any, ...]]:
+    return [(f.path, f.sha256, f.size, f.mode, f.problem) for f in files]
+
+
+def _files(rows: list[list[Any]]) -> tuple[File, ...]:
+    return tuple(File(*row) for row in rows)

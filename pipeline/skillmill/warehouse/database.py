@@ -19,7 +19,7 @@ import duckdb
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.resources import data_path
 from skillmill.warehouse import storage
-from skillmill.warehouse.releases import Location, Release, find_release, table_files
+from skillmill.warehouse.releases import Location, Release, find_release, local_copy, table_files
 from skillmill.warehouse.tables import tables
 
 if TYPE_CHECKING:
@@ -40,8 +40,6 @@ class Database:
 
     def __init__(self, release: Release) -> None:
         if storage.is_remote(release.folder):
-            from skillmill.warehouse.local_copies import local_copy
-
             release = local_copy(release)
         self.release = release
         spill = os.path.join(tempfile.gettempdir(), f"skillmill-{uuid.uuid4().hex}")

@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 
 from skillmill.warehouse import storage
 
-_LONG_TEXTS = ("body", "content", "description", "front_matter")
+_LONG_TEXTS = ("body", "content", "description", "front_matter", "value")
 
 
 def encode(table: pa.Table, *, level: int = 1, row_group_size: int | None = None) -> bytes:
     sink = pa.BufferOutputStream()
-    # Long texts are all different, so a dictionary or a minimum and maximum is wasted on them.
-    short = [name for name in table.column_names if name not in _LONG_TEXTS]
+    # Long texts and bytes are all different: a dictionary or a minimum and maximum is wasted.
+    short = [f.name for f in table.schema if f.name not in _LONG_TEXTS and f.type != pa.binary()]
     pq.write_table(
         table,
         sink,

@@ -6,7 +6,7 @@ from skillmill.core.records import Drop
 from skillmill.core.settings import Settings
 from skillmill.rules.filter.checks import decide, limits_of
 from skillmill.rules.filter.defects import find_defect
-from skillmill.rules.parse.document import parse_document
+from skillmill.rules.parse.skill import parse_document
 
 STEPS = "# Knots\n\n1. Make a loop.\n2. Pass the end through it.\n3. Pull it tight.\n"
 TODOS = "- [TODO: first]\n- [TODO: second]\n- [TODO: third]\n"

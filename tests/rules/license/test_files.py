@@ -102,7 +102,7 @@ def test_each_text_is_scanned_once_whatever_the_policy(run, tmp_path, scanner, m
             scanned.append(text)
             return scanner.scan(text, approximate)
 
-    monkeypatch.setattr("skillmill.stages.license.identify.Scanner", Counting)
+    monkeypatch.setattr("skillmill.stages.license.steps.Scanner", Counting)
     for name in ("one", "two"):
         write_skill(tmp_path / "repo" / name, files={"COPYING": gpl, "NOTICE": gpl[:900]})
     rows = parsed_rows(run, {"repo": tmp_path / "repo"})

@@ -5,8 +5,7 @@ import pytest
 
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.rules.license.overrides import read_overrides
-from skillmill.rules.license.policy import check_policy, policy_of
+from skillmill.rules.license.policy import check_policy, policy_of, read_overrides
 
 PERMISSIVE = [
     "MIT",

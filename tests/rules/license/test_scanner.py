@@ -9,8 +9,8 @@ import pytest
 from skillmill.core.errors import RunError
 from skillmill.rules.license.catalog import standard_text
 from skillmill.rules.license.scanner import InterruptedScanError, Scanner, TooSlowError
-from skillmill.stages.license import identify as identifying
-from skillmill.stages.license.identify import identify
+from skillmill.stages.license import steps as identifying
+from skillmill.stages.license.steps import identify
 from skillmill.warehouse import blobs
 
 # Shuffled licence prose matches a little of everything, which is ScanCode's worst case.

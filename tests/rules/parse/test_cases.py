@@ -8,7 +8,7 @@ import pytest
 
 from skillmill.rules.filter.defects import find_defect
 from skillmill.rules.parse.codes import Rejection
-from skillmill.rules.parse.document import parse_document
+from skillmill.rules.parse.skill import parse_document
 
 FOLDER = Path(__file__).parent / "cases"
 CASES = [json.loads(line) for line in (FOLDER / "expected.jsonl").read_bytes().splitlines()]

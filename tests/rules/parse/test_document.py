@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from skillmill.rules.parse.codes import Rejection
-from skillmill.rules.parse.document import MAX_FILE_BYTES, parse_document
+from skillmill.rules.parse.skill import MAX_FILE_BYTES, parse_document
 
 BODY = "# Knots\n\n1. Make a loop.\n\n---\n\n2. Pull it tight."
 HEAD = "name: knots\ndescription: Tie a knot.\n"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from skillmill.rules.filter.defects import find_defect
 from skillmill.rules.parse.codes import Reason, Rejection
-from skillmill.rules.parse.document import parse_document
+from skillmill.rules.parse.skill import parse_document
 
 FILES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("cases/*/*/*.md"))]
 SYNTAX = [

@@ -24,7 +24,7 @@ def test_sharing_a_band_is_what_datasketch_s_index_looks_for():
 
     bands = minhash.bands(b"".join(signatures))
 
-    assert (index.b, index.r) == (40, 3)
+    assert (index.b, index.r) == (46, 3)
     ours = [set(np.flatnonzero((bands == row).any(axis=1))) for row in bands]
     assert ours == [set(index.query(LeanMinHash.deserialize(each, "<"))) for each in signatures]
     assert 2 * len(sets) < sum(map(len, ours)) < len(sets) ** 2 / 2

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from skillmill.index import vectors
 from skillmill.models.llm.messages import prompt_tokens
 from skillmill.rules.parse.skill import body_hash
-from skillmill.stages.dedup import candidates, clusters, sketches, words
+from skillmill.stages.dedup import clusters, sketches, words
 from skillmill.stages.dedup.borderline import question
-from skillmill.stages.dedup.features import Features, measure
-from skillmill.stages.dedup.model import shipped_model
+from skillmill.stages.dedup.model import Features, measure, shipped_model
 from skillmill.stages.dedup.texts import assemble, gather
 from support import prose
 
@@ -92,7 +91,7 @@ def test_the_shipped_model_weighs_every_feature():
 def test_a_template_family_nominates_a_linear_number_of_pairs():
     body = prose("template", 240)
     texts = texts_of(*((f"s{n}", "One description.", f"s{n} {body} s{n}") for n in range(1000)))
-    assert 999 <= len(candidates.nominate(texts, np.arange(1000))) < 3000
+    assert 999 <= len(clusters.nominate(texts, np.arange(1000))) < 3000
 
 
 @given(st.sets(st.tuples(st.integers(0, 39), st.integers(0, 39)), max_size=80))
@@ -100,7 +99,7 @@ def test_every_member_is_verified_against_a_centre_that_is_its_own(links):
     alike = np.zeros((40, 40))
     for a, b in links:
         alike[a, b] = alike[b, a] = 0.9
-    nominated = candidates.distinct(np.array(list(links), np.intp).reshape(-1, 2))
+    nominated = clusters.distinct(np.array(list(links), np.intp).reshape(-1, 2))
     centre, score = clusters.stars(40, nominated, lambda pairs: alike[*pairs.T], 0.5)
     members = np.flatnonzero(centre != np.arange(40))
     assert (centre[centre] == centre).all()

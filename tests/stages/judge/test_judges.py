@@ -1,7 +1,6 @@
 import skillmill
 from skillmill.core.settings import JUDGES, JudgeEntry
-from skillmill.rules.judge.judges import Judge
-from skillmill.rules.judge.verdicts import Verdict
+from skillmill.rules.judge.judges import Judge, Verdict
 from support import query, write_skill
 
 

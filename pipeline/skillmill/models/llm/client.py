@@ -13,8 +13,15 @@ from skillmill.core.records import digest
 from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, public_url
-from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, prompt_tokens
-from skillmill.models.llm.replies import read_reply, usage
+from skillmill.models.llm.messages import (
+    Estimate,
+    Failure,
+    Reply,
+    Request,
+    prompt_tokens,
+    read_reply,
+    usage,
+)
 
 # One temperature for each attempt: asked again at zero, a model would repeat its bad reply.
 _TEMPERATURES = (0.0, 0.3, 0.6)

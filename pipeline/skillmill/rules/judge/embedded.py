@@ -7,10 +7,9 @@ from skillmill.core.skill import Skill
 from skillmill.models.encoders import summary
 from skillmill.rules.judge import tags
 from skillmill.rules.judge.features import extract
-from skillmill.rules.judge.judges import Judge, Tools
+from skillmill.rules.judge.judges import Evidence, Judge, Tools, Verdict
 from skillmill.rules.judge.models import Prediction, load_weights, predict, weights_digest
 from skillmill.rules.judge.quality import find_flaws
-from skillmill.rules.judge.verdicts import Evidence, Verdict
 from skillmill.rules.safety.analysis import scan
 
 NAME = "embedded"

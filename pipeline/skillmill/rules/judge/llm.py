@@ -12,8 +12,7 @@ from skillmill.core.skill import Skill
 from skillmill.models.llm.messages import Estimate, Failure, Reply, inert
 from skillmill.rules.judge import prompt, tags
 from skillmill.rules.judge.embedded import EmbeddedJudge
-from skillmill.rules.judge.judges import ASKING, Judge, Tools
-from skillmill.rules.judge.verdicts import Evidence, Unjudged, Verdict
+from skillmill.rules.judge.judges import ASKING, Evidence, Judge, Tools, Unjudged, Verdict
 from skillmill.rules.safety.analysis import scan
 from skillmill.rules.safety.credentials import redact
 

@@ -1,18 +1,22 @@
-"""Three things are asked of a git server: where a ref stands, a commit's folders, some files."""
+"""One commit of a remote repository as a tree, in two transfers: its folders, then some files."""
 
+import hashlib
+import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from skillmill.sources import addresses, limits
+from skillmill.sources import addresses, limits, trees
 from skillmill.sources.entries import Source
 from skillmill.sources.http import guard, hosts
 from skillmill.sources.http.hosts import Access, Host
 from skillmill.sources.http.web import Web
 from skillmill.sources.records import NO_SUCH_REF, CrawlError
+from skillmill.sources.state import Objects
+from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
 if TYPE_CHECKING:
@@ -20,6 +24,9 @@ if TYPE_CHECKING:
 
 _FETCH = ("--progress", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
 _OUTAGES = ("rate_limited", "server_error", "timeout", "interrupted")
+T = TypeVar("T")
+
+_BATCH = 50_000
 
 
 class MovedError(Exception):
@@ -147,3 +154,50 @@ def _rebased(url: str, old: str, new: str) -> str:
 
 def _spelling(url: str) -> str:
     return url.partition("//")[2].lower().removesuffix(".git")
+
+
+class CommitTree:
+    def __init__(self, layout: Layout, remote: Remote, ref: str, known: Objects) -> None:
+        """Fetch a commit and its folders. Files that are `known` come from the warehouse."""
+        self._layout, self._remote, self._known = layout, remote, known
+        self._ids: dict[str, str] = {}
+        self._sizes = {name: size for name, (_, size) in known.items()}
+        self.modes: dict[str, int] = {}
+        self.objects: Objects = {}
+        """The files that have been read."""
+        remote.fetch_commit(ref)
+        # GitPython types the id as text, but hands over git's bytes.
+        self.commit = os.fsdecode(_get(remote.clone.get_object_header, "FETCH_HEAD^{commit}")[0])
+        for entry in remote.clone.ls_tree("-r", "-z", self.commit).split("\0")[:-1]:
+            description, _, path = entry.partition("\t")
+            mode, _, self._ids[path] = description.split()
+            self.modes[path] = int(mode, 8)
+
+    def prepare(self, paths: Collection[str]) -> None:
+        wanted = sorted({self._ids[path] for path in paths} - self._sizes.keys())
+        for start in range(0, len(wanted), _BATCH):
+            self._remote.fetch_files(wanted[start : start + _BATCH])
+        for name in wanted:
+            self._sizes[name] = _get(self._remote.clone.get_object_header, name)[2]
+
+    def size(self, path: str) -> int:
+        return self._sizes[self._ids[path]]
+
+    def read(self, path: str) -> bytes:
+        name = self._ids[path]
+        if name in self._known:
+            data = blobs.get(self._layout, self._known[name][0])
+        else:
+            _, _, size, data = _get(self._remote.clone.get_object_data, name)
+            if len(data) != size:
+                raise CrawlError("malformed", "git cannot read one of its files to the end")
+        if self.modes[path] != trees.LINK:
+            self.objects[name] = (hashlib.sha256(data).hexdigest(), len(data))
+        return data
+
+
+def _get(read: Callable[[str], T], name: str) -> T:
+    try:
+        return read(name)
+    except (ValueError, BrokenPipeError):
+        raise CrawlError("malformed", "the server sent less than was asked for") from None

@@ -12,8 +12,7 @@ from skillmill.core.text import decode
 from skillmill.sources import addresses, limits, state, targets, trees
 from skillmill.sources.entries import Source
 from skillmill.sources.git import remotes
-from skillmill.sources.git.commits import CommitTree
-from skillmill.sources.git.remotes import MovedError
+from skillmill.sources.git.remotes import CommitTree, MovedError
 from skillmill.sources.http.web import Web, joined
 from skillmill.sources.mechanisms.repository import Repository
 from skillmill.sources.records import CrawlError

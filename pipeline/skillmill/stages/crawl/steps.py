@@ -10,8 +10,8 @@ from typing import TypeVar
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import Snapshot
-from skillmill.engine.pipeline import map_items
 from skillmill.engine.run import Run
+from skillmill.engine.runners import map_items
 from skillmill.sources import addresses, limits, locks, state
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome, fetch

@@ -15,7 +15,7 @@ from skillmill.models.llm.messages import (
     inert,
 )
 from skillmill.rules.safety.credentials import redact
-from skillmill.stages.dedup.candidates import Pairs
+from skillmill.stages.dedup.clusters import Pairs
 from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 

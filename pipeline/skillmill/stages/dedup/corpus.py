@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
 from skillmill.engine.rows import DISTRUST
-from skillmill.stages.dedup import exact, sketches
-from skillmill.stages.dedup.features import Values
-from skillmill.stages.dedup.texts import Texts, assemble, gather
+from skillmill.stages.dedup import sketches
+from skillmill.stages.dedup.clusters import Values
+from skillmill.stages.dedup.texts import Texts, assemble, gather, representatives
 from skillmill.stages.dedup.words import Positions
 from skillmill.warehouse import shards
 from skillmill.warehouse.cache import Cache, open_cache
@@ -85,7 +85,7 @@ def _load(layout: Layout, rows: pl.DataFrame) -> Corpus:
     del headed
     texts = assemble(firsts, gather(sketch_rows(layout, firsts).get(firsts["body_hash"])))
     pa.default_memory_pool().release_unused()
-    return Corpus(texts, members, firsts.select(rows.columns), exact.representatives(texts))
+    return Corpus(texts, members, firsts.select(rows.columns), representatives(texts))
 
 
 def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFrame:

@@ -7,8 +7,8 @@ import polars as pl
 
 from skillmill.core.settings import Device
 from skillmill.index.vectors import Vectors, neighbours
-from skillmill.stages.dedup import candidates
-from skillmill.stages.dedup.candidates import Pairs
+from skillmill.stages.dedup import clusters
+from skillmill.stages.dedup.clusters import Pairs
 from skillmill.stages.dedup.corpus import Corpus, Links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Calibration, Model
 from skillmill.stages.dedup.words import Positions
@@ -79,7 +79,7 @@ def find_merges(
 def _by_text(corpus: Corpus, centre: Positions) -> pl.DataFrame:
     """Nominate again the pairs that the MinHash method left to the LLM."""
     representatives = np.unique(corpus.representative)
-    pairs = candidates.distinct(centre[candidates.nominate(corpus.texts, representatives)])
+    pairs = clusters.distinct(centre[clusters.nominate(corpus.texts, representatives)])
     return _nominations(pairs, np.zeros(len(pairs)), "minhash")
 
 

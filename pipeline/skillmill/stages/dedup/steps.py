@@ -13,15 +13,7 @@ from skillmill.engine.rows import ALIVE, releasable
 from skillmill.engine.run import Run
 from skillmill.models.llm.client import Client
 from skillmill.sources import state
-from skillmill.stages.dedup import (
-    aggregators,
-    borderline,
-    candidates,
-    clusters,
-    deny,
-    merging,
-    survivors,
-)
+from skillmill.stages.dedup import aggregators, borderline, clusters, deny, merging, survivors
 from skillmill.stages.dedup.corpus import Links, load, sketch_rows, write_links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Model, shipped_model
 from skillmill.stages.shared.embeddings import chosen_encoder, embed_rows
@@ -43,7 +35,7 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
     members = np.unique(corpus.representative)
     centre, score = clusters.stars(
         len(corpus.texts),
-        candidates.nominate(corpus.texts, members),
+        clusters.nominate(corpus.texts, members),
         functools.partial((model or shipped_model()).chance, corpus.texts),
         least=BORDERLINE[1] if run.settings.llm else LIKELY,
     )

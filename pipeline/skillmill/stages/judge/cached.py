@@ -11,8 +11,7 @@ from skillmill.core import progress
 from skillmill.core.records import content_hash
 from skillmill.core.skill import Skill
 from skillmill.models.llm.messages import Estimate
-from skillmill.rules.judge.judges import ASKING, Judge
-from skillmill.rules.judge.verdicts import Evidence, Unjudged, Verdict
+from skillmill.rules.judge.judges import ASKING, Evidence, Judge, Unjudged, Verdict
 from skillmill.stages.shared import results
 from skillmill.warehouse.layout import Layout
 

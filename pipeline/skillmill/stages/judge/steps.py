@@ -12,9 +12,8 @@ from skillmill.engine.rows import releasable, update
 from skillmill.engine.run import Run
 from skillmill.models.encoders import default_encoder
 from skillmill.models.llm.client import Client
-from skillmill.rules.judge.judges import Tools, open_judge
+from skillmill.rules.judge.judges import Tools, Unjudged, Verdict, open_judge
 from skillmill.rules.judge.models import load_weights, weights_digest
-from skillmill.rules.judge.verdicts import Unjudged, Verdict
 from skillmill.stages.judge.cached import CachedJudge
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH

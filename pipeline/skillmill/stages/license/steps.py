@@ -1,18 +1,30 @@
-"""The licence stage. Evidence is assessed before dedup, so that a releasable copy survives."""
+"""The licence stage. Each distinct licence text is identified once, whatever the policy."""
 
-from dataclasses import asdict
+import json
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict, astuple
 from typing import Any
 
 import polars as pl
 
 from skillmill.core import progress
+from skillmill.core.versions import code_version
 from skillmill.engine.rows import drop, from_dicts, releasable
 from skillmill.engine.run import Run
-from skillmill.rules.license import evidence
+from skillmill.rules.license import evidence, files, scan_server
+from skillmill.rules.license.fields import Reading
+from skillmill.rules.license.files import read_file
 from skillmill.rules.license.policy import override_license, policy_of
+from skillmill.rules.license.scanner import InterruptedScanError, Scanner, TooSlowError
 from skillmill.rules.license.verdicts import Reason, Verdict, overrule, weigh
 from skillmill.stages.license.copies import restrict_copies
-from skillmill.stages.license.identify import identify
+from skillmill.warehouse import blobs, journal
+from skillmill.warehouse.cache import Cache, open_cache
+from skillmill.warehouse.layout import Layout
+
+_LABEL = "license: scan new texts"
+_SEGMENT = 500
 
 
 def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
@@ -60,3 +72,41 @@ def _columns(verdict: Verdict) -> dict[str, Any]:
         "license_own": verdict.own,
         "license_evidence": list(map(asdict, verdict.pieces)),
     }
+
+
+def identify(layout: Layout, sha256s: Iterable[str]) -> dict[str, Reading]:
+    """Read the licence files stored under these digests."""
+    wanted = sorted(set(sha256s))
+    cache = open_cache(layout, "licenses", code_version(files, scan_server))
+    with closing(Scanner()) as scanner:
+        readings = {sha256: _decode(reading) for sha256, reading in cache.values(wanted)}
+        missing = [sha256 for sha256 in wanted if sha256 not in readings]
+        if missing:
+            progress.expect(_LABEL, len(missing))
+        for start in range(0, len(missing), _SEGMENT):
+            readings |= _read_and_cache(layout, cache, missing[start : start + _SEGMENT], scanner)
+    return readings
+
+
+def _read_and_cache(
+    layout: Layout, cache: Cache, sha256s: list[str], scanner: Scanner
+) -> dict[str, Reading]:
+    lasting, passing = {}, {}
+    for sha256 in sha256s:
+        try:
+            lasting[sha256] = read_file(blobs.get(layout, sha256), scanner.scan)
+        except TooSlowError as error:
+            lasting[sha256] = Reading(doubt=str(error))
+        except InterruptedScanError as error:
+            # A busy machine may be to blame, so the next build tries again.
+            passing[sha256] = Reading(doubt=str(error))
+        progress.advance(_LABEL)
+    cache.store({sha256: json.dumps(astuple(reading)) for sha256, reading in lasting.items()})
+    if passing:
+        journal.mark_unsettled(layout)
+    return lasting | passing
+
+
+def _decode(encoded: str) -> Reading:
+    license, doubt, restriction, pointers = json.loads(encoded)
+    return Reading(license, doubt, restriction, tuple(pointers))

@@ -15,7 +15,7 @@ from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
 from skillmill.rules.license import evidence
 from skillmill.rules.parse import skill as parser
-from skillmill.warehouse import blobs, listings, shards
+from skillmill.warehouse import blobs, shards
 from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.layout import Layout
 
@@ -29,7 +29,7 @@ def plan(snapshots: Iterable[Snapshot]) -> Iterator[pl.DataFrame]:
     for snapshot in snapshots:
         origin = ("repo", "commit", "tier", "source", "site_license")
         for part, count in snapshot.parts:
-            if pieces and size + count > listings.PART_SIZE:
+            if pieces and size + count > blobs.PART_SIZE:
                 yield pl.DataFrame(pieces, infer_schema_length=None)
                 pieces, size = [], 0
             pieces.append({name: getattr(snapshot, name) for name in origin} | {"part": part})
@@ -44,7 +44,7 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
     for piece in pieces.to_dicts():
         part = piece.pop("part")
         snapshot = Snapshot(**piece, parts=())
-        for folder in listings.read(run.layout, part):
+        for folder in blobs.get_folders(run.layout, part):
             row = _origin(snapshot, folder)
             key = row["skill_id"] + row["content_hash"]
             found[key], rows[key] = (snapshot, folder), row
