@@ -22,9 +22,9 @@ STRACE = "strace -f --seccomp-bpf -s 200 -e trace=connect,sendto,sendmsg,sendmms
 PROGRAM = """
 import sys
 from skillmill.cli import main
-from skillmill.warehouse import listings
+from skillmill.warehouse import blobs
 
-listings.PART_SIZE = 3
+blobs.PART_SIZE = 3
 build, search = (arguments.split() for arguments in sys.argv[1:])
 sys.exit(main(["build", "library", "--workers=2", *build]) or main(["search", "lantern", *search]))
 """

@@ -18,7 +18,7 @@ from skillmill.cli import group
 
 
 def commands(command=group, parent=None):
-    context = click.Context(command, parent, command.name)
+    context = click.Context(command, parent, command.name, **command.context_settings)
     found = {context.command_path: dict(flag for each in command.params for flag in _flags(each))}
     if isinstance(command, click.Group):
         for name in command.list_commands(context):

@@ -47,7 +47,7 @@ class Snapshot:
     source: str
     """The registry entry that names it, else the first by name of those that listed it."""
     parts: tuple[tuple[str, int], ...]
-    """Blobs that each list a few hundred `Folder`s, with how many; see `warehouse.listings`."""
+    """Blobs that each list a few hundred `Folder`s, with how many; see `warehouse.blobs`."""
     site_license: str | None = None
     """For a download: the licence that its registry entry declares for the whole site."""
 

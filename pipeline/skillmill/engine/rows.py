@@ -136,8 +136,8 @@ def by_cluster(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     group = pl.coalesce("cluster_id", "skill_id")
     first = [pl.col(name).sort_by("rank").first().over(group) for name in ("repo", "path")]
     ordered = rows.sort(*first, "rank")
-    start = pl.int_range(pl.len()).min().over(group)
-    sizes = ordered.select((start // PART_SIZE).rle().struct.field("len"))["len"]
+    start = pl.col("index").min().over(group)
+    sizes = ordered.with_row_index().select((start // PART_SIZE).rle().struct.field("len"))["len"]
     return (
         ordered.slice(end - size, size) for size, end in zip(sizes, sizes.cum_sum(), strict=True)
     )

@@ -12,7 +12,7 @@ import zstandard
 
 from skillmill.core.errors import RunError
 from skillmill.core.records import File, Folder
-from skillmill.warehouse import blobs, storage
+from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 
 PART_SIZE = 400
@@ -47,13 +47,13 @@ def put_folders(layout: Layout, folders: Iterable[Folder]) -> tuple[tuple[str, i
     """Store a repository's folders, and return the `parts` of its `Snapshot`."""
     ordered = sorted(folders, key=lambda folder: folder.path)
     parts = (ordered[start : start + PART_SIZE] for start in range(0, len(ordered), PART_SIZE))
-    return tuple((blobs.put(layout, _encode(part)), len(part)) for part in parts)
+    return tuple((put(layout, _encode(part)), len(part)) for part in parts)
 
 
 def get_folders(layout: Layout, part: str) -> list[Folder]:
     return [
         Folder(path, _files(files), _files(inherited), tuple(refusal) if refusal else None)
-        for path, files, inherited, refusal in json.loads(blobs.get(layout, part))
+        for path, files, inherited, refusal in json.loads(get(layout, part))
     ]
 
 
