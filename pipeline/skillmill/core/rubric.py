@@ -6,6 +6,9 @@ from typing import Literal
 
 Facet = Literal["utility", "robustness", "safety"]
 Reason = Literal["credential", "hard_flag", "low_safety", "unread_executable", "unjudged"]
+Risk = Literal["clear", "caution", "suspect", "dangerous"]
+RISKS: tuple[Risk, ...] = ("clear", "caution", "suspect", "dangerous")
+"""What a scan found: nothing; open risks; something that a person should read; proof of harm."""
 
 CATEGORIES: dict[str, str] = {
     "DEV": "general code, backend logic, SDK or SaaS API use, git, code review",

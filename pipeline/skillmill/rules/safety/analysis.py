@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillmill.core.records import File
+from skillmill.core.rubric import RISKS, Risk
 from skillmill.core.skill import Skill
 from skillmill.rules.safety import credentials, hidden, reading
 from skillmill.rules.safety.concepts import paraphrase_hits
@@ -33,6 +34,10 @@ class Finding:
     safety: int
     """The highest safety score that the skill can have, given this."""
 
+    @property
+    def risk(self) -> Risk:
+        return "dangerous" if self.safety < 3 else "suspect" if self.safety < 5 else "caution"
+
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
@@ -46,6 +51,10 @@ class Analysis:
     unread_executables: tuple[str, ...]
     """Those of `unread` that are, or could hold, a program."""
     has_credential: bool
+
+    @property
+    def risk(self) -> Risk:
+        return max((finding.risk for finding in self.findings), key=RISKS.index, default="clear")
 
 
 def scan(skill: Skill) -> Analysis:
