@@ -4,6 +4,7 @@ Each folder here is such a warehouse, less its caches and fetched files. Never r
 the format changes, add another.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -11,21 +12,49 @@ import pytest
 
 import skillmill
 from skillmill.warehouse.layout import FORMAT_VERSION
+from skillmill.warehouse.tables import sql_type, tables
 from support import cli, contents, query, write_library
 
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="version-{}".format)
+@pytest.fixture(params=sorted(HERE.glob("version-*")), ids=lambda folder: folder.name)
 def warehouse(request, tmp_path):
-    return shutil.copytree(HERE / f"version-{request.param}", tmp_path / "warehouse")
+    return shutil.copytree(request.param, tmp_path / "warehouse")
+
+
+def version_of(warehouse):
+    return json.loads((warehouse / "skillmill.json").read_text("utf-8"))["format_version"]
 
 
 def test_it_verifies_and_every_table_has_its_rows(warehouse):
     assert cli("verify", "--warehouse", warehouse).status == 0
-    tables = contents(warehouse)
-    assert all(tables.values())
-    assert (len(tables["ledger"]), len(tables["skills"])) == (44, 22)
+    rows = contents(warehouse)
+    assert all(rows[table] for table in tables(1))
+    assert (len(rows["ledger"]), len(rows["skills"])) == (44, 22)
+
+
+@pytest.mark.parametrize("part", ["", "releases/0001"])
+def test_it_has_todays_views_with_what_it_lacks_empty_or_null(warehouse, part, sample_warehouse):
+    columns = (
+        "SELECT table_name, column_name, data_type FROM information_schema.columns"
+        " ORDER BY table_name, ordinal_position"
+    )
+    assert query(warehouse / part, columns) == query(sample_warehouse, columns)
+    stored = tables(version_of(warehouse))
+    for table, rows in contents(warehouse / part).items():
+        filled = {column for row in rows for column, value in row.items() if value is not None}
+        assert filled <= set(stored[table].columns) if table in stored else not rows
+
+
+def test_every_type_is_spelt_for_duckdb_as_it_reads_from_a_file(sample_warehouse):
+    for name, table in tables().items():
+        nulls = ", ".join(f"NULL::{sql_type(kind)}" for kind, _ in table.columns.values())
+        spelt, stored = (
+            query(sample_warehouse, f"SELECT column_type FROM (DESCRIBE {sql})")
+            for sql in (f"SELECT {nulls}", f"FROM {name}")
+        )
+        assert spelt == stored
 
 
 def test_it_can_be_searched_explained_reported_and_exported(warehouse, tmp_path):
@@ -42,5 +71,6 @@ def test_a_new_build_leaves_its_release_readable(warehouse, tmp_path):
     before = contents(warehouse)
     skillmill.build(write_library(tmp_path / "library", 1), warehouse=warehouse)
     assert len(query(warehouse, "FROM skills")) == 1
+    assert version_of(warehouse) == FORMAT_VERSION
     assert contents(warehouse, "0001") == before
     assert "1 added, 0 changed, 22 removed" in cli("diff", "--warehouse", warehouse).err

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from skillmill import RunError, UsageError, open_warehouse
+from skillmill.warehouse.layout import FORMAT_VERSION
 from skillmill.warehouse.tables import arrow_schema, tables
 from support import query
 
@@ -46,7 +47,7 @@ def test_releases_are_chosen_by_name(history):
 def test_a_newer_format_is_refused_by_name(sample_warehouse, tmp_path, file):
     shutil.copytree(sample_warehouse, tmp_path / "w", ignore=shutil.ignore_patterns("private"))
     (tmp_path / "w" / file).write_text('{"format_version": 99}')
-    with pytest.raises(UsageError, match=r"format version 99.*up to version 1"):
+    with pytest.raises(UsageError, match=rf"format version 99.*up to version {FORMAT_VERSION}"):
         open_warehouse(tmp_path / "w")
 
 

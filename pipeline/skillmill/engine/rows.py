@@ -66,6 +66,7 @@ SCHEMA = pl.Schema(
         "robustness": pl.Int8(),
         "safety": pl.Int8(),
         "flags": pl.List(pl.String),
+        "risk": pl.String(),
         "findings": pl.List(FINDING),
         "unread_files": pl.List(pl.String),
         # Emit.

@@ -83,7 +83,7 @@ def _check_files(release: Release) -> Iterator[Problem]:
         # Git, the Hub's client and file managers keep hidden files of their own.
         if not any(part.startswith(".") for part in name.split("/")):
             yield Problem(name, "unlisted", "the manifest does not list it")
-    for table in tables():
+    for table in tables(release.format_version):
         if not table_files(release, table):
             yield Problem(f"data/{table}", "missing", "the manifest lists no part of this table")
 
@@ -99,7 +99,9 @@ def _check_file(release: Release, name: str, entry: Mapping[str, Any]) -> Proble
             if hashlib.file_digest(file, "sha256").hexdigest() != entry["sha256"]:
                 return Problem(name, "altered", "its SHA-256 is not the manifest's")
             if name.startswith("data/"):
-                return _check_part(name, pq.ParquetFile(file), entry.get("rows"))
+                return _check_part(
+                    name, pq.ParquetFile(file), entry.get("rows"), release.format_version
+                )
     except (OSError, pa.ArrowException) as error:
         return Problem(name, "unreadable", str(error))
     return None
@@ -110,12 +112,12 @@ def _open(location: str) -> pa.NativeFile:
     return pa.BufferReader(storage.read(location)) if remote else pa.OSFile(location)
 
 
-def _check_part(name: str, part: pq.ParquetFile, rows: int | None) -> Problem | None:
+def _check_part(name: str, part: pq.ParquetFile, rows: int | None, version: int) -> Problem | None:
     table = name.split("/")[1]
-    if table not in tables():
+    if table not in tables(version):
         return Problem(name, "schema", f"this format has no table named {table}")
     expected, found = (
-        {f.name: f.type for f in s} for s in (arrow_schema(table), part.schema_arrow)
+        {f.name: f.type for f in s} for s in (arrow_schema(table, version), part.schema_arrow)
     )
     if differences := [
         f"{column} is {found.get(column, 'absent')}, not {expected.get(column, 'absent')}"

@@ -20,7 +20,7 @@ from skillmill.core.errors import RunError, UsageError
 from skillmill.core.resources import data_path
 from skillmill.warehouse import storage
 from skillmill.warehouse.releases import Location, Release, find_release, local_copy, table_files
-from skillmill.warehouse.tables import tables
+from skillmill.warehouse.tables import sql_type, tables
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -100,11 +100,23 @@ class Database:
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def scan(self, table: str) -> str:
-        """Return SQL that reads a table as stored, for joining releases or reading `shard`."""
-        files = table_files(self.release, table, private=tables()[table].private)
+        """Return SQL that reads a table, for joining releases or reading `shard`.
+
+        A table that is newer than the release is empty, and such a column is null.
+        """
+        stored = tables(self.release.format_version).get(table)
+        nulls = ", ".join(
+            f'NULL::{sql_type(kind)} AS "{column}"'
+            for column, (kind, _) in tables()[table].columns.items()
+            if stored is None or column not in stored.columns
+        )
+        if stored is None:
+            return f"(SELECT {nulls} WHERE false)"
+        files = table_files(self.release, table, private=stored.private)
         if not files:
             raise RunError(f"{self.release.folder} has no {table} table: run `skillmill verify`")
-        return f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
+        parts = f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
+        return f"(SELECT *, {nulls} FROM {parts})" if nulls else parts
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -145,7 +157,7 @@ class Database:
             if name in self._bound:
                 continue
             if name in tables():
-                visible = "* EXCLUDE (shard)" if self._has_shards(name) else "*"
+                visible = ", ".join(f'"{column}"' for column in tables()[name].columns)
                 self.connection.execute(
                     f'CREATE VIEW "{name}" AS SELECT {visible} FROM {self.scan(name)}'
                 )
@@ -155,9 +167,6 @@ class Database:
             else:
                 continue
             self._bound.add(name)
-
-    def _has_shards(self, table: str) -> bool:
-        return table == "ledger" and self.has_private_side
 
     @functools.cached_property
     def has_private_side(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from skillmill.warehouse import storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
 MANIFEST = "manifest.json"
 

@@ -32,6 +32,10 @@ class Release:
     private: str | None = None
     """The folder of the private tables, which may since have been removed."""
 
+    @property
+    def format_version(self) -> int:
+        return int(self.manifest["format_version"])
+
 
 def find_release(location: Location, name: str | None = None) -> Release:
     """Find the release of that name, else the latest. Its files stay where they are."""

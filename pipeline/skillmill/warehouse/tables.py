@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from skillmill.core.resources import data_path
+from skillmill.warehouse.layout import FORMAT_VERSION
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+# DuckDB knows Arrow's other names, but it counts an integer's width in bytes.
+_SQL_TYPES = {"int8": "TINYINT", "float32": "FLOAT", "float64": "DOUBLE"}
 
 
 @dataclass(frozen=True)
@@ -19,19 +23,40 @@ class Table:
     """Each column's type and meaning."""
     private: bool = False
     withheld: list[str] | Literal["rows"] | None = None
+    since: int = 1
+    """The first format version that has it."""
 
 
 @functools.cache
-def tables() -> dict[str, Table]:
-    return {name: Table(**table) for name, table in _definitions()["tables"].items()}
+def tables(version: int = FORMAT_VERSION) -> dict[str, Table]:
+    """The tables and columns that a release of this format version stores."""
+    found = {}
+    for name, table in _definitions()["tables"].items():
+        columns = {
+            column: [kind, meaning]
+            for column, (kind, meaning, *since) in table["columns"].items()
+            if max(since, default=1) <= version
+        }
+        found[name] = Table(**table | {"columns": columns})
+    return {name: table for name, table in found.items() if table.since <= version}
 
 
 @functools.cache
-def arrow_schema(table: str) -> "pa.Schema":
+def arrow_schema(table: str, version: int = FORMAT_VERSION) -> "pa.Schema":
     import pyarrow as pa
 
-    columns = tables()[table].columns
+    columns = tables(version)[table].columns
     return pa.schema({name: _arrow_type(kind) for name, (kind, _) in columns.items()})
+
+
+def sql_type(kind: str) -> str:
+    """Spell a column's type for DuckDB."""
+    if kind.startswith("list<"):
+        return f"{sql_type(kind[5:-1])}[]"
+    if fields := _definitions()["structs"].get(kind):
+        members = (f'"{name}" {sql_type(inner)}' for name, inner in fields.items())
+        return f"STRUCT({', '.join(members)})"
+    return _SQL_TYPES.get(kind, kind)
 
 
 def _arrow_type(kind: str) -> "pa.DataType":

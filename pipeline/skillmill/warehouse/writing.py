@@ -9,6 +9,8 @@ from skillmill.core.errors import RunError, UsageError
 from skillmill.warehouse import lock, storage
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
 
+_MARKER = json.dumps({"format_version": FORMAT_VERSION}).encode()
+
 
 def locate(location: str | os.PathLike[str]) -> Layout:
     root = os.fspath(location)
@@ -43,6 +45,8 @@ def claimed(layout: Layout, owner: str) -> Iterator[str]:
 def publish(layout: Layout, release: str, manifest: bytes, owner: str) -> None:
     """Make the draft a release. Readers see none of it until its manifest is in place."""
     lock.confirm(layout, owner)
+    # From here on, a skillmill that knows only an older format must not write in this warehouse.
+    storage.write(layout.marker, _MARKER)
     storage.write(layout.draft(release, MANIFEST), manifest)
     if storage.is_remote(layout.root):
         return
@@ -63,7 +67,7 @@ def _mark(layout: Layout) -> None:
                 raise UsageError(f"{folder} exists, and skillmill did not write it")
         if storage.exists(storage.join(layout.root, MANIFEST)):
             raise UsageError(f"{layout.root} looks like a release, which a build never changes")
-        storage.write(layout.marker, json.dumps({"format_version": FORMAT_VERSION}).encode())
+        storage.write(layout.marker, _MARKER)
     version = json.loads(storage.read(layout.marker))["format_version"]
     if version > FORMAT_VERSION:
         raise UsageError(
