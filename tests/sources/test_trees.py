@@ -82,7 +82,12 @@ def test_bundles_leave_out_child_skills_and_licences_come_from_above(layout, tmp
         "skills/技能/Skill.MD": ["Skill.MD"],
     }
     child = found["skills/a/child/skill.md"]
-    assert names(child.inherited) == ["LICENSE", "skills/NOTICE.txt", "skills/a/LICENSE"]
+    assert names(child.inherited) == [
+        "LICENSE",
+        "skills/NOTICE.txt",
+        "skills/README.md",
+        "skills/a/LICENSE",
+    ]
     assert found["SKILL.md"].inherited == ()
 
 

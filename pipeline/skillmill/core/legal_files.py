@@ -1,4 +1,4 @@
-"""Which files are licence or NOTICE files, going by their names alone."""
+"""Which files may state a licence, and of which folder, going by their names alone."""
 
 import re
 
@@ -16,7 +16,7 @@ _ENDING = re.compile(
 _FORMATS = {"bash", "dart", "ipynb", "java", "jinja", "jpeg", "json", "swift", "toml", "yaml"}
 _LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
 # The REUSE specification's folder, and the name under which fonts carry their licence.
-_BY_CONVENTION = re.compile(r"(?:^|/)LICENSES/[^/]+$|(?:^|[-/])OFL\.txt$")
+_BY_CONVENTION = re.compile(r"(?:^|/)LICEN[CS]ES/[^/]+\.(?:txt|md)$|(?:^|[-/])OFL\.txt$")
 _NOTICE = re.compile(r"(?:third[-_ ]?party[-_ ]?)?notices?(?:\.[-_\w]+)?")
 # The other words that a licence file's name is made of. `license-audit.md` is an article.
 _QUALIFIER = re.compile(
@@ -24,6 +24,31 @@ _QUALIFIER = re.compile(
     "|by|nc|nd|sa|clause|or|later|only|third|party|hans|hant|tw|br|agreement|terms|data|assets"
     "|fonts?|skills?|model|software|documentation|busl|bsl|fsl|sspl|elastic|polyform|boost"
 )
+_README = re.compile(
+    rf"read_?me(?:[-_.](?:{_LANGUAGES})(?:[-_][a-z]{{2,4}})?)?(?:\.(?:md|markdown|mdx|rst|txt|adoc))?"
+)
+# Folders whose files speak for the folder above them.
+_LICENSE_FOLDER = re.compile(r"(?<![^/])(?:LICEN[CS]ES|\.github)/$")
+_MANIFEST_FOLDER = re.compile(r"(?<![^/])(?:\.(?:[a-z]+-)?plugin|\.github/plugin)/$")
+
+
+def covered_folder(path: str) -> str | None:
+    """Return the folder, as a prefix, whose licence a file may state. None for other files."""
+    folder = path[: path.rfind("/") + 1]
+    if is_manifest(path):
+        return _MANIFEST_FOLDER.sub("", folder)
+    if is_legal_file(path) or is_readme(path):
+        return _LICENSE_FOLDER.sub("", folder)
+    return None
+
+
+def is_readme(path: str) -> bool:
+    """True of `README.md`, and of its translations, such as `README.zh-CN.md`."""
+    return bool(_README.fullmatch(path.rpartition("/")[2].lower()))
+
+
+def is_manifest(path: str) -> bool:
+    return path.rpartition("/")[2] in ("plugin.json", "package.json")
 
 
 def is_legal_file(path: str) -> bool:
@@ -33,7 +58,7 @@ def is_legal_file(path: str) -> bool:
 
 def is_license_file(path: str) -> bool:
     """True of `LICENSE`, `COPYING.txt` or `MIT-LICENSE`, not of `license.py` or an article."""
-    if path.endswith(".txt") and _BY_CONVENTION.search(path):
+    if path.endswith((".txt", ".md")) and _BY_CONVENTION.search(path) and not is_readme(path):
         return True
     stem = _stem(path)
     if stem is None or not _LICENSE.search(stem):

@@ -32,7 +32,8 @@ class Folder:
     files: tuple[File, ...]
     """The SKILL.md first, then its bundle, by path relative to the skill's folder."""
     inherited: tuple[File, ...] = ()
-    """Licence and NOTICE files of every folder above, by path within the repository."""
+    """Files outside the bundle that may state its licence, by path within the repository: licence
+    files, NOTICEs, READMEs and manifests. Those above a checkout's subfolder start with `../`."""
     refusal: tuple[str, str] | None = None
     """A reason code and its detail, when the skill is past a limit or could not be read."""
 

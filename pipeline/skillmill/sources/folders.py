@@ -1,18 +1,22 @@
 """A folder on this machine, read as git would record it."""
 
 import errno
+import functools
 import os
 import stat
 from collections.abc import Collection
 from dataclasses import replace
 
 from skillmill.sources import trees
+from skillmill.sources.enclosing import files_above
+from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
 
 def read_folder(layout: Layout, root: str) -> trees.Contents:
     tree = FolderTree(root, warehouse=layout.root)
-    contents = trees.store_skills(layout, tree)
+    outside = files_above(root, functools.partial(blobs.put, layout))
+    contents = trees.store_skills(layout, tree, outside)
     if not tree.unreadable:
         return contents
     notes = (trees.summary("folders that cannot be read", tree.unreadable), contents.passed_over)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from skillmill.core.legal_files import is_legal_file
+from skillmill.core.legal_files import covered_folder, is_legal_file
 from skillmill.core.records import File, Folder
 from skillmill.core.text import decode
 from skillmill.sources import limits
@@ -51,10 +51,14 @@ def as_text(path: str) -> str:
     return path.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 
-def store_skills(layout: Layout, tree: Tree) -> Contents:
-    """Store every skill's files, and the licence files above it. Nothing else is read."""
+def store_skills(layout: Layout, tree: Tree, outside: tuple[File, ...] = ()) -> Contents:
+    """Store every skill's files, and those above it that may state its licence. No others are read.
+
+    Every skill also inherits the files from `outside` the tree.
+    """
     reader = _Reader(tree, functools.partial(blobs.put, layout))
-    return Contents(blobs.put_folders(layout, reader.folders()), reader.passed_over())
+    found = (replace(each, inherited=outside + each.inherited) for each in reader.folders())
+    return Contents(blobs.put_folders(layout, found), reader.passed_over())
 
 
 def find_skills(tree: Tree, put: Callable[[bytes], str]) -> list[Folder]:
@@ -109,7 +113,7 @@ class _Reader:
         self._skills = [p for p in self._paths if is_skill_file(p) and tree.modes[p] != SUBMODULE]
         self._bundles: dict[str, list[str]] = {next(_above(p)): [] for p in self._skills}
         self._legal: dict[str, list[str]] = defaultdict(list)
-        ancestors = {folder for skill in self._skills for folder in list(_above(skill))[1:]}
+        ancestors = {folder for skill in self._skills for folder in _above(skill)}
         for path in self._paths:
             if is_skill_file(path):
                 continue
@@ -117,8 +121,8 @@ class _Reader:
             home = next((folder for folder in folders if folder in self._bundles), None)
             if home is not None:
                 self._bundles[home].append(path)
-            if folders[0] in ancestors and is_legal_file(path):
-                self._legal[folders[0]].append(path)
+            if (covered := covered_folder(path)) is not None and covered in ancestors:
+                self._legal[covered].append(path)
 
     def folders(self) -> list[Folder]:
         legal = [path for paths in self._legal.values() for path in paths]
@@ -163,7 +167,7 @@ class _Reader:
             self._prepare(kept)
 
     def _folder(self, skill: str) -> Folder:
-        home, *ancestors = _above(skill)
+        home = next(_above(skill))
         path, name, mode = as_text(skill), skill[len(home) :], self._tree.modes[skill]
         size = self._tree.size(skill)
         if mode == LINK:
@@ -180,7 +184,8 @@ class _Reader:
             return Folder(path, files, refusal=("bundle_too_large", excess))
         else:
             bundle = (self._named(file, home) for file in (skill, *self._bundles[home]))
-            legal = sorted(file for folder in ancestors for file in self._legal.get(folder, ()))
+            above = {file for folder in _above(skill) for file in self._legal.get(folder, ())}
+            legal = sorted(above.difference(self._bundles[home]))
             inherited = (replace(self._file(file), path=as_text(file)) for file in legal)
             return Folder(path, tuple(bundle), tuple(inherited))
         return Folder(path, (File(name, None, size, mode, refusal[1]),), refusal=refusal)

@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from skillmill.core.legal_files import is_license_file, is_notice_file, is_third_party
+from skillmill.core.legal_files import (
+    is_legal_file,
+    is_license_file,
+    is_notice_file,
+    is_third_party,
+)
 from skillmill.core.records import File, Folder, Tier
 from skillmill.rules.license import pointers
 from skillmill.rules.license.fields import MAX_CHARS, is_evidence
@@ -43,6 +48,7 @@ def collect(folder: Folder, field: str | None, tier: Tier, site_license: str | N
     home = posixpath.dirname(folder.path)
     # An aggregator's root licence does not cover what it copied.
     above = [f for f in folder.inherited if "/" in f.path or tier != "aggregator"]
+    above = [f for f in above if is_legal_file(f.path) and not f.path.startswith("../")]
     files = list(_legal_files(home, folder.files[1:], above))
 
     field = field[: MAX_CHARS + 1] if field and is_evidence(field) else None

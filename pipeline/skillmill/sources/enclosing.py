@@ -1,0 +1,59 @@
+"""The files that may state a folder's licence from above it, in the git checkout that holds it."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from skillmill.core.legal_files import covered_folder, is_license_file
+from skillmill.core.records import File
+from skillmill.sources import limits, trees
+
+_PLACES = ("*", "LICEN[CS]ES/*", ".github/*", ".github/plugin/*", ".*plugin/*")
+
+
+def files_above(folder: str, put: Callable[[bytes], str]) -> tuple[File, ...]:
+    """Store them under paths such as `../LICENSE`.
+
+    There are none for a folder that git ignores, nor for one with a licence file of its own,
+    which is a project in itself.
+    """
+    root = Path(folder).resolve()
+    top = next((each for each in (root, *root.parents) if os.path.exists(each / ".git")), root)
+    if top == root or any(map(is_license_file, _stating(root))) or not _belongs(root, top):
+        return ()
+    return tuple(
+        _store(parent / name, "../" * height + name, top, put)
+        for height, parent in enumerate(root.parents[: len(root.parts) - len(top.parts)], 1)
+        for name in sorted(_stating(parent))
+    )
+
+
+def _stating(folder: Path) -> Iterator[str]:
+    for place in _PLACES:
+        names = (str(path.relative_to(folder)) for path in folder.glob(place))
+        yield from (n for n in names if covered_folder(n) == "" and os.path.isfile(folder / n))
+
+
+def _belongs(folder: Path, top: Path) -> bool:
+    # A checkout's own settings could name a file monitor, which git would run.
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", str(folder)]
+    try:
+        return subprocess.run(command, cwd=top, capture_output=True, check=False).returncode == 1
+    except OSError:
+        return False
+
+
+def _store(location: Path, path: str, top: Path, put: Callable[[bytes], str]) -> File:
+    path = trees.as_text(path)
+    try:
+        if not location.resolve().is_relative_to(top):
+            problem = "a link that leads to no file in the repository"
+        elif location.stat().st_size > limits.FILE_BYTES:
+            problem = f"larger than {limits.mib(limits.FILE_BYTES)}"
+        else:
+            data = location.read_bytes()
+            return File(path, put(data), len(data), trees.REGULAR)
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    return File(path, None, 0, trees.REGULAR, problem)
