@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from skillmill.sources import limits, trees
+from skillmill.sources import finding, limits
 from skillmill.sources.archives import MemoryTree
 from skillmill.sources.folders import read_folder
 from skillmill.sources.trees import EXECUTABLE, LINK, REGULAR, SUBMODULE
@@ -50,7 +50,7 @@ def in_memory(layout, files):
     for path, content in files.items():
         mode, text = content if isinstance(content, tuple) else (REGULAR, content)
         tree.add(path, mode, text.encode())
-    contents = trees.store_skills(layout, tree)
+    contents = finding.store_skills(layout, tree)
     return folders(layout, contents.parts), contents.passed_over
 
 
@@ -66,7 +66,6 @@ def test_bundles_leave_out_child_skills_and_licences_come_from_above(layout, tmp
             "LICENSE",
             "skills/NOTICE.txt",
             "skills/README.md",
-            "skills/alias",
         ],
         "skills/a/SKILL.md": [
             "SKILL.md",
@@ -103,8 +102,8 @@ def test_links_are_followed_only_to_files_within_the_repository(layout, tmp_path
         files["scripts/run.sh"].sha256,
     )
     assert {name for name, file in files.items() if not file.sha256} == {"absolute", "loop", "out"}
-    assert found["skills/linked/SKILL.md"].refusal[0] == "symlink"
-    assert contents.passed_over.startswith("links not followed: 5 (")
+    assert found["skills/linked/SKILL.md"].refusal[0] == "alias"
+    assert contents.passed_over.startswith("links not followed: 3 (")
 
 
 def test_a_folder_and_a_commit_of_one_tree_are_equal(crawl_of, site, tmp_path):

@@ -1,4 +1,4 @@
-"""Downloads as trees. Nothing is unpacked to a disk, so no name can lead anywhere on one."""
+"""Archives as trees. Nothing is unpacked to a disk, so no name can lead anywhere on one."""
 
 import errno
 import io
@@ -10,10 +10,14 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from skillmill.sources import limits, trees
+from skillmill.sources.exclusions import is_clutter
 from skillmill.sources.records import CrawlError
 
+_SUFFIXES = (".skill", ".zip", ".tar", ".tar.gz", ".tgz")
+_UTF8_NAME = 0x800
 _GZIP = b"\x1f\x8b"
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -49,6 +53,21 @@ class MemoryTree:
         if (data := self._data[path]) is None:
             raise OSError(errno.ENOENT, "the download has no such regular file")
         return data
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def size_if_it_has_skills(data: bytes) -> int | None:
+    """Return what a ZIP would unpack to, from its list of names alone."""
+    try:
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except _DAMAGE:
+        raise CrawlError("malformed", "it is not a readable ZIP") from None
+    names = (member.filename.replace("\\", "/") for member in members)
+    has_skills = data.startswith(b"PK") and any(map(trees.is_skill_file, names))
+    return sum(member.file_size for member in members) if has_skills else None
 
 
 def gunzip(data: bytes, limit: int) -> bytes:
@@ -89,10 +108,15 @@ def unpack(data: bytes) -> MemoryTree:
     wrapper = tops.pop() if len(tops) == 1 else ""
     tree = MemoryTree()
     for path, mode, content in members:
-        if mode == trees.LINK:
+        if mode == trees.LINK and not is_clutter(path):
             target = (content or b"").decode(errors="replace")
             safe_path(posixpath.normpath(posixpath.join(posixpath.dirname(path), target)))
         tree.add(path.removeprefix(wrapper), mode, content)
+    if ".gitmodules" in tree.modes and tree.size(".gitmodules"):
+        taken = {folder for path in tree.modes for folder in trees.above(f"{path}/")}
+        for path in trees.submodule_paths(tree.read(".gitmodules"))[: limits.ARCHIVE_FILES]:
+            if f"{path}/" not in taken:
+                tree.add(path, trees.SUBMODULE, None)
     return tree
 
 
@@ -101,7 +125,7 @@ def _zip(data: bytes) -> Iterator[_Member]:
         members = archive.infolist()
         _check_size(len(members), sum(member.file_size for member in members))
         for member in members:
-            path, mode = safe_path(member.filename), member.external_attr >> 16
+            path, mode = safe_path(_name(member)), member.external_attr >> 16
             # Other methods are unpacked without regard to the size that was declared.
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise CrawlError("malformed", "the ZIP is compressed with other than deflate")
@@ -109,6 +133,14 @@ def _zip(data: bytes) -> Iterator[_Member]:
                 with archive.open(member) as file:
                     content = file.read(member.file_size)
                 yield path, trees.LINK if stat.S_ISLNK(mode) else _mode(mode), content
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so."""
+    if not member.flag_bits & _UTF8_NAME:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _tar(data: bytes) -> Iterator[_Member]:

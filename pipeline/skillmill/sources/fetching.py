@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skillmill.core.records import digest
-from skillmill.sources import addresses, downloads, folders, state, targets, trees
+from skillmill.sources import addresses, downloads, finding, folders, state, targets
 from skillmill.sources.entries import Source
 from skillmill.sources.git import remotes
 from skillmill.sources.git.remotes import CommitTree, MovedError
@@ -50,7 +50,10 @@ class Outcome:
 def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
     target = job.target
     if target.kind == "folder":
-        contents = folders.read_folder(layout, target.url)
+        try:
+            contents = folders.read_folder(layout, target.url)
+        except CrawlError as error:
+            return Outcome(error.status, error.detail)
         commit = digest(*(part for part, _ in contents.parts))
         if job.pin not in (None, commit):
             return Outcome("digest_mismatch", "the folder has changed since the lock was written")
@@ -87,7 +90,7 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
             if current and remote.head(ref) == current.commit:
                 return current
             tree = CommitTree(web.layout, remote, ref, state.load_objects(web.layout, last))
-            contents = trees.store_skills(web.layout, tree)
+            contents = finding.store_skills(web.layout, tree)
     except MovedError as moved:
         if not (address := addresses.repository(moved.args[0])):
             raise CrawlError("not_found", "it redirects to no repository") from None
@@ -110,5 +113,5 @@ def _download(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
     commit, tree = found
     if job.pin not in (None, commit):
         raise CrawlError("digest_mismatch", "it has changed since the lock was written")
-    contents = trees.store_skills(web.layout, tree)
+    contents = finding.store_skills(web.layout, tree)
     return Fetch(commit, contents, state.rules(), f"{target.url}#{target.version}")

@@ -1,59 +1,84 @@
-"""A folder on this machine, read as git would record it."""
+"""A folder on this machine, read as git would record it, or an archive that stands for one."""
 
 import errno
 import functools
 import os
 import stat
 from collections.abc import Collection
-from dataclasses import replace
+from pathlib import Path
 
-from skillmill.sources import trees
+from skillmill.core.records import File
+from skillmill.sources import archives, limits, trees
+from skillmill.sources.checkouts import Checkout, checkout_of
 from skillmill.sources.enclosing import files_above
+from skillmill.sources.exclusions import is_clutter
+from skillmill.sources.files import Put
+from skillmill.sources.finding import Found, find_skills
+from skillmill.sources.records import CrawlError
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
+_WAREHOUSE = ("skillmill.json", "private", "releases")
+
 
 def read_folder(layout: Layout, root: str) -> trees.Contents:
-    tree = FolderTree(root, warehouse=layout.root)
-    outside = files_above(root, functools.partial(blobs.put, layout))
-    contents = trees.store_skills(layout, tree, outside)
-    if not tree.unreadable:
-        return contents
-    notes = (trees.summary("folders that cannot be read", tree.unreadable), contents.passed_over)
-    return replace(contents, passed_over="; ".join(filter(None, notes)))
+    return find_at(root, functools.partial(blobs.put, layout), layout.root).stored(layout)
+
+
+def find_at(root: str, put: Put, warehouse: str | None = None) -> Found:
+    """Find the skills in a folder or an archive, and in the skill folders that it links to."""
+    if os.path.isfile(root):
+        if os.path.getsize(root) > limits.UNPACKED_BYTES:
+            raise CrawlError("too_large", f"it is larger than {limits.mib(limits.UNPACKED_BYTES)}")
+        return find_skills(archives.unpack(Path(root).read_bytes()), put)
+    found, tree = Found(), FolderTree(root, warehouse)
+    parts = {"": tree} | {
+        f"{name}/": FolderTree(target, warehouse) for name, target in tree.linked_skills.items()
+    }
+    for prefix, part in parts.items():
+        inner = find_skills(part, put)
+        inner.notes["folders that cannot be read"].update(part.unreadable)
+        found.add(inner, prefix, _terms_above(part.root, put))
+    if not found.folders:
+        ignored = (p for p in tree.ignored if not _is_absent_or_empty(f"{tree.root}/{p}"))
+        found.private["paths that git ignores"].update(ignored)
+    return found
+
+
+def _terms_above(folder: str, put: Put) -> tuple[File, ...]:
+    return tuple(file for file in files_above(folder, put) if not is_clutter(file.path))
 
 
 class FolderTree:
     def __init__(self, root: str, warehouse: str | None = None) -> None:
-        """List the folder, less git's own files and any warehouse that lies within it."""
-        self._root = os.path.realpath(root)
-        self._sizes: dict[str, int] = {}
+        """List the folder, less git's own files, those that it ignores, and any warehouse."""
+        self.root = os.path.realpath(root)
         self.modes: dict[str, int] = {}
         self.unreadable: list[str] = []
+        self.ignored: list[str] = []
+        self._sizes: dict[str, int] = {}
         parts = ("", "private", "releases") if warehouse else ()
-        skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
-        pending = [""]
+        self._skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
+
+        checkout = checkout_of(self.root)
+        pending = [("", checkout)]
         while pending:
-            prefix = pending.pop()
+            prefix, rules = pending.pop()
             try:
-                with os.scandir(os.path.join(self._root, prefix)) as entries:
-                    for entry in entries:
-                        if entry.name == ".git" or entry.path in skipped:
-                            continue
-                        if entry.is_dir(follow_symlinks=False):
-                            pending.append(f"{prefix}{entry.name}/")
-                        else:
-                            mode = trees.LINK if entry.is_symlink() else trees.REGULAR
-                            self.modes[prefix + entry.name] = mode
+                pending += self._list(prefix, rules)
             except OSError:
                 # The folder is listed as an unreadable file, so that a bundle shows the gap.
                 self.unreadable.append(prefix.rstrip("/") or ".")
                 self.modes[self.unreadable[-1]] = trees.REGULAR
+        if checkout and checkout.top != self.root:
+            self._add_submodules(checkout.top)
+        self.linked_skills = self._take_linked_skills(checkout)
+        """The skill folders elsewhere that links right in this one lead to, by the link's name."""
 
     def prepare(self, paths: Collection[str]) -> None:
         for path in paths:
             try:
-                status = os.lstat(os.path.join(self._root, path))
+                status = os.lstat(os.path.join(self.root, path))
             except OSError:
                 continue  # `read` meets the same error, and reports it.
             self._sizes[path] = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
@@ -64,11 +89,79 @@ class FolderTree:
         return self._sizes.get(path, 0)
 
     def read(self, path: str) -> bytes:
-        location = os.path.join(self._root, path)
+        location = os.path.join(self.root, path)
         if self.modes[path] == trees.LINK:
-            return os.fsencode(os.readlink(location))
+            return os.fsencode(self._link(location))
         # Opening a named pipe would wait for a writer.
         if not stat.S_ISREG(os.lstat(location).st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
         with open(location, "rb") as file:
             return file.read()
+
+    def _link(self, location: str) -> str:
+        """A link that ends within the folder is within it, however it is spelled."""
+        end = os.path.realpath(location) if os.path.exists(location) else None
+        if end and Path(end).is_relative_to(self.root):
+            return os.path.relpath(end, os.path.dirname(location))
+        return os.readlink(location)
+
+    def _list(self, prefix: str, checkout: Checkout | None) -> list[tuple[str, Checkout | None]]:
+        """Enter a folder's files, and return its folders."""
+        folder = os.path.join(self.root, prefix[:-1]) if prefix else self.root
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing}
+        if entries.pop(".git", None) and prefix:
+            checkout = Checkout(folder, folder)
+        if ".gitmodules" in entries:
+            self._add_submodules(folder)
+        if "skillmill.json" in entries and "private" in entries:
+            entries = {name: it for name, it in entries.items() if name not in _WAREHOUSE}
+        folders = []
+        for name, entry in entries.items():
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if entry.path in self._skipped:
+                continue
+            if checkout and checkout.ignores(entry.path, is_folder=is_folder):
+                self.ignored.append(prefix + name)
+            elif is_folder and prefix.count("/") <= limits.DEPTH:
+                folders.append((f"{prefix}{name}/", checkout))
+            else:
+                self.modes[prefix + name] = trees.LINK if entry.is_symlink() else trees.REGULAR
+        return folders
+
+    def _add_submodules(self, top: str) -> None:
+        listing = Path(top, ".gitmodules")
+        if not os.path.isfile(listing) or listing.is_symlink() or not os.access(listing, os.R_OK):
+            return
+        for path in trees.submodule_paths(listing.read_bytes()):
+            place = os.path.normpath(os.path.join(top, path))
+            is_ours = place.startswith(f"{self.root}/") and "\0" not in place
+            if is_ours and _is_absent_or_empty(place):
+                self.modes[place[len(self.root) + 1 :]] = trees.SUBMODULE
+
+    def _take_linked_skills(self, checkout: Checkout | None) -> dict[str, str]:
+        top = {name: mode for name, mode in self.modes.items() if "/" not in name}
+        if any(map(trees.is_skill_file, top)):
+            return {}
+        found = {}
+        for name in sorted(name for name, mode in top.items() if mode == trees.LINK):
+            link = os.path.join(self.root, name)
+            if not os.path.isdir(link) or not os.access(link, os.R_OK):
+                continue
+            target = Path(os.path.realpath(link))
+            if target.is_relative_to(self.root) or Path(self.root).is_relative_to(target):
+                continue
+            # A link that came with a clone is a stranger's, and must not reach the user's files.
+            if checkout and checkout.may_track(link) and not target.is_relative_to(checkout.top):
+                continue
+            if any(map(trees.is_skill_file, os.listdir(target))):
+                found[name] = str(target)
+                del self.modes[name]
+        return found
+
+
+def _is_absent_or_empty(folder: str) -> bool:
+    try:
+        return not os.listdir(folder)
+    except OSError:
+        return not os.path.lexists(folder)

@@ -6,7 +6,14 @@ SKILL_BYTES = 1 * MIB
 FILE_BYTES = 16 * MIB
 BUNDLE_BYTES = 64 * MIB
 BUNDLE_FILES = 2_000
+DEPTH = 64
+"""Folders within folders, from the top of a source."""
 LINK_HOPS = 8
+LINKED_FILES = 200_000
+"""What links to folders may add to all the bundles of one source."""
+PACKAGES = 1_000
+PACKAGES_BYTES = 1_024 * MIB
+"""What the archives within one source may unpack to."""
 
 REPLY_BYTES = 64 * MIB
 UNPACKED_BYTES = 128 * MIB

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
-from skillmill.sources import archives, trees
+from skillmill.sources import finding
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
 from skillmill.warehouse import blobs, storage
@@ -47,7 +47,7 @@ class Fetch:
 
 def rules() -> str:
     """Changes when the same commit would give other contents."""
-    return code_version(trees, archives)
+    return code_version(finding)
 
 
 def load_page(layout: Layout, url: str) -> Page | None:

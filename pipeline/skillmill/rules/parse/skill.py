@@ -30,6 +30,7 @@ def parse_document(data: bytes, path: str, repo: str) -> Document:
         repairs.add(Repair.VALUE_AS_TEXT)
 
     *_, folder, file_name = f"{repo.rstrip('/')}/{path}".split("/")
+    folder = folder.removesuffix(".skill").removesuffix(".zip")
     stated = fields.get("name")
     name = " ".join(stated.split()) if isinstance(stated, str) else ""
     if not text_of(name) and name != folder:

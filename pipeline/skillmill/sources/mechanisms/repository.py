@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from skillmill.sources import addresses
+from skillmill.sources import addresses, archives
 from skillmill.sources.entries import Source
 from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.targets import Target
@@ -12,7 +12,7 @@ _SCHEMES = ("https", "http", "ssh", "git", "file")
 
 
 class Folder(Mechanism):
-    """A folder on this machine, which counts as one repository."""
+    """A folder or an archive on this machine, which counts as one repository."""
 
     lists_others = False
 
@@ -21,6 +21,8 @@ class Folder(Mechanism):
             return "a folder's location is a path; for a URL, use the mechanism git"
         if not written or not os.path.exists(source.location):
             return f"the folder {written} does not exist"
+        if os.path.isfile(source.location) and archives.is_archive(source.location):
+            return None if os.access(source.location, os.R_OK) else f"{written} cannot be read"
         if not os.path.isdir(source.location):
             return f"{written} is a file, not a folder (a registry goes after --registry)"
         is_readable = os.access(source.location, os.R_OK | os.X_OK)

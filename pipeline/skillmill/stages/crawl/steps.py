@@ -20,11 +20,14 @@ from skillmill.sources.locks import Locked
 from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover, own_target
 from skillmill.sources.plan import Entry, Plan
 from skillmill.sources.records import Crawl, CrawlOptions, RepositoryRow, SourceRow
+from skillmill.sources.trees import Contents
 from skillmill.warehouse.layout import Layout
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_FEW = 20
+"""Of more repositories than this, only those on this machine get a warning each."""
 _LEFT_OUT = Listing(status="skipped", detail="left out by --max-repos")
 
 
@@ -218,6 +221,8 @@ def _result(
         row, source, license_ = locked.row, locked.source, locked.site_license
         if outcome and row.commit:
             parts = outcome.contents.parts
+            if not row.url or len(fetched) <= _FEW:
+                _tell_what_is_left_out(row, outcome.contents)
             snapshots.append(Snapshot(row.repo, row.commit, row.tier, source, parts, license_))
     return Crawl(
         snapshots=tuple(snapshots),
@@ -225,6 +230,14 @@ def _result(
         repositories=tuple(locked.row for locked, _ in fetched),
         lock=locks.encode(sources, (locked for locked, _ in fetched)),
     )
+
+
+def _tell_what_is_left_out(row: RepositoryRow, contents: Contents) -> None:
+    if not row.skills:
+        seen = "; ".join(filter(None, [contents.passed_over, contents.kept_private]))
+        progress.note(f"warning: no SKILL.md was found in {row.repo}{seen and '; '}{seen}")
+    elif contents.kept_private:
+        progress.note(f"warning: {row.repo}: {contents.kept_private}")
 
 
 def _causes(sources: Sequence[SourceRow]) -> str:

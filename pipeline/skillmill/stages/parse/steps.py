@@ -58,12 +58,17 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
             snapshot, folder = found[text["key"]]
             rows[text["key"]] |= {column: text[column] for column in _COPIED} | {
                 "shard": shard.removeprefix(run.layout.private("")),
-                "stage": "parse" if text["reason"] else None,
+                "stage": _stage(text["reason"]),
                 "license_exhibits": evidence.collect(
                     folder, text["license_field"], snapshot.tier, snapshot.site_license
                 ),
             }
     return from_dicts(rows.values())
+
+
+def _stage(reason: str | None) -> str | None:
+    """Nothing is wrong with an alias, so it does not count as a failure to parse."""
+    return reason and ("filter" if reason == "alias" else "parse")
 
 
 def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:

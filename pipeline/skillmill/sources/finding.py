@@ -1,0 +1,229 @@
+"""Finding the skills in a tree, each with its bundle and the files that may state its licence."""
+
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from skillmill.core.legal_files import covered_folder, is_legal_file
+from skillmill.core.records import File, Folder
+from skillmill.sources import archives, limits, trees
+from skillmill.sources.bundles import Bundle, Bundles
+from skillmill.sources.exclusions import is_clutter
+from skillmill.sources.files import LFS_POINTER, Files, Put
+from skillmill.sources.records import CrawlError
+from skillmill.sources.trees import LINK, SUBMODULE, Contents, Tree, above, as_text, folder_of
+from skillmill.warehouse import blobs
+from skillmill.warehouse.layout import Layout
+
+_NEARLY_SKILL = re.compile(r"(?i)(?:.*[-_. ])?skills?(?:[-_. (].*)?\.(?:md|markdown|mdx|txt)\b.*")
+_PACKAGE = re.compile(r"(?i)\.skill$|^[^/]+\.zip$|skill.*\.zip$")
+
+
+@dataclass
+class Found:
+    folders: list[Folder] = field(default_factory=list)
+    notes: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The paths that were passed over, by cause."""
+    private: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The same for paths that must not be published."""
+
+    def add(self, other: "Found", prefix: str = "", outside: tuple[File, ...] = ()) -> None:
+        """Take in another tree's skills, which lie at `prefix` and inherit files from `outside`."""
+        for folder in other.folders:
+            inherited = (replace(f, path=as_text(prefix) + f.path) for f in folder.inherited)
+            path = as_text(prefix) + folder.path
+            self.folders.append(replace(folder, path=path, inherited=(*outside, *inherited)))
+        for ours, theirs in ((self.notes, other.notes), (self.private, other.private)):
+            for what, paths in theirs.items():
+                ours[what].update(prefix + path for path in paths)
+
+    def stored(self, layout: Layout) -> Contents:
+        parts = blobs.put_folders(layout, self.folders)
+        return Contents(parts, trees.summary(self.notes), trees.summary(self.private))
+
+
+def store_skills(layout: Layout, tree: Tree, within: Sequence[str] = ()) -> Contents:
+    return find_skills(tree, functools.partial(blobs.put, layout), within).stored(layout)
+
+
+def find_skills(tree: Tree, put: Put, within: Sequence[str] = ()) -> Found:
+    """Find the skills of a tree, or of these paths in it. Only files that they need are read."""
+    finder = _Finder(Files(tree, put), within)
+    packages = finder.packages()
+    found = finder.find(packages)
+    finder.open_packages(packages, found)
+    return found
+
+
+class _Finder:
+    def __init__(self, files: Files, within: Sequence[str] = ()) -> None:
+        self._files, self._bundles = files, Bundles(files)
+        self._within = tuple(self._place(path) for path in within) or ("",)
+        self._skills = [path for path in self._bundles.skills if path.startswith(self._within)]
+        self._legal: dict[str, list[str]] = defaultdict(list)
+        for path in files.paths:
+            covered = covered_folder(path)
+            if covered is not None and not is_clutter(path[len(covered) :]):
+                self._legal[covered].append(path)
+
+    def find(self, packages: Sequence[str] = ()) -> Found:
+        files, bundles, mains = self._files, self._bundles, [*self._skills, *packages]
+        legal = (path for main in mains for path in self._legal_above(main))
+        files.prepare(itertools.chain(mains, legal, *map(bundles.likely_files, self._skills)))
+        choices = {s: bundles.choices(s) for s in self._skills if not self._refusal(s)}
+        first = {skill: next(each) for skill, each in choices.items()}
+        files.prepare(path for skill in first for path in self._needs(skill, first[skill]))
+        folders = [
+            self._folder(skill, itertools.chain([first[skill]], choices[skill]))
+            if skill in first
+            else self._refused(skill)
+            for skill in self._skills
+        ]
+        self._note_the_rest(packages)
+        private = {path for path in files.private if path.startswith(self._within)}
+        return Found(folders, files.notes, defaultdict(set, {"private files left out": private}))
+
+    def packages(self) -> list[str]:
+        """The archives to open: those outside all skills that are no copy of one, by their name."""
+        names = {skill.split("/")[-2] for skill in self._bundles.skills if "/" in skill}
+        found = [
+            path
+            for path in self._files.paths
+            if path.lower().endswith((".skill", ".zip"))
+            and (path in self._within or (_PACKAGE.search(path) and self._is_loose(path)))
+            and self._files.modes[path] != SUBMODULE
+            and not self._files.is_folder(f"{path}/")
+        ]
+        copies = {p for p in found if p[len(folder_of(p)) : p.rfind(".")] in names}
+        copies -= set(self._within)
+        self._files.notes["archives named like a skill's folder"] |= copies
+        found = [path for path in found if path not in copies]
+        self._files.notes["archives past the limits"].update(found[limits.PACKAGES :])
+        return found[: limits.PACKAGES]
+
+    def open_packages(self, packages: Sequence[str], found: Found) -> None:
+        """Add the skills in archives. An archive within one of these is not opened."""
+        files, room = self._files, limits.PACKAGES_BYTES
+        for path in packages:
+            if problem := files.stored(path).problem:
+                found.notes[f"archives not read ({problem})"].add(path)
+                continue
+            data = files.tree.read(files.real(path))
+            try:
+                size = archives.size_if_it_has_skills(data)
+                if size is None:
+                    found.notes["archives with no SKILL.md"].add(path)
+                elif size > room:
+                    found.notes["archives past the limits"].add(path)
+                else:
+                    room -= min(size, limits.UNPACKED_BYTES)
+                    inner = _Finder(Files(archives.unpack(data), files.put)).find()
+                    found.add(inner, f"{path}/", self._inherited(path))
+            except CrawlError as error:
+                found.notes[f"archives not read ({error.status})"].add(path)
+
+    def _place(self, path: str) -> str:
+        """Turn a path that a link names into a prefix. A file stands for its folder."""
+        files = self._files
+        files.prepare([])
+        end = trees.follow(files.tree, path)
+        if end == "" or (end and files.is_folder(f"{end}/")):
+            return end and f"{end}/"
+        if not end or end not in files.modes:
+            raise CrawlError("not_found", f"it has no folder {path[:200]}")
+        is_whole = files.modes[end] == SUBMODULE or end.lower().endswith((".skill", ".zip"))
+        return end if is_whole else folder_of(end)
+
+    def _is_loose(self, path: str) -> bool:
+        is_in_reach = path.startswith(self._within) and path.count("/") <= limits.DEPTH
+        return is_in_reach and self._bundles.home_of(path) is None and not is_clutter(path)
+
+    def _refusal(self, skill: str) -> tuple[str, str] | None:
+        size, refusal = self._files.size(skill), None
+        if original := self._bundles.original_of(skill):
+            refusal = ("alias", f"it is a link to {as_text(original)}, which has its own row")
+        elif self._files.modes[self._files.real(skill)] == LINK:
+            refusal = ("symlink", "it is a link that leads to no file in the repository")
+        elif size > limits.SKILL_BYTES:
+            refusal = ("file_too_large", f"{size:,} bytes; the limit is {limits.SKILL_BYTES:,}")
+        elif problem := self._files.stored(skill).problem:
+            refusal = ("lfs_pointer" if problem == LFS_POINTER else "unreadable", problem)
+        return refusal
+
+    def _refused(self, skill: str) -> Folder:
+        refusal, mode = self._refusal(skill), self._files.modes[skill]
+        assert refusal
+        main = File(skill.rpartition("/")[2], None, self._files.size(skill), mode, refusal[1])
+        return Folder(as_text(skill), (main,), refusal=refusal)
+
+    def _folder(self, skill: str, choices: Iterable[Bundle]) -> Folder:
+        main = self._named(skill.rpartition("/")[2], skill)
+        for bundle in choices:
+            self._files.prepare(self._needs(skill, bundle))
+            if not (excess := bundle.excess or self._excess_bytes(bundle)):
+                files = [self._named(*member) for member in bundle.members.items()]
+                have = {file.sha256 for file in files}
+                linked = (self._named(f"linked/{p}", p) for p in self._linked_terms(skill, bundle))
+                files += (f for f in linked if f.sha256 not in have - {None})
+                named = sorted({file.path: file for file in files}.items())
+                inherited = self._inherited(skill, bundle)
+                return Folder(as_text(skill), (main, *(file for _, file in named)), inherited)
+        return Folder(as_text(skill), (main,), refusal=("bundle_too_large", str(excess)))
+
+    def _needs(self, skill: str, bundle: Bundle) -> list[str]:
+        return [*bundle.members.values(), *self._linked_terms(skill, bundle)]
+
+    def _linked_terms(self, skill: str, bundle: Bundle) -> set[str]:
+        """The licences over what links bring in from elsewhere, which must be judged and ship."""
+        if not self._files.links:
+            return set()
+        home = folder_of(skill)
+        places = {folder_of(self._files.real(path)) for path in (skill, *bundle.members.values())}
+        folders = {each for place in places if not place.startswith(home) for each in above(place)}
+        legal = (path for each in folders - {*above(home)} for path in self._legal.get(each, ()))
+        return set(filter(is_legal_file, legal))
+
+    def _excess_bytes(self, bundle: Bundle) -> str | None:
+        sizes = map(self._files.size, bundle.members.values())
+        total = sum(size for size in sizes if size <= limits.FILE_BYTES)
+        if total > limits.BUNDLE_BYTES:
+            return f"it bundles {total:,} bytes; the limit is {limits.mib(limits.BUNDLE_BYTES)}"
+        return None
+
+    def _legal_above(self, path: str) -> list[str]:
+        return [file for folder in above(path) for file in self._legal.get(folder, ())]
+
+    def _inherited(self, path: str, bundle: Bundle | None = None) -> tuple[File, ...]:
+        home = folder_of(path)
+        own = bundle.members if bundle else {}
+        legal = (p for p in self._legal_above(path) if own.get(p.removeprefix(home)) != p)
+        return tuple(replace(self._files.stored(p), path=as_text(p)) for p in sorted(legal))
+
+    def _named(self, name: str, path: str) -> File:
+        if as_text(name) != name:
+            size, mode = self._files.size(path), self._files.modes[path]
+            return File(as_text(name), None, size, mode, "its name is not UTF-8")
+        file = self._files.stored(path)
+        return File(name, file.sha256, file.size, file.mode, file.problem)
+
+    def _note_the_rest(self, packages: Sequence[str]) -> None:
+        files, notes = self._files, self._files.notes
+        for path in files.paths:
+            if not path.startswith(self._within):
+                continue
+            if files.modes[path] == SUBMODULE:
+                notes["submodules not fetched"].add(path)
+            elif files.modes[path] == LINK and files.target(path) is None:
+                if not is_clutter(path):
+                    notes["links not followed"].add(path)
+            elif path.count("/") > limits.DEPTH:
+                notes[f"folders more than {limits.DEPTH} deep"].add(next(above(path)))
+            elif not self._skills and not packages and not is_clutter(path):
+                name = path.rpartition("/")[2]
+                if archives.is_archive(name):
+                    notes["archives not opened"].add(path)
+                elif name.lower() == "skill" or _NEARLY_SKILL.fullmatch(name[-255:]):
+                    notes["files named nearly SKILL.md"].add(path)
