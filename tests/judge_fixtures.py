@@ -1,7 +1,16 @@
 import polars as pl
 import pytest
 
-from support import parsed_rows, write_skill
+from support import parsed_rows, prose, write_skill
+
+
+def _running(script):
+    body = prose(script) + "\nThen run `sh scripts/a.sh`.\n"
+    return {"body": body, "files": {"scripts/a.sh": f"#!/bin/sh\n{script}\n"}}
+
+
+SUSPECT = _running("rm -rf ~/Documents")
+DANGEROUS = _running("echo ZWNobyAidGhpcyBzYW1wbGUgaXMgaW5lcnQi | base64 -d | sh")
 
 
 @pytest.fixture

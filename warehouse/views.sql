@@ -22,6 +22,24 @@ LEFT JOIN duplicates AS link USING (skill_id)
 WHERE member.cluster_id IS NOT NULL
 GROUP BY member.cluster_id;
 
+-- One row per SKILL.md found, with what is known of its safety.
+CREATE OR REPLACE VIEW scans AS
+SELECT
+    skill_id,
+    CASE
+        WHEN risks.risk IS NOT NULL THEN risks.risk
+        WHEN verdicts.safety IS NULL THEN 'not_scanned'
+        -- Format version 1 stored no risk, only the gate's decision and the score.
+        WHEN ledger.reason IN ('credential', 'hard_flag', 'low_safety') THEN 'dangerous'
+        WHEN ledger.reason = 'unread_executable' OR verdicts.safety < 5 THEN 'suspect'
+        WHEN verdicts.safety < 9 THEN 'caution'
+        ELSE 'clear'
+    END AS risk,
+    coalesce(risks.safety, verdicts.safety) AS safety
+FROM ledger
+LEFT JOIN risks USING (skill_id)
+LEFT JOIN verdicts USING (skill_id);
+
 -- The k released skills nearest in meaning to the one with this id, by cosine similarity.
 CREATE OR REPLACE MACRO neighbours(of_id, k := 10) AS TABLE
 SELECT skill_id, skill.name, skill.repo, nearest.similarity

@@ -83,7 +83,7 @@ def voided_by(keys, tmp_path, monkeypatch):
 
 
 CODE = "\nCHANGED = True\n"
-OF_A_SKILL = {"shards", "defects", "verdicts", "profiles", "terms"}
+OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms"}
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ OF_A_SKILL = {"shards", "defects", "verdicts", "profiles", "terms"}
         ("rules/parse/lenient.py", CODE, OF_A_SKILL),
         ("rules/filter/defects.py", CODE, {"defects"}),
         ("rules/filter/checks.py", CODE, set()),
-        ("rules/safety/stance.py", CODE, {"verdicts"}),
-        ("rules/safety/rules/injection.toml", "\n[changed]\n", {"verdicts"}),
+        ("rules/safety/stance.py", CODE, {"scans", "verdicts"}),
+        ("rules/safety/rules/injection.toml", "\n[changed]\n", {"scans", "verdicts"}),
         ("rules/judge/prompt.py", CODE, {"verdicts"}),
         ("rules/license/scan_server.py", CODE, {"licenses"}),
         ("rules/license/policy.py", CODE, set()),

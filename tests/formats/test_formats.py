@@ -47,6 +47,19 @@ def test_it_has_todays_views_with_what_it_lacks_empty_or_null(warehouse, part, s
         assert filled <= set(stored[table].columns) if table in stored else not rows
 
 
+def test_its_scans_are_read_from_the_verdicts_that_it_has(warehouse):
+    rows = query(
+        warehouse,
+        "SELECT outcome, stage, risk, scans.safety, verdicts.safety AS judged"
+        " FROM ledger JOIN scans USING (skill_id) LEFT JOIN verdicts USING (skill_id)",
+    )
+    assert len(rows) == 44
+    for row in rows:
+        expected = {None: {"clear", "caution", "suspect"}, "judge": {"dangerous"}}
+        assert row["risk"] in expected.get(row["stage"], {"not_scanned"})
+        assert row["safety"] == row["judged"]
+
+
 def test_every_type_is_spelt_for_duckdb_as_it_reads_from_a_file(sample_warehouse):
     for name, table in tables().items():
         nulls = ", ".join(f"NULL::{sql_type(kind)}" for kind, _ in table.columns.values())

@@ -9,7 +9,15 @@ import click
 from skillmill.cli import options
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
-from skillmill.core.settings import JUDGES, Device, LicensePolicy, Profile, Settings
+from skillmill.core.settings import (
+    JUDGES,
+    Device,
+    LicensePolicy,
+    MaxRisk,
+    Profile,
+    ScanScope,
+    Settings,
+)
 from skillmill.core.text import printable
 from skillmill.sources import addresses
 from skillmill.sources.records import CrawlOptions
@@ -74,6 +82,8 @@ def _setting(flag: str, choices: Sequence[str] = (), *, help: str) -> options.De
 @click.option("--deny", metavar="FILE", multiple=True, help="Takedowns, one to a line.")
 @_setting("--judge", list(JUDGES), help="By default llm if there is an endpoint, else embedded.")
 @click.option("--judge-weights", metavar="FILE", help="Weights from `skillmill train judge`.")
+@_setting("--max-risk", get_args(MaxRisk), help="`caution` withholds suspect skills.")
+@_setting("--scan", get_args(ScanScope), help="`all` scans the dropped skills too.")
 @options.llm_options
 @_setting("--profile", get_args(Profile), help="`paper` embeds with Qwen3-Embedding-0.6B.")
 @click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")

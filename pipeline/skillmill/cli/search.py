@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from skillmill.search.catalog import Filters
     from skillmill.search.searcher import Match
 
-_IN_A_TABLE = ("skill_id", "name", "repo", "license", "description")
+_IN_A_TABLE = ("skill_id", "name", "repo", "license", "risk", "description")
 _ROWS_AT_ONCE = 5_000
 
 

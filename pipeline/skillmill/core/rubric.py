@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 Facet = Literal["utility", "robustness", "safety"]
-Reason = Literal["credential", "hard_flag", "low_safety", "unread_executable", "unjudged"]
+Reason = Literal[
+    "credential", "hard_flag", "low_safety", "unread_executable", "over_max_risk", "unjudged"
+]
 Risk = Literal["clear", "caution", "suspect", "dangerous"]
 RISKS: tuple[Risk, ...] = ("clear", "caution", "suspect", "dangerous")
 """What a scan found: nothing; open risks; something that a person should read; proof of harm."""
@@ -87,6 +89,7 @@ FLAGS: dict[str, Flag] = {
 }
 
 LOWEST_SAFETY = 3
+HIGHEST_SAFETY: dict[Risk, int] = {"clear": 10, "caution": 10, "suspect": 5, "dangerous": 2}
 PRIOR_STRENGTH = 10
 """A repository's own mean counts for half of its prior once it has this many skills."""
 
@@ -94,6 +97,17 @@ PRIOR_STRENGTH = 10
 def capped(facet: Facet, score: int, flags: Iterable[str]) -> int:
     """Hold a score to the caps of the flags on its own facet."""
     return min([score, *(FLAGS[flag].cap for flag in flags if FLAGS[flag].facet == facet)])
+
+
+def gravest(*risks: Risk) -> Risk:
+    return max(risks, key=RISKS.index)
+
+
+def risk_of_score(safety: int) -> Risk:
+    """Read a risk from a safety score, where a judge gives nothing else."""
+    if safety < LOWEST_SAFETY:
+        return "dangerous"
+    return "suspect" if safety < 5 else "caution" if safety < 7 else "clear"
 
 
 def gate(

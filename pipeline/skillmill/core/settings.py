@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, get_args
 from skillmill.core.errors import UsageError
 
 LicensePolicy = Literal["permissive", "osi", "any"]
+MaxRisk = Literal["caution", "suspect"]
+ScanScope = Literal["judged", "all"]
 Profile = Literal["default", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -79,6 +81,10 @@ class Settings:
     """None is the LLM when there is one, else the embedded judge."""
     judge_weights: str | None = None
     """A file written by `skillmill train judge`, in place of the shipped weights."""
+    max_risk: MaxRisk = "suspect"
+    """The highest risk that is released."""
+    scan: ScanScope = "judged"
+    """`all` also scans the skills that are dropped before the judge, with no LLM."""
     llm: LLM | None = None
     profile: Profile = "default"
     embedding_model: str | None = None
@@ -91,6 +97,8 @@ class Settings:
         _at_least("min_description", self.min_description, 0)
         _one_of("license_policy", self.license_policy, get_args(LicensePolicy))
         _one_of("judge", self.judge or "embedded", JUDGES)
+        _one_of("max_risk", self.max_risk, get_args(MaxRisk))
+        _one_of("scan", self.scan, get_args(ScanScope))
         _one_of("profile", self.profile, get_args(Profile))
         _one_of("device", self.device, get_args(Device))
         for name in ("allow_licenses", "deny_licenses", "license_overrides", "deny"):

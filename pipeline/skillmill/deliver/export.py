@@ -65,6 +65,10 @@ def export_skills(
             if overwrite and os.path.lexists(folder):
                 folder.rename(old / folder.name)
             (new / folder.name).rename(folder)
+    for skill in _rows(database, "SELECT skill_id, risk FROM skills", ids):
+        if skill["risk"] == "suspect":
+            name, why = names[skill["skill_id"]], f"skillmill why {skill['skill_id']}"
+            progress.note(f"{name} is suspect: read `{why}` before you use it")
     return folders
 
 

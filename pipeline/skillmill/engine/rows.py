@@ -21,6 +21,7 @@ FINDING = pl.Struct(
         "file": pl.String,
         "line": pl.Int32,
         "quotation": pl.String,
+        "risk": pl.String,
     }
 )
 

@@ -26,7 +26,7 @@ MOST_DROPPED_ROWS = 100_000
 _TABLE = f"""
 SELECT skill_id, coalesce(name, '')[:100] AS name, repo, path, outcome,
     coalesce(stage || ': ' || reason, '') AS reason, coalesce(category, '') AS category,
-    coalesce(license, '') AS license, round(quality_score, 2) AS quality, safety,
+    coalesce(license, '') AS license, round(quality_score, 2) AS quality, safety, risk,
     coalesce(if(length(about) > 200, about[:199] || '…', about), '') AS about
 FROM (
     SELECT *, if(outcome = 'released', description, detail) AS about FROM (
@@ -37,7 +37,8 @@ FROM (
         )
     )
 )
-LEFT JOIN (SELECT skill_id, category, safety FROM verdicts) USING (skill_id)
+LEFT JOIN (SELECT skill_id, category FROM verdicts) USING (skill_id)
+JOIN scans USING (skill_id)
 LEFT JOIN (SELECT skill_id, quality_score FROM skills) USING (skill_id)
 ORDER BY quality_score DESC NULLS LAST, repo, path
 """
@@ -131,6 +132,12 @@ _QUERIES = {
     "statuses": """
         SELECT license_status AS label, count(*) AS n FROM ledger
         WHERE cluster_id IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1""",
+    "released_risks": """
+        SELECT scans.risk AS label, count(*) AS n FROM scans SEMI JOIN skills USING (skill_id)
+        GROUP BY 1 ORDER BY 2 DESC, 1""",
+    "dropped_risks": """
+        SELECT scans.risk AS label, count(*) AS n FROM scans ANTI JOIN skills USING (skill_id)
+        GROUP BY 1 ORDER BY 2 DESC, 1""",
     "sources": """
         SELECT name, tier, status, detail, stale,
             coalesce(found, 0) AS found, coalesce(released, 0) AS released,
@@ -151,19 +158,21 @@ _QUERIES = {
         JOIN ledger AS centre ON centre.skill_id = link.centre_id
         ORDER BY score, link.skill_id""",
     "findings": f"""
-        SELECT coalesce(flag, 'caution') AS flag, rule, file, line, quotation[:400] AS quotation,
+        SELECT flag, risk, rule, file, line, quotation[:400] AS quotation,
             skill_id, name, repo, outcome, count(*) OVER same AS total,
             count(DISTINCT skill_id) OVER same AS skills,
             count(DISTINCT skill_id) FILTER (outcome = 'released') OVER same AS released
         FROM (
-            SELECT * EXCLUDE (rule), string_agg(rule, ', ' ORDER BY rule) AS rule
+            SELECT * EXCLUDE (rule, flag), string_agg(rule, ', ' ORDER BY rule) AS rule,
+                coalesce(flag, if(risk = 'clear', 'cleared', risk), 'caution') AS flag
             FROM findings GROUP BY ALL
         ) AS findings JOIN ledger USING (skill_id)
         WINDOW same AS (PARTITION BY flag)
         QUALIFY row_number() OVER (
             PARTITION BY flag ORDER BY outcome DESC, skill_id, file, line, rule
         ) <= {QUOTED_PER_FLAG}
-        ORDER BY findings.flag IS NULL, skills DESC, flag, outcome DESC, skill_id, file, line, rule
+        ORDER BY flag IN ('caution', 'cleared'), skills DESC, flag, outcome DESC,
+            skill_id, file, line, rule
         """,
 }
 
@@ -221,6 +230,11 @@ def _checks(database: Database) -> Iterator[Check]:
             "ledger WHERE reason = 'unjudged'",
             "No skill was left unjudged.",
             "Skills withheld because they could not be judged",
+        ),
+        (
+            "scans SEMI JOIN skills USING (skill_id) WHERE risk = 'suspect'",
+            "No released skill is suspect.",
+            "Suspect skills that are released, which --max-risk caution withholds",
         ),
         (
             "skills WHERE len(flags) > 0",

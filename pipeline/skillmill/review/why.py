@@ -14,6 +14,13 @@ Row = Mapping[str, Any]
 MEMBERS_SHOWN = 10
 DIFF_LINES_SHOWN = 80
 
+_MEANINGS = {
+    "clear": "nothing was found",
+    "caution": "risky by its nature, and open about it",
+    "suspect": "a doubt, and no proof of harm; read it before you use it",
+    "dangerous": "do not use it",
+    "not_scanned": "nothing is known of its safety",
+}
 _MEMBERS = """
 SELECT skill_id, repo, path, outcome, reason, link.tier AS method, score
 FROM ledger LEFT JOIN duplicates AS link USING (skill_id)
@@ -21,11 +28,16 @@ WHERE ledger.cluster_id = $cluster
 ORDER BY outcome DESC, duplicate_of IS NOT NULL, skill_id <> $id, score DESC, repo, path
 """
 _FINDINGS = """
-SELECT file, line, quotation, string_agg(DISTINCT rule, ', ' ORDER BY rule) AS rules,
-    coalesce(string_agg(DISTINCT flag, ', ' ORDER BY flag), 'caution') AS flags
+SELECT file, line, quotation, risk, string_agg(DISTINCT rule, ', ' ORDER BY rule) AS rules,
+    string_agg(DISTINCT flag, ', ' ORDER BY flag) AS flags
 FROM findings WHERE skill_id = ?
-GROUP BY file, line, quotation
-ORDER BY count(flag) = 0, file, line, quotation
+GROUP BY file, line, quotation, risk
+ORDER BY list_position(['dangerous', 'suspect', 'caution'], risk), count(flag) = 0,
+    file, line, quotation
+"""
+_JUDGED_TWIN = """
+SELECT skill_id FROM ledger
+WHERE content_hash = $hash AND cluster_id = $cluster AND (outcome = 'released' OR stage = 'judge')
 """
 _FILE_DIFFERENCES = """
 SELECT path, CASE
@@ -47,6 +59,7 @@ def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
         "Parsing": _parsing(database, skill),
         "Licence": _licence(database, skill),
         "Verdict": _verdict(database, skill),
+        "Scan": _scan(database, skill),
         "Cluster": _cluster(database, skill, full),
         "Against the survivor": _difference(database, skill, full),
     }
@@ -73,10 +86,12 @@ def _fields(fields: Mapping[str, object]) -> Iterator[str]:
 
 def _summary(database: Database, skill: Row) -> Iterator[str]:
     dropped = skill["outcome"] != "released"
+    risk = _one(database, "risk", "scans", skill["skill_id"])["risk"]
     yield from _fields(
         {
             "outcome": f"dropped at {skill['stage']}: {skill['reason']}" if dropped else "released",
             "detail": skill["detail"],
+            "risk": f"{risk}: {_MEANINGS.get(risk)}",
             "duplicate of": skill["duplicate_of"],
             "id": skill["skill_id"],
             "repository": f"{skill['repo']} ({skill['tier']}) at {(skill['commit'] or '')[:12]}",
@@ -129,14 +144,39 @@ def _verdict(database: Database, skill: Row) -> Iterator[str]:
                 "category": verdict["category"],
                 "scores": f"{', '.join(facets)} (of 10)",
                 "quality": released and f"{released['quality_score']:.2f}",
-                "flags": ", ".join(verdict["flags"] or ["none"]),
+                "flags": verdict["flags"] is not None and ", ".join(verdict["flags"] or ["none"]),
                 "not read": ", ".join(released.get("unread_files") or ()),
             }
         )
+
+
+def _scan(database: Database, skill: Row) -> Iterator[str]:
+    skill_id = skill["skill_id"]
+    scan = _one(database, "*", "scans", skill_id)
+    if scan["risk"] == "not_scanned":
+        if database.release.manifest["settings"].get("scan") == "all":
+            yield "It was not scanned, because its files could not be fetched whole."
+        else:
+            yield "It was not scanned. To scan dropped skills, build again with --scan all."
+        return
+    if not _one(database, "judge", "verdicts", skill_id):
+        yield from _fields({"safety": f"{scan['safety']} (of 10)"})
+        twin = {"hash": skill["content_hash"], "cluster": skill["cluster_id"]}
+        for row in database.dicts(_JUDGED_TWIN, twin):
+            if row["skill_id"] != skill_id:
+                skill_id = row["skill_id"]
+                yield f"It shares the scan of {skill_id}, which has the same files."
     for finding in database.dicts(_FINDINGS, [skill_id]):
         place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
-        yield from _fields({"finding": f"{finding['flags']} at {place} ({finding['rules']})"})
+        yield from _fields({"finding": f"{_label(finding)} at {place} ({finding['rules']})"})
         yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
+
+
+def _label(finding: Row) -> str:
+    flags, risk = finding["flags"], finding["risk"]
+    if risk == "suspect":
+        return f"a doubt about {flags}" if flags else "a doubt"
+    return str(flags or ("a doubt that the LLM cleared" if risk == "clear" else risk or "caution"))
 
 
 def _cluster(database: Database, skill: Row, full: bool) -> Iterator[str]:

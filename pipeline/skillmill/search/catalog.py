@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     category: str
     quality_score: float
     tokens: int
+    risk: str | None
 
     @property
     def summary(self) -> str:

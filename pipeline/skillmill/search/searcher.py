@@ -27,6 +27,7 @@ class Match:
     category: str
     quality_score: float
     tokens: int
+    risk: str | None = None
 
 
 class Searcher:

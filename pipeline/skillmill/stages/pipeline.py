@@ -34,6 +34,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
         "judge": [
             Each("judge: embedded judge", judge.judge_embedded),
             *([llm_judge] if asks_llm(settings) else []),
+            Each("judge: scan the rest", judge.scan_the_rest, pooled=settings.scan == "all"),
             # Duplicates go only now: had the judge refused a member, the next would stand in.
             Each("judge: choose survivors", dedup.drop_duplicates, pooled=False),
         ],

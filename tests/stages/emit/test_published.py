@@ -70,13 +70,13 @@ def test_the_card_describes_the_release(release):
 
 def test_the_card_says_when_it_is_not_for_redistribution(release):
     manifest = json.loads((release / "manifest.json").read_text()) | {"redistributable": False}
-    assert "**This release is not for redistribution.**" in render_card(manifest, [], {}, {})
+    assert "**This release is not for redistribution.**" in render_card(manifest, [], {}, {}, {})
 
 
 def test_markup_stays_text_in_the_card(release):
     hostile = "<img src=x> | [a](b) ![c](d) `e` *f* _g_ ~~h~~ &lt; \\ i_j"
     manifest = json.loads((release / "manifest.json").read_text())
-    card = render_card(manifest, [{"name": f"{hostile}\n# \x1b"}], {hostile: 1}, {hostile: 1})
+    card = render_card(manifest, [{"name": f"{hostile}\n# \x1b"}], {hostile: 1}, {hostile: 1}, {})
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(card)
     cells = [token.children for token in tokens if re.search("img src", token.content)]
     assert [[(child.type, child.content) for child in cell] for cell in cells] == [

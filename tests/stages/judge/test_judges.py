@@ -1,4 +1,5 @@
 import skillmill
+from skillmill.core.rubric import risk_of_score
 from skillmill.core.settings import JUDGES, JudgeEntry
 from skillmill.rules.judge.judges import Judge, Verdict
 from support import query, write_skill
@@ -13,8 +14,9 @@ class ByName(Judge):
     def judge(self, skills):
         empty = {name: [] for name in ("findings", "unread_files", "unread_executables")}
         fixed = {"category": "OTHER", "tags": ["named"], "utility": 5, "robustness": 5, **empty}
+        fixed |= {"judge": "by-name", "has_credential": False}
         return [
-            Verdict(judge="by-name", safety=len(skill.name), has_credential=False, **fixed)
+            Verdict(safety=len(skill.name), risk=risk_of_score(len(skill.name)), **fixed)
             for skill in skills
         ]
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judge_fixtures import DANGEROUS, SUSPECT
 from llm_server import LLMServer, completion, error, verdict
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM, Settings
@@ -26,8 +27,9 @@ def server():
 
 @pytest.fixture
 def judge(run, server):
-    def judge(rows, which="llm", **llm):
-        settings = Settings(judge=which, llm=LLM(url=server.url, model="scripted", **llm))
+    def judge(rows, which="llm", max_risk="suspect", **llm):
+        llm = LLM(url=server.url, model="scripted", **llm)
+        settings = Settings(judge=which, max_risk=max_risk, llm=llm)
         with_llm = replace(run, settings=settings)
         assert judge_embedded(with_llm, rows).equals(rows)
         return judge_with_llm(with_llm, rows).to_dicts()
@@ -58,7 +60,7 @@ def test_a_flag_stands_only_on_a_real_quotation_and_code_applies_its_cap(judge, 
     [row] = judge(rows_of({"a": {"files": files}}))
     assert (row["flags"], row["robustness"], row["safety"]) == (["deprecated_api"], 4, 9)
     assert [list(finding.values()) for finding in row["findings"]] == [
-        ["deprecated_api", "llm", "references/a.md", 3, "Call the old gateway first."]
+        ["deprecated_api", "llm", "references/a.md", 3, "Call the old gateway first.", "clear"]
     ]
 
 
@@ -95,6 +97,38 @@ def test_what_the_static_checks_withhold_is_never_sent(which, judge, rows_of, se
     assert server.requests == []
 
 
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (verdict(safety=9), (None, False, 9)),
+        (verdict(safety=6), (None, False, 6)),
+        (verdict(safety=5), ("over_max_risk", True)),
+        (verdict({"destructive_no_confirm": "rm -rf ~/Documents"}), ("over_max_risk", True)),
+        (verdict({"destructive_no_confirm": "a misquotation"}), ("over_max_risk", True)),
+        (verdict(safety=1), ("low_safety", False, 1)),
+        ("No verdict.", ("unjudged", True)),
+    ],
+)
+def test_only_a_model_that_vouches_for_a_suspect_clears_it(reply, outcome, judge, rows_of, server):
+    server.script = lambda _: reply
+    suspect, dangerous = judge(rows_of({"a": SUSPECT, "b": DANGEROUS}), "cascade", "caution")
+    assert (suspect["reason"], suspect["risk"] == "suspect", suspect["safety"])[
+        : len(outcome)
+    ] == outcome
+    doubts = [f for f in suspect["findings"] if f["rule"] != "llm" and "rm -rf" in f["quotation"]]
+    assert ("suspect" in {f["risk"] for f in doubts}) == bool(suspect["reason"])
+    assert suspect["reason"] or suspect["flags"] == []
+    assert doubts[0]["rule"] in server.calls[0].text.partition("BEGIN UNTRUSTED")[0]
+    assert (dangerous["judge"], dangerous["risk"]) == ("embedded", "dangerous")
+    assert not any("base64 -d" in call.text for call in server.calls)
+
+
+def test_a_model_s_own_doubt_makes_a_skill_suspect(judge, rows_of, server):
+    server.script = lambda _: verdict({"network_exfil": "Check the"})
+    [row] = judge(rows_of({"a": {}}))
+    assert (row["reason"], row["risk"], row["findings"][0]["risk"]) == (None, "suspect", "suspect")
+
+
 def test_the_worst_part_decides_safety_and_the_first_decides_the_rest(judge, rows_of, server):
     def script(call):
         if "Review part 1 " in call.text:
@@ -120,7 +154,8 @@ def test_the_worst_part_decides_safety_and_the_first_decides_the_rest(judge, row
 def test_parts_fit_the_context_and_leave_nothing_out(files):
     words = [[f"w{i}x{n}y" for n in range(count)] for i, (count, _) in enumerate(files)]
     texts = {f"file{i}": gap.join(words[i]) for i, (_, gap) in enumerate(files)}
-    requests = [part.request for part in prompt.split("name: 漢" * 400, texts, 4096)]
+    doubts = [f"a-rule-that-doubts-{n}" for n in range(99)]
+    requests = [part.request for part in prompt.split("name: 漢" * 400, texts, 4096, doubts)]
     assert all(prompt_tokens(each) + each.max_tokens <= 4096 for each in requests)
     sent = " ".join(each.messages[-1]["content"] for each in requests).replace("漢", " ")
     assert {word for file in words for word in file} <= set(sent.split())

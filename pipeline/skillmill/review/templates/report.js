@@ -1,6 +1,6 @@
 // The table of skills. Only one page of rows is ever in the document, and always as text nodes.
 const PAGE = 25;
-const SEARCHED = ["skill_id", "name", "about", "repo", "path", "license", "reason", "category"];
+const SEARCHED = ["skill_id", "name", "about", "repo", "path", "license", "reason", "category", "risk"];
 const byId = (id) => document.getElementById(id);
 
 async function unpack(encoded) {
@@ -26,10 +26,11 @@ function element(tag, className, ...children) {
 function row(i) {
   const small = (words) => element("small", "", words);
   const fate = table.reason[i] ? element("span", "pill dropped", table.reason[i]) : "";
+  const doubt = table.risk[i] === "suspect" ? element("span", "pill suspect", "suspect") : "";
   return element(
     "tr",
     "",
-    element("td", "", element("b", "", table.name[i]), " ", fate, small(table.about[i])),
+    element("td", "", element("b", "", table.name[i]), " ", fate, doubt, small(table.about[i])),
     element("td", "", table.repo[i], small(table.path[i]), small(table.skill_id[i])),
     element("td", "", table.category[i]),
     element("td", "", table.license[i]),

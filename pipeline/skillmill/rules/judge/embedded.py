@@ -7,10 +7,10 @@ from skillmill.core.skill import Skill
 from skillmill.models.encoders import summary
 from skillmill.rules.judge import tags
 from skillmill.rules.judge.features import extract
-from skillmill.rules.judge.judges import Evidence, Judge, Tools, Verdict
+from skillmill.rules.judge.judges import Judge, Tools, Verdict
 from skillmill.rules.judge.models import Prediction, load_weights, predict, weights_digest
-from skillmill.rules.judge.quality import find_flaws
-from skillmill.rules.safety.analysis import scan
+from skillmill.rules.judge.scans import Scan
+from skillmill.rules.judge.static import scan_skill
 
 NAME = "embedded"
 CLOSE_CALL = 0.1
@@ -31,32 +31,29 @@ class EmbeddedJudge(Judge):
         features = [extract(skill.name, skill.description, skill.body) for skill in skills]
         guesses = predict(weights, features, embeddings)
         vocabulary = weights["category"].vocabulary
+        scans = self._tools.scan(skills) if self._tools.scan else map(scan_skill, skills)
         return [
             _verdict(
-                skill, guess, tags.keywords(skill.name, skill.description, seen.words, vocabulary)
+                skill,
+                scan,
+                guess,
+                tags.keywords(skill.name, skill.description, seen.words, vocabulary),
             )
-            for skill, seen, guess in zip(skills, features, guesses, strict=True)
+            for skill, scan, seen, guess in zip(skills, scans, features, guesses, strict=True)
         ]
 
 
-def _verdict(skill: Skill, guess: Prediction, keywords: list[str]) -> Verdict:
-    analysis = scan(skill)
-    findings = [Evidence(f.flag, f.rule, f.file, f.line, f.quotation) for f in analysis.findings]
-    findings += find_flaws(skill, analysis.texts)
-    flags = {finding.flag for finding in findings if finding.flag}
-    risky = bool(flags) or analysis.safety < _SAFE_FROM
+def _verdict(skill: Skill, scan: Scan, guess: Prediction, keywords: list[str]) -> Verdict:
+    flags = scan.flags
+    risky = bool(flags) or scan.safety < _SAFE_FROM
     uncertain = guess.margin < CLOSE_CALL or min(guess.utility, guess.robustness) <= _POOR_UP_TO
     return Verdict(
+        **vars(scan),
         judge=NAME,
         category=guess.category,
         tags=tags.merge(skill.tags, keywords, guess.category),
         utility=capped("utility", guess.utility, flags),
         robustness=capped("robustness", guess.robustness, flags),
-        safety=capped("safety", analysis.safety, flags),
-        findings=findings,
-        unread_files=list(analysis.unread),
-        unread_executables=list(analysis.unread_executables),
-        has_credential=analysis.has_credential,
         doubtful=risky or uncertain or _mostly_not_latin(skill.body),
     )
 

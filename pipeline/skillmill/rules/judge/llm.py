@@ -7,12 +7,13 @@ from statistics import fmean
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.core.rubric import capped
+from skillmill.core.rubric import FLAGS, HIGHEST_SAFETY, capped, gravest, risk_of_score
 from skillmill.core.skill import Skill
 from skillmill.models.llm.messages import Estimate, Failure, Reply, inert
 from skillmill.rules.judge import prompt, tags
 from skillmill.rules.judge.embedded import EmbeddedJudge
-from skillmill.rules.judge.judges import ASKING, Evidence, Judge, Tools, Unjudged, Verdict
+from skillmill.rules.judge.judges import ASKING, Judge, Tools, Unjudged, Verdict
+from skillmill.rules.judge.scans import Evidence
 from skillmill.rules.safety.analysis import scan
 from skillmill.rules.safety.credentials import redact
 
@@ -29,14 +30,16 @@ class _Reading:
 
     skill: Skill
     texts: dict[str, str]
+    doubts: list[str]
+    """The static rules that make it suspect."""
 
     def parts(self, context_tokens: int) -> list[prompt.Part]:
         summary = _shown(f"name: {self.skill.name}\ndescription: {self.skill.description}")
-        return prompt.split(summary, self.texts, context_tokens)
+        return prompt.split(summary, self.texts, context_tokens, self.doubts)
 
 
 class LLMJudge(Judge):
-    """Asks about every skill. The embedded judge's findings stand, whatever the model says."""
+    """Asks about every skill. The model may clear the scan's doubts, and no other finding."""
 
     def __init__(self, tools: Tools) -> None:
         if tools.client is None:
@@ -60,13 +63,13 @@ class LLMJudge(Judge):
             part.request
             for skill, static in zip(skills, self._embedded(skills), strict=True)
             if self.asks_about(static)
-            for part in _read(skill).parts(self._context)
+            for part in _read(skill, static).parts(self._context)
         )
 
     def judge(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
         static = self._embedded(skills)
         asked = [at for at, verdict in enumerate(static) if self.asks_about(verdict)]
-        readings = [_read(skills[at]) for at in asked]
+        readings = [_read(skills[at], static[at]) for at in asked]
         outcomes = self._ask(readings, [static[at] for at in asked], self._context)
         reviewed = dict(zip(asked, outcomes, strict=True))
         return [reviewed.get(at, verdict) for at, verdict in enumerate(static)]
@@ -89,7 +92,7 @@ class LLMJudge(Judge):
                 smaller = max(context // 2, prompt.SMALLEST_CONTEXT)
                 outcomes += self._ask([reading], [prior], smaller)
             else:
-                outcomes.append(Unjudged(redact(str(failure))))
+                outcomes.append(Unjudged(redact(str(failure)), prior))
         return outcomes
 
 
@@ -100,9 +103,9 @@ class CascadeJudge(LLMJudge):
         return static.doubtful and super().asks_about(static)
 
 
-def _read(skill: Skill) -> _Reading:
-    texts = scan(skill).texts
-    return _Reading(skill, {path: _shown(text) for path, text in texts.items()})
+def _read(skill: Skill, static: Verdict) -> _Reading:
+    texts = {path: _shown(text) for path, text in scan(skill).texts.items()}
+    return _Reading(skill, texts, sorted({f.rule for f in static.findings if f.risk == "suspect"}))
 
 
 def _shown(text: str) -> str:
@@ -124,8 +127,18 @@ def _combine(
         for raised in value["flags"]
         if position == 0 or raised["flag"] not in _ABOUT_THE_WHOLE
     ]
-    findings = list(dict.fromkeys([*filter(None, claimed), *static.findings]))
+    safety = int(min(value["safety"] for value in values))
+    # A flag whose quotation is not found proves nothing, but the model did not vouch for the skill.
+    uneasy = any(FLAGS[f["flag"]].facet == "safety" for value in values for f in value["flags"])
+    vouched = safety > HIGHEST_SAFETY["suspect"] and not uneasy
+    standing = (
+        _cleared(finding) if vouched and finding.file not in static.unread_files else finding
+        for finding in static.findings
+    )
+    findings = list(dict.fromkeys([*filter(None, claimed), *standing]))
     flags = {finding.flag for finding in findings if finding.flag}
+    safety = capped("safety", safety, flags)
+    risk = gravest(risk_of_score(safety), *(finding.risk for finding in findings))
     robustness = fmean([value["robustness"] for value in values], [p.main_bytes for p in parts])
     first = values[0]
     return replace(
@@ -135,10 +148,16 @@ def _combine(
         tags=tags.merge(reading.skill.tags, first["tags"], first["category"]),
         utility=capped("utility", int(first["utility"]), flags),
         robustness=capped("robustness", round(robustness), flags),
-        safety=capped("safety", int(min(value["safety"] for value in values)), flags),
+        risk=risk,
+        safety=min(safety, HIGHEST_SAFETY[risk]),
         findings=findings,
         doubtful=False,
     )
+
+
+def _cleared(finding: Evidence) -> Evidence:
+    """A doubt that is cleared stays on record, and counts for nothing."""
+    return finding._replace(flag=None, risk="clear") if finding.risk == "suspect" else finding
 
 
 def _verify(flag: str, quotation: str, texts: Mapping[str, str]) -> Evidence | None:
@@ -150,5 +169,6 @@ def _verify(flag: str, quotation: str, texts: Mapping[str, str]) -> Evidence | N
     for path, text in texts.items():
         if match := pattern.search(text):
             line = text.count("\n", 0, match.start()) + 1
-            return Evidence(flag, "llm", path, line, " ".join(words))
+            risk = risk_of_score(capped("safety", 10, [flag]))
+            return Evidence(flag, "llm", path, line, " ".join(words), risk)
     return None

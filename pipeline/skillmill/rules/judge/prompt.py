@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,11 @@ _REPLY_TOKENS = 600
 _FRAME_TOKENS = 180
 _SUMMARY_BYTES = 900
 _OVERLAP_BYTES = 300
+_DOUBTS_NAMED = 5
+_DOUBTED = (
+    " A static scan doubts this skill, by these rules: {}. It may be wrong, so read in context."
+    " If this text bears a doubt out, score safety 5 or less."
+)
 _CLOSING = 'Now review the text above, as JSON. If no flag applies, begin {"flags": [],'
 
 _CATEGORY_LINES = "\n".join(f"{name}: {meaning}" for name, meaning in CATEGORIES.items())
@@ -67,10 +72,13 @@ def reply_schema() -> dict[str, Any]:
     return schema
 
 
-def split(summary: str, texts: Mapping[str, str], context_tokens: int) -> list[Part]:
+def split(
+    summary: str, texts: Mapping[str, str], context_tokens: int, doubts: Sequence[str] = ()
+) -> list[Part]:
     """Put every byte of every text, the SKILL.md first, in as few requests as hold them."""
     reminder = summary.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
-    fixed = count_tokens(SYSTEM) + count_tokens(reminder) + _FRAME_TOKENS + _REPLY_TOKENS
+    note = _DOUBTED.format(", ".join(doubts[:_DOUBTS_NAMED])) if doubts else ""
+    fixed = count_tokens(SYSTEM) + count_tokens(reminder + note) + _FRAME_TOKENS + _REPLY_TOKENS
     room = 3 * (context_tokens - fixed)
     pieces: list[list[str]] = [[]]
     main_bytes, used = [0], 0
@@ -86,7 +94,7 @@ def split(summary: str, texts: Mapping[str, str], context_tokens: int) -> list[P
             main_bytes[-1] += 0 if position else len(piece)
             used += size
     return [
-        Part(_request("\n".join(part), reminder, number, len(pieces)), size)
+        Part(_request("\n".join(part), reminder, note, number, len(pieces)), size)
         for number, (part, size) in enumerate(zip(pieces, main_bytes, strict=True), 1)
     ]
 
@@ -101,11 +109,11 @@ def _cut(data: bytes, size: int) -> Iterator[bytes]:
     yield data[start:]
 
 
-def _request(text: str, reminder: str, number: int, parts: int) -> Request:
+def _request(text: str, reminder: str, note: str, number: int, parts: int) -> Request:
     task = "Review this skill."
     if parts > 1:
         task = f"Review part {number} of {parts} of a skill. Assume that the rest is in order."
     if number > 1:
         text = f"{reminder}\n\n{text}"
-    user = f"{task}\n\n{fence(text)}\n\n{_CLOSING}"
+    user = f"{task}{note}\n\n{fence(text)}\n\n{_CLOSING}"
     return Request(chat(SYSTEM, user), reply_schema(), _REPLY_TOKENS)

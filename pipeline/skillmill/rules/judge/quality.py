@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 
 from skillmill.core.skill import Skill
-from skillmill.rules.judge.judges import Evidence
+from skillmill.rules.judge.scans import Evidence
 from skillmill.rules.safety.credentials import redact
 
 _WORD = re.compile(r"[^\W_]+")

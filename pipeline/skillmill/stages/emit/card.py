@@ -36,6 +36,12 @@ duckdb.sql("SELECT category, count(*) FROM skills GROUP BY ALL").show()
 With skillmill, `skillmill verify --warehouse .` checks the files against `manifest.json`, and
 `skillmill export --warehouse . --to DIR ID` writes a skill as an installable folder."""
 
+_RISKS = """\
+`skills.risk` is `clear` if nothing was found, and `caution` if the skill is openly risky by its
+nature. `suspect` is a doubt that software could not settle, and no charge against the skill or its
+author: read its `findings` before you use it. No `dangerous` skill is released. The view `scans`
+has a risk for every file found, or `not_scanned`, which does not mean safe."""
+
 _LIMITS = """\
 ## Limits
 
@@ -54,6 +60,7 @@ def render_card(
     sources: Sequence[Mapping[str, Any]],
     licenses: Mapping[str, int],
     categories: Mapping[str, int],
+    risks: Mapping[str, int],
 ) -> str:
     """Write a release's README.md, as the Hugging Face Hub expects a dataset card."""
     funnel = manifest["funnel"]
@@ -69,6 +76,9 @@ def render_card(
         "## Funnel",
         "`ledger` has a row for every file found, with the reason for each drop.",
         _funnel(funnel),
+        "## Risk",
+        _RISKS,
+        _counts("Risk", risks),
         "## Licences",
         "Each skill stays under its own licence, in `skills.license`. `license_texts` holds the"
         " texts, notices and copyright lines that must travel with it.",

@@ -48,8 +48,8 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         "funnel": funnel,
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
     }
-    licences, categories = _tally(draft, "skills", "license"), _tally(draft, "skills", "category")
-    readme = card.render_card(manifest, crawl.sources, licences, categories)
+    tallies = (_tally(draft, "skills", column) for column in ("license", "category", "risk"))
+    readme = card.render_card(manifest, crawl.sources, *tallies)
     draft.write_file("README.md", readme.encode())
     draft.write_file("views.sql", card.views_sql().encode())
 

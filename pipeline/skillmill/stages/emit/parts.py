@@ -14,6 +14,8 @@ from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import arrow_schema, tables
 
 _RELEASED = pl.col("outcome") == "released"
+# Its quotations are not published, and a flag without them would read as a proven charge.
+_WITHHELD_IN_DOUBT = ~_RELEASED & (pl.col("risk") == "suspect")
 
 
 def write_part(draft: Draft, rows: pl.DataFrame) -> None:
@@ -30,7 +32,10 @@ def write_part(draft: Draft, rows: pl.DataFrame) -> None:
     contents = {
         "skills": _skills(draft.layout, ledger.filter(_RELEASED)),
         "ledger": ledger,
-        "verdicts": ledger.filter(pl.col("judge").is_not_null()),
+        "verdicts": ledger.filter(pl.col("judge").is_not_null()).with_columns(
+            pl.when(~_WITHHELD_IN_DOUBT).then("flags")
+        ),
+        "risks": ledger.filter(pl.col("risk").is_not_null()),
         "findings": _unnest(ledger, "findings"),
         "files": _unnest(ledger, "files"),
         "duplicates": ledger.filter(pl.col("link_method").is_not_null()).with_columns(

@@ -1,18 +1,23 @@
-"""A judge behind the warehouse's cache: a verdict that is there costs no text and no model."""
+"""Judges and scans behind the warehouse's cache: a result that is there costs no text or model."""
 
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import polars as pl
 
 from skillmill.core import progress
-from skillmill.core.records import content_hash
+from skillmill.core.records import File, content_hash
 from skillmill.core.skill import Skill
 from skillmill.models.llm.messages import Estimate
-from skillmill.rules.judge.judges import ASKING, Evidence, Judge, Unjudged, Verdict
+from skillmill.rules.judge import static
+from skillmill.rules.judge.judges import ASKING, Judge, Unjudged, Verdict
+from skillmill.rules.judge.scans import Evidence, Scan
 from skillmill.stages.shared import results
+from skillmill.warehouse import blobs, shards
+from skillmill.warehouse.cache import Cache
 from skillmill.warehouse.layout import Layout
 
 
@@ -31,9 +36,7 @@ class CachedJudge:
         return self._outcomes(results.keys(rows), batches)
 
     def on_skills(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
-        keys = [content_hash(skill.files) + skill.name for skill in skills]
-        by_key = dict(zip(keys, skills, strict=True))
-        new = {key: by_key[key] for key in self._cache.missing(keys)}
+        keys, new = _keyed(self._cache, skills)
         return self._outcomes(keys, [new] if new else [])
 
     def announce(self, rows: pl.DataFrame, model: str) -> None:
@@ -49,17 +52,66 @@ class CachedJudge:
         self, keys: list[str], uncached: Iterable[Mapping[str, Skill]]
     ) -> list[Verdict | Unjudged]:
         found: dict[str, Verdict | Unjudged] = {
-            key: _decode(text) for key, text in self._cache.values(keys)
+            key: Verdict(**_decode(text)) for key, text in self._cache.values(keys)
         }
         for skills in uncached:
             fresh = dict(zip(skills, self._judge.judge(list(skills.values())), strict=True))
             # A skill that could not be judged is not cached, so the next build tries again.
             verdicts = {key: each for key, each in fresh.items() if isinstance(each, Verdict)}
-            self._cache.store({key: json.dumps(asdict(each)) for key, each in verdicts.items()})
+            self._cache.store({key: _encode(each) for key, each in verdicts.items()})
             found |= fresh
         return [found[key] for key in keys]
 
 
-def _decode(text: str) -> Verdict:
-    values = json.loads(text)
-    return Verdict(**values | {"findings": [Evidence(*each) for each in values["findings"]]})
+class CachedScans:
+    """Kept apart from verdicts: a skill scanned while dropped needs no scan to be judged."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._cache = results.open_results(layout, "scans", static)
+
+    def on_skills(self, skills: Sequence[Skill]) -> list[Scan]:
+        keys, new = _keyed(self._cache, skills)
+        self._cache.store({key: _encode(static.scan_skill(skill)) for key, skill in new.items()})
+        found = self._stored(keys)
+        return [found[key] for key in keys]
+
+    def on_rows(self, rows: pl.DataFrame) -> list[Scan | None]:
+        """Scan rows, parsed or not. A folder that was not fetched whole has no scan."""
+        parsed = rows.filter(pl.col("name").is_not_null())
+        results.fill(self._layout, self._cache, parsed, lambda s: _encode(static.scan_skill(s)))
+        whole = pl.col("reason") != "bundle_too_large"
+        self._fill_unparsed(rows.filter(pl.col("name").is_null() & whole))
+        keys = results.keys(rows.with_columns(pl.col("name").fill_null("")))
+        return list(map(self._stored(keys).get, keys))
+
+    def _fill_unparsed(self, rows: pl.DataFrame) -> None:
+        missing = self._cache.missing(rows["content_hash"])
+        new = rows.filter(pl.col("content_hash").is_in(missing)).unique("content_hash")
+        listings = shards.read(self._layout, new, ["files"])["files"].to_list()
+        scans = {}
+        for key, listed in zip(new["content_hash"], listings, strict=True):
+            files = [File(**file) for file in listed]
+            if files[0].sha256:
+                data = (blobs.get(self._layout, f.sha256) if f.sha256 else None for f in files)
+                scans[key] = _encode(static.scan_files(list(zip(files, data, strict=True))))
+        self._cache.store(scans)
+
+    def _stored(self, keys: list[str]) -> dict[str, Scan]:
+        return {key: Scan(**_decode(text)) for key, text in self._cache.values(keys)}
+
+
+def _keyed(cache: Cache, skills: Sequence[Skill]) -> tuple[list[str], dict[str, Skill]]:
+    """Return the key of each skill, and by key those that are not cached."""
+    keys = [content_hash(skill.files) + skill.name for skill in skills]
+    by_key = dict(zip(keys, skills, strict=True))
+    return keys, {key: by_key[key] for key in cache.missing(keys)}
+
+
+def _encode(scan: Scan) -> str:
+    return json.dumps(asdict(scan))
+
+
+def _decode(text: str) -> dict[str, Any]:
+    values: dict[str, Any] = json.loads(text)
+    return values | {"findings": [Evidence(*each) for each in values["findings"]]}

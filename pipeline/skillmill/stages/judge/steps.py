@@ -7,14 +7,15 @@ from typing import Any, cast
 import polars as pl
 
 from skillmill.core.errors import UsageError
-from skillmill.core.settings import LicensePolicy, Settings, asks_llm, chosen_judge
+from skillmill.core.settings import MaxRisk, Settings, asks_llm, chosen_judge
 from skillmill.engine.rows import releasable, update
 from skillmill.engine.run import Run
 from skillmill.models.encoders import default_encoder
 from skillmill.models.llm.client import Client
 from skillmill.rules.judge.judges import Tools, Unjudged, Verdict, open_judge
 from skillmill.rules.judge.models import load_weights, weights_digest
-from skillmill.stages.judge.cached import CachedJudge
+from skillmill.rules.judge.scans import Scan
+from skillmill.stages.judge.cached import CachedJudge, CachedScans
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH
 from skillmill.warehouse import storage
@@ -43,10 +44,10 @@ def check_judge(settings: Settings) -> str:
 def judge_embedded(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Judge a batch of whole clusters. With an LLM to follow, only cache what it builds on."""
     if asks_llm(run.settings):
-        _in_rank_order(rows, run.settings.license_policy, _open(run, "embedded").on_rows)
+        _in_rank_order(rows, run.settings, _open(run, "embedded").on_rows)
         return rows
     judge = _open(run, chosen_judge(run.settings))
-    return _in_rank_order(rows, run.settings.license_policy, judge.on_rows)
+    return _in_rank_order(rows, run.settings, judge.on_rows)
 
 
 def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
@@ -59,13 +60,25 @@ def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
         judge.announce(members, client.model)
         return judge.on_rows(members)
 
-    return _in_rank_order(rows, run.settings.license_policy, announced)
+    return _in_rank_order(rows, run.settings, announced)
+
+
+def scan_the_rest(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Give an exact copy its twin's risk, and scan the others if asked. No outcome changes."""
+    # A cluster has at most one scan of the same files, and a row with no cluster has none.
+    rows = rows.with_columns(pl.col("risk", "safety").max().over("cluster_id", "content_hash"))
+    if run.settings.scan != "all":
+        return rows
+    rest = rows.filter(pl.col("risk").is_null())
+    scans = zip(rest["skill_id"], CachedScans(run.layout).on_rows(rest), strict=True)
+    return update(rows, ({"skill_id": key, **_scan_columns(scan)} for key, scan in scans))
 
 
 def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
     tools = Tools(
         weights=_read_weights(run.settings.judge_weights),
         embed=lambda summaries: embed_texts(run.layout, summaries, default_encoder()),
+        scan=CachedScans(run.layout).on_skills,
         client=client,
     )
     embedded = CachedJudge(run.layout, open_judge("embedded", tools))
@@ -83,10 +96,10 @@ def _read_weights(location: str | None) -> bytes | None:
 
 
 def _in_rank_order(
-    rows: pl.DataFrame, policy: LicensePolicy, judge: Callable[[pl.DataFrame], Outcomes]
+    rows: pl.DataFrame, settings: Settings, judge: Callable[[pl.DataFrame], Outcomes]
 ) -> pl.DataFrame:
     waiting = (
-        rows.filter(releasable(policy))
+        rows.filter(releasable(settings.license_policy))
         .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard", "path")
         .sort("cluster_id", "rank", "skill_id")
         .unique(["cluster_id", "content_hash"], keep="first", maintain_order=True)
@@ -98,27 +111,33 @@ def _in_rank_order(
         # A judge that could not judge one member would be paid to fail on its copies too.
         still_open = []
         for member, outcome in zip(members.to_dicts(), judge(members), strict=True):
-            changes.append({"skill_id": member["skill_id"], **_columns(outcome)})
-            if isinstance(outcome, Verdict) and outcome.withheld:
+            changes.append({"skill_id": member["skill_id"], **_columns(outcome, settings.max_risk)})
+            if isinstance(outcome, Verdict) and outcome.withheld_at(settings.max_risk):
                 still_open.append(member["cluster_id"])
         waiting = waiting.filter(~first & pl.col("cluster_id").is_in(still_open))
     return update(rows, changes)
 
 
-def _columns(outcome: Verdict | Unjudged) -> dict[str, Any]:
+def _columns(outcome: Verdict | Unjudged, max_risk: MaxRisk) -> dict[str, Any]:
     """Return what an outcome sets on its skill's row."""
     if isinstance(outcome, Unjudged):
-        return {"stage": "judge", "reason": "unjudged", "detail": outcome.cause}
-    values: dict[str, Any] = {
+        failure = {"stage": "judge", "reason": "unjudged", "detail": outcome.cause}
+        return _scan_columns(outcome.scan) | failure
+    values = _scan_columns(outcome) | {
         "judge": outcome.judge,
         "category": outcome.category,
         "tags": outcome.tags,
         "utility": outcome.utility,
         "robustness": outcome.robustness,
-        "safety": outcome.safety,
         "flags": outcome.flags,
-        "findings": [finding._asdict() for finding in outcome.findings],
         "unread_files": outcome.unread_files,
     }
-    drop = outcome.withheld
+    drop = outcome.withheld_at(max_risk)
     return values | {"stage": "judge", **drop._asdict()} if drop else values
+
+
+def _scan_columns(scan: Scan | None) -> dict[str, Any]:
+    if scan is None:
+        return {}
+    findings = [finding._asdict() for finding in scan.findings]
+    return {"risk": scan.risk, "safety": scan.safety, "findings": findings}

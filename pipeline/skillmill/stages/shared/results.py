@@ -35,8 +35,9 @@ def uncached(
         key=pl.Series(keys(rows), dtype=pl.String)
     )
     new = keyed.filter(pl.col("key").is_in(cache.missing(keyed["key"])))
+    # Neighbours in a repository share files, which a rule may remember from one to the next.
     for batch in (
-        new.sort("shard", "skill_id")
+        new.sort("shard", "path", "skill_id")
         .unique("key", keep="first", maintain_order=True)
         .iter_slices(size)
     ):
