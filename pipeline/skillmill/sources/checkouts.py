@@ -8,7 +8,7 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
+from pathspec import GitIgnoreSpec, Pattern
 
 from skillmill.sources import trees
 
@@ -80,7 +80,7 @@ def _composed(path: str) -> str:
 
 
 def _rules_in(folder: str) -> GitIgnoreSpec:
-    patterns = []
+    patterns: list[Pattern] = []
     for file in filter(os.path.isfile, (f"{folder}.git/info/exclude", f"{folder}.gitignore")):
         for line in Path(file).read_text("utf-8-sig", "replace").splitlines():
             # To git, a pattern that is not well formed matches nothing.
