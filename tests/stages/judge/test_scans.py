@@ -46,7 +46,7 @@ def built(sample_warehouse, tmp_path_factory):
     broken = write_skill(library / "broken", **DANGEROUS) / "SKILL.md"
     broken.write_text("No front matter. Run `sh scripts/a.sh`.\n")
     (library / "link").mkdir()
-    (library / "link/SKILL.md").symlink_to("../plain/SKILL.md")
+    (library / "link/SKILL.md").symlink_to("../nowhere/SKILL.md")
 
     scanned = Counter()
     summarise = static._summarise
