@@ -138,12 +138,31 @@ def test_a_description_is_what_its_author_meant(written, meant):
         '{"name": "knots", "description": "Tie a knot."}',
         HEAD + "argument-hint: [rope] [load]",
         HEAD + "globs: **/*.md",
-        HEAD + "run: !!python/name:os.getcwd",
+        HEAD + "version: !!str 1.10",
+        HEAD + "globs: !*.min.js",
     ],
 )
 def test_slips_of_layout_are_read(fields):
     document = with_fields(fields)
     assert (document.front_matter["name"], document.description) == ("knots", "Tie a knot.")
+
+
+@pytest.mark.parametrize(
+    ("fields", "tag"),
+    [
+        ("name: knots\ndescription: !include about.md", "!include"),
+        ('name: knots\ndescription: !t "Tie a knot."', "!t"),
+        ("name: knots\ndescription: !!binary VGllIGEga25vdC4=", "!!binary"),
+        (HEAD + "license: !Ref MIT", "!Ref"),
+        (HEAD + "run: !!python/name:os.getcwd", "!!python/name:os.getcwd"),
+        (HEAD + "hint: a: b\nmetadata: !custom {a: 1}", "!custom"),
+        (HEAD + "metadata:\n  keys:\n    - !secret one", "!secret"),
+    ],
+)
+def test_an_unknown_tag_is_refused_by_name(fields, tag):
+    with pytest.raises(Rejection, match=f"tag {tag} is not known") as refused:
+        with_fields(fields)
+    assert refused.value.reason == "unknown_tag"
 
 
 def test_a_repair_keeps_the_structure_around_it():

@@ -15,6 +15,12 @@ _TEST_TOOLING = r"__(?:tests?|fixtures?|mocks?|snapshots?)__"
 _VENDORED = r"[._]?vendor(?:ed)?|(?:third|3rd)[-_]?party|venv"
 _TESTS = r"[._]?(?:tests?|(?:tests?|e2e|evals?)[-_]?(?:fixtures?|data)|fixtures?)"
 _SUBJECT = re.compile(r"(?i)(^|/)(?:skills|plugins|categories)/[^/]+")
+# So are suppliers, under any subject. A copied package stands at the top or among code, or brings
+# a layout of its own.
+_SUPPLIERS = re.compile(
+    r"(?i)(?<![^/])([^/]+)/(?:vendor|(?:third|3rd)-party)/(?!(?:[^/]+/)*(?:skills|[^/]*[.@][^/]*)/)"
+)
+_CODE = re.compile(r"(?i)\..*|src|libs?|pkg|app|web|server|client|(?:back|front)end|internal")
 _TEMPLATE_FOLDER = re.compile(r"(?i)(?:^|/)([._]+(?:skill[-_])?template_*)/[^/]+$")
 
 
@@ -61,8 +67,9 @@ def decide(
 def _folder_above(path: str, anywhere: str, unless_subject: str) -> str | None:
     """Name a matching folder above the skill's own, whose name is never evidence."""
     above = "".join(f"{folder}/" for folder in path.split("/")[:-2])
+    chosen = _SUPPLIERS.sub(lambda m: m[0] if _CODE.fullmatch(m[1]) else f"{m[1]}/-/", above)
     found = re.search(rf"(?i)(?:^|/)({anywhere})/", above) or re.search(
-        rf"(?i)(?:^|/)({unless_subject})/", _SUBJECT.sub(r"\1-", above)
+        rf"(?i)(?:^|/)({unless_subject})/", _SUBJECT.sub(r"\1-", chosen)
     )
     return found[1] if found else None
 

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     UNCLOSED_FRONT_MATTER = "unclosed_front_matter"
     FRONT_MATTER_TOO_LARGE = "front_matter_too_large"
     INVALID_YAML = "invalid_yaml"
+    UNKNOWN_TAG = "unknown_tag"
     YAML_TOO_DEEP = "yaml_too_deep"
     ALIAS_EXPANSION = "alias_expansion"
     MISSING_DESCRIPTION = "missing_description"

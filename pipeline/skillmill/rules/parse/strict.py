@@ -4,8 +4,9 @@ The values are built from libyaml's events. No type is guessed, so `1.10` and `N
 that was written; no tag constructs anything; and a limit is met before the work that it guards.
 """
 
+import re
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import yaml
 
@@ -18,6 +19,9 @@ MAX_ALIAS_CHARS = 256 * 1024
 Value: TypeAlias = str | list["Value"] | dict[str, "Value"]
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_STANDARD = "tag:yaml.org,2002:"
+_PLAIN_TAG = re.compile(rf"{_STANDARD}(?:str|int|float|bool|null|timestamp|seq|map|set|omap|pairs)")
+_TAG_NAME = re.compile(r"!{0,2}[A-Za-z][\w.,:/-]*")
 
 
 class Invalid(Exception):
@@ -34,6 +38,16 @@ def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         detail = f"the front matter is nested more than {MAX_DEPTH} levels deep"
         raise Rejection(Reason.YAML_TOO_DEEP, detail)
+
+
+def _refuse_tag(tag: str, event: yaml.Event) -> NoReturn:
+    """A tag may stand for another value than is written, so it is never just left off."""
+    tag = tag.replace(_STANDARD, "!!")
+    is_prose = isinstance(event, yaml.ScalarEvent) and not event.style and " " in event.value
+    if not _TAG_NAME.fullmatch(tag) or (is_prose and not tag.startswith("!!")):
+        raise Invalid  # `!important read this` is then taken word for word.
+    detail = f"the YAML tag {tag[:80]} is not known; if it is part of the text, put that in quotes"
+    raise Rejection(Reason.UNKNOWN_TAG, detail)
 
 
 class Loader:
@@ -65,8 +79,8 @@ class Loader:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor, depth)
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
-        if event.tag and not event.tag.startswith("tag:yaml.org,"):
-            raise Invalid  # `!important: read this` is prose, and a tag would swallow a word.
+        if event.tag and not _PLAIN_TAG.fullmatch(event.tag):
+            _refuse_tag(event.tag, event)
         if isinstance(event, yaml.ScalarEvent):
             node = _Node(self._text(event.value), len(event.value) + 1, 0)
         else:
