@@ -1,5 +1,8 @@
 """Registry entries and skills for the crawler's tests, and ways to look at a crawl."""
 
+from skillmill.sources import finding
+from skillmill.sources.archives import MemoryTree
+from skillmill.sources.trees import LINK, REGULAR
 from skillmill.warehouse import blobs
 from support import prose
 
@@ -34,3 +37,24 @@ def texts(layout, crawl):
 
 def statuses(crawl):
     return {row.repo: row.status for row in crawl.repositories}
+
+
+def write(root, files):
+    for path, content in files.items():
+        mode, text = content if isinstance(content, tuple) else (REGULAR, content)
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        if mode == LINK:
+            (root / path).symlink_to(text)
+        else:
+            (root / path).write_bytes(text.encode() if isinstance(text, str) else text)
+            (root / path).chmod(mode & 0o777)
+    return str(root)
+
+
+def in_memory(layout, files):
+    tree = MemoryTree()
+    for path, content in files.items():
+        mode, text = content if isinstance(content, tuple) else (REGULAR, content)
+        tree.add(path, mode, text.encode())
+    contents = finding.store_skills(layout, tree)
+    return folders(layout, contents.parts), contents.passed_over

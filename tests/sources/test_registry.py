@@ -81,7 +81,7 @@ def test_arguments_are_named_after_their_last_part(tmp_path):
         ([""], None, "does not exist"),
         ([__file__], None, "is a file, not a folder"),
         (["ftp://example.org/a"], None, "is not a git URL"),
-        (["https://github.com/acme/kit/tree/main/a"], None, "give https://github.com/acme/kit"),
+        (["https://github.com/acme/kit/archive/v1.zip"], None, "give https://github.com/acme/kit"),
         ([], "no-such.yaml", "cannot read the registry no-such.yaml"),
     ],
 )

@@ -5,13 +5,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from skillmill.sources import finding, limits
-from skillmill.sources.archives import MemoryTree
+from skillmill.sources import limits
 from skillmill.sources.folders import read_folder
 from skillmill.sources.trees import EXECUTABLE, LINK, REGULAR, SUBMODULE
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
-from sources.samples import entry, folders
+from sources.samples import entry, folders, in_memory, write
 
 TREE = {
     "LICENSE": "root licence",
@@ -31,27 +30,6 @@ TREE = {
     "skills/linked/SKILL.md": (LINK, "../a/SKILL.md"),
     "skills/技能/Skill.MD": "wide",
 }
-
-
-def write(root, files):
-    for path, content in files.items():
-        mode, text = content if isinstance(content, tuple) else (REGULAR, content)
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        if mode == LINK:
-            (root / path).symlink_to(text)
-        else:
-            (root / path).write_text(text)
-            (root / path).chmod(mode & 0o777)
-    return str(root)
-
-
-def in_memory(layout, files):
-    tree = MemoryTree()
-    for path, content in files.items():
-        mode, text = content if isinstance(content, tuple) else (REGULAR, content)
-        tree.add(path, mode, text.encode())
-    contents = finding.store_skills(layout, tree)
-    return folders(layout, contents.parts), contents.passed_over
 
 
 def names(files):

@@ -99,7 +99,7 @@ def build_command(
     beam_args: list[str],
     **values: Any,
 ) -> None:
-    """Build a release from folders, git URLs or a registry.
+    """Build a release from folders, archives, git URLs or a registry.
 
     \b
         skillmill build --registry sample

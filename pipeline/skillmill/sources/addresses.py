@@ -11,6 +11,10 @@ _OWNER = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
 _NAME = re.compile(r"(?!\.+$)[\w.-]{1,100}", re.ASCII)
 _CONTENT_PAGES = frozenset({"tree", "blob", "raw", "blame", "archive"})
 _OTHER_FORGES = frozenset({"gitlab.com", "codeberg.org", "bitbucket.org", "gitee.com"})
+_PAGE = re.compile(
+    r"(\w+://[^/]+/(?:[^?#]+?(?=/-/)|[^/]+/[^/]+))(?:/-)?"
+    r"/(?:tree|blob|raw|src/(?:branch|tag|commit))/(?:refs/(?:heads|tags)/)?([^?#]+).*"
+)
 _SITE_PAGES = re.compile(
     "about|account|advisories|apps|codespaces|collections|contact|customer-stories|dashboard"
     "|enterprise|events|explore|features|groups|issues|join|login|marketplace|new|notifications"
@@ -69,6 +73,15 @@ def shown(url: str) -> str:
     return re.split("[?#]", without_credentials(url))[0]
 
 
+def split_page(url: str) -> tuple[str, str]:
+    """Cut a link to a page within a repository into the repository's URL and `REF/PATH`.
+
+    Only the repository can tell where the ref ends, since a branch's name may hold slashes.
+    """
+    found = _PAGE.fullmatch(url) if is_http(url) and not url.endswith(".git") else None
+    return (found[1], unquote(found[2]).strip("/")) if found else (url, "")
+
+
 def repository(text: str) -> Address | None:
     """Read what is known to be meant as a repository: any git URL, or GitHub's `owner/name`."""
     text = text.strip().removeprefix("git+").removeprefix("github:")
@@ -83,7 +96,7 @@ def repository(text: str) -> Address | None:
     if not parts or not host(text)[:1].strip("."):
         return None
     path = re.split(r"/-/|(?<=\.git)/", parts.path)[0].rstrip("/")
-    path = re.sub(r"^(/[^/]+/[^/]+)/(?:tree|blob|raw)/.*", r"\1", path)
+    path = re.sub(r"^(/[^/]+/[^/]+)/(?:tree|blob|raw|src/(?:branch|tag|commit))/.*", r"\1", path)
     name = f"{host(text)}{path}".removesuffix(".git")
     return Address(name, f"{origin(text)}{path}")
 

@@ -1,6 +1,5 @@
 """Which files belong to each SKILL.md of a tree."""
 
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,9 +46,9 @@ class Bundles:
         for skill in self.skills:
             self._skills_in[folder_of(skill)].append(skill)
         self._environments = {folder_of(p) for p in files.paths if p.endswith("/pyvenv.cfg")}
-        self._home = functools.cache(self._nearest_home)
-        self._words = functools.cache(self._words_of)
-        self._listing = functools.cache(self._list)
+        self._homes: dict[str, str | None] = {}
+        self._mentions: dict[str, set[str]] = {}
+        self._listings: dict[str, list[str]] = {}
         self._room = limits.LINKED_FILES
 
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -69,7 +68,9 @@ class Bundles:
 
     def home_of(self, path: str) -> str | None:
         """Return the folder of the nearest skill that holds a path."""
-        return self._home(folder_of(path))
+        if (folder := folder_of(path)) not in self._homes:
+            self._homes[folder] = next(filter(self._skills_in.__contains__, above(path)), None)
+        return self._homes[folder]
 
     def likely_files(self, skill: str) -> list[str]:
         """What a bundle holds before any link or text has been read, unless that is too much."""
@@ -96,9 +97,6 @@ class Bundles:
         if not home:
             yield self._expand(home, self._narrowed(skill, own))
 
-    def _nearest_home(self, folder: str) -> str | None:
-        return next((each for each in above(folder) if each in self._skills_in), None)
-
     def _belongs(self, path: str, top: str) -> bool:
         if is_clutter(path[len(top) :]):
             return False
@@ -111,14 +109,19 @@ class Bundles:
             return False
         return True
 
-    def _list(self, folder: str) -> list[str]:
-        return [path for path in self._files.under(folder) if self._belongs(path, folder)]
+    def _listing(self, folder: str) -> list[str]:
+        if folder not in self._listings:
+            paths = self._files.under(folder)
+            self._listings[folder] = [path for path in paths if self._belongs(path, folder)]
+        return self._listings[folder]
 
-    def _words_of(self, skill: str) -> set[str]:
+    def _words(self, skill: str) -> set[str]:
         """The paths that a SKILL.md spells out, each also without the folders that lead to it."""
-        words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", self._files.text(skill))}
-        parts = (word.split("/")[-limits.DEPTH :] for word in words)
-        return {"/".join(each[start:]) for each in parts for start in range(len(each))}
+        if skill not in self._mentions:
+            words = {word.rstrip(".") for word in re.findall(r"[\w./-]+", self._files.text(skill))}
+            parts = (word.split("/")[-limits.DEPTH :] for word in words)
+            self._mentions[skill] = {"/".join(p[n:]) for p in parts for n in range(len(p))}
+        return self._mentions[skill]
 
     def _part(self, skill: str, child: str) -> list[str]:
         """Return a nested skill's files if they are the outer one's material, like a template."""

@@ -5,10 +5,9 @@ import os
 import re
 import subprocess
 import unicodedata
-from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
 
 from skillmill.sources import trees
 
@@ -80,10 +79,15 @@ def _composed(path: str) -> str:
 
 
 def _rules_in(folder: str) -> GitIgnoreSpec:
-    patterns: list[Pattern] = []
-    for file in filter(os.path.isfile, (f"{folder}.git/info/exclude", f"{folder}.gitignore")):
-        for line in Path(file).read_text("utf-8-sig", "replace").splitlines():
-            # To git, a pattern that is not well formed matches nothing.
-            with suppress(ValueError, re.error):
-                patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
-    return GitIgnoreSpec(patterns, backend="simple")
+    files = filter(os.path.isfile, (f"{folder}.git/info/exclude", f"{folder}.gitignore"))
+    lines = (line for f in files for line in Path(f).read_text("utf-8-sig", "replace").splitlines())
+    return GitIgnoreSpec.from_lines(filter(_is_well_formed, lines), backend="simple")
+
+
+def _is_well_formed(pattern: str) -> bool:
+    """To git, any other pattern matches nothing."""
+    try:
+        GitIgnoreSpec.from_lines([pattern], backend="simple")
+    except (ValueError, re.error):
+        return False
+    return True

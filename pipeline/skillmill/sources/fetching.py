@@ -1,11 +1,11 @@
 """Bringing one target up to date in the warehouse, on whichever worker it falls to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillmill.core.records import digest
 from skillmill.sources import addresses, downloads, finding, folders, state, targets
 from skillmill.sources.entries import Source
-from skillmill.sources.git import remotes
+from skillmill.sources.git import pages, remotes
 from skillmill.sources.git.remotes import CommitTree, MovedError
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
@@ -30,6 +30,11 @@ class Job:
         """Whether the entry names this very target, and did not merely list it."""
         own = own_target(self.source)
         return own is not None and own.key == self.target.key
+
+    @property
+    def named_pages(self) -> tuple[str, ...]:
+        """Of a repository that was only listed, all is read, whichever pages were linked."""
+        return self.target.pages if self.is_named else ()
 
     @property
     def is_named_by_user(self) -> bool:
@@ -61,6 +66,7 @@ def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
 
     # A download's URL changes with its version, and the last good fetch must outlast that.
     key = f"{target.repo} from {job.source.name}" if target.is_download else target.key
+    key = " ".join([key, *job.named_pages])
     last = state.load_fetch(layout, key)
     web = Web(layout, access, job.source)
     try:
@@ -80,21 +86,27 @@ def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
 
 def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
     named = job.is_named_by_user
-    url = job.source.location if named else job.target.url
+    url = addresses.split_page(job.source.location)[0] if named else job.target.url
     ref = job.pin or (job.is_named and job.source.ref) or "HEAD"
     current = last if last and last.rules == state.rules() else None
     if current and ref == current.commit:
         return current
     try:
         with remotes.connect(web.layout, web.access, url, named=named) as remote:
+            within: list[str] = []
+            if job.named_pages:
+                linked, within = pages.named_place(remote, job.named_pages, pinned=bool(job.pin))
+                ref = job.pin or linked
+            elif not job.pin:
+                ref = pages.listed_branch(remote, job.target.pages) or ref
             if current and remote.head(ref) == current.commit:
                 return current
             tree = CommitTree(web.layout, remote, ref, state.load_objects(web.layout, last))
-            contents = finding.store_skills(web.layout, tree)
+            contents = finding.store_skills(web.layout, tree, within)
     except MovedError as moved:
         if not (address := addresses.repository(moved.args[0])):
             raise CrawlError("not_found", "it redirects to no repository") from None
-        return [targets.discovered(address)]
+        return [replace(targets.discovered(address), pages=job.target.pages)]
     objects = state.store_objects(web.layout, tree.objects)
     return Fetch(tree.commit, contents, state.rules(), objects=objects)
 

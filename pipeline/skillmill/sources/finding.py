@@ -19,7 +19,6 @@ from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
 _NEARLY_SKILL = re.compile(r"(?i)(?:.*[-_. ])?skills?(?:[-_. (].*)?\.(?:md|markdown|mdx|txt)\b.*")
-_PACKAGE = re.compile(r"(?i)\.skill$|^[^/]+\.zip$|skill.*\.zip$")
 
 
 @dataclass
@@ -32,10 +31,12 @@ class Found:
 
     def add(self, other: "Found", prefix: str = "", outside: tuple[File, ...] = ()) -> None:
         """Take in another tree's skills, which lie at `prefix` and inherit files from `outside`."""
+        shown = as_text(prefix)
         for folder in other.folders:
-            inherited = (replace(f, path=as_text(prefix) + f.path) for f in folder.inherited)
-            path = as_text(prefix) + folder.path
-            self.folders.append(replace(folder, path=path, inherited=(*outside, *inherited)))
+            moved = (replace(f, path=shown + f.path) if shown else f for f in folder.inherited)
+            self.folders.append(
+                replace(folder, path=shown + folder.path, inherited=(*outside, *moved))
+            )
         for ours, theirs in ((self.notes, other.notes), (self.private, other.private)):
             for what, paths in theirs.items():
                 ours[what].update(prefix + path for path in paths)
@@ -93,7 +94,7 @@ class _Finder:
             path
             for path in self._files.paths
             if path.lower().endswith((".skill", ".zip"))
-            and (path in self._within or (_PACKAGE.search(path) and self._is_loose(path)))
+            and (path in self._within or self._may_hold_skills(path))
             and self._files.modes[path] != SUBMODULE
             and not self._files.is_folder(f"{path}/")
         ]
@@ -137,9 +138,12 @@ class _Finder:
         is_whole = files.modes[end] == SUBMODULE or end.lower().endswith((".skill", ".zip"))
         return end if is_whole else folder_of(end)
 
-    def _is_loose(self, path: str) -> bool:
-        is_in_reach = path.startswith(self._within) and path.count("/") <= limits.DEPTH
-        return is_in_reach and self._bundles.home_of(path) is None and not is_clutter(path)
+    def _may_hold_skills(self, archive: str) -> bool:
+        """Git does not tell a file's size before it is fetched, so not every ZIP is tried."""
+        depth = archive.count("/")
+        is_likely = "skill" in archive.lower() or depth <= (0 if self._skills else 1)
+        is_loose = self._bundles.home_of(archive) is None and not is_clutter(archive)
+        return is_likely and is_loose and archive.startswith(self._within) and depth <= limits.DEPTH
 
     def _refusal(self, skill: str) -> tuple[str, str] | None:
         size, refusal = self._files.size(skill), None
@@ -200,12 +204,15 @@ class _Finder:
         home = folder_of(path)
         own = bundle.members if bundle else {}
         legal = (p for p in self._legal_above(path) if own.get(p.removeprefix(home)) != p)
-        return tuple(replace(self._files.stored(p), path=as_text(p)) for p in sorted(legal))
+        return tuple(self._file(as_text(p), p) for p in sorted(legal))
 
     def _named(self, name: str, path: str) -> File:
         if as_text(name) != name:
             size, mode = self._files.size(path), self._files.modes[path]
             return File(as_text(name), None, size, mode, "its name is not UTF-8")
+        return self._file(name, path)
+
+    def _file(self, name: str, path: str) -> File:
         file = self._files.stored(path)
         return File(name, file.sha256, file.size, file.mode, file.problem)
 
@@ -221,7 +228,7 @@ class _Finder:
                     notes["links not followed"].add(path)
             elif path.count("/") > limits.DEPTH:
                 notes[f"folders more than {limits.DEPTH} deep"].add(next(above(path)))
-            elif not self._skills and not packages and not is_clutter(path):
+            elif not self._skills and path not in packages and not is_clutter(path):
                 name = path.rpartition("/")[2]
                 if archives.is_archive(name):
                     notes["archives not opened"].add(path)

@@ -57,6 +57,7 @@ class FolderTree:
         self.unreadable: list[str] = []
         self.ignored: list[str] = []
         self._sizes: dict[str, int] = {}
+        self._irregular: set[str] = set()
         parts = ("", "private", "releases") if warehouse else ()
         self._skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
 
@@ -78,24 +79,26 @@ class FolderTree:
     def prepare(self, paths: Collection[str]) -> None:
         for path in paths:
             try:
-                status = os.lstat(os.path.join(self.root, path))
+                status = os.lstat(f"{self.root}/{path}")
             except OSError:
                 continue  # `read` meets the same error, and reports it.
             self._sizes[path] = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
-            if stat.S_ISREG(status.st_mode) and status.st_mode & stat.S_IXUSR:
+            if not stat.S_ISREG(status.st_mode):
+                self._irregular.add(path)
+            elif status.st_mode & stat.S_IXUSR:
                 self.modes[path] = trees.EXECUTABLE
 
     def size(self, path: str) -> int:
         return self._sizes.get(path, 0)
 
     def read(self, path: str) -> bytes:
-        location = os.path.join(self.root, path)
+        location = f"{self.root}/{path}"
         if self.modes[path] == trees.LINK:
             return os.fsencode(self._link(location))
         # Opening a named pipe would wait for a writer.
-        if not stat.S_ISREG(os.lstat(location).st_mode):
+        if path in self._irregular:
             raise OSError(errno.EINVAL, "not a regular file")
-        with open(location, "rb") as file:
+        with open(location, "rb", buffering=0) as file:
             return file.read()
 
     def _link(self, location: str) -> str:

@@ -28,6 +28,7 @@ class Locked:
     site_license: str | None = None
     ranked: bool = False
     """A registry gives the repository its tier."""
+    pages: Sequence[str] = ()
 
 
 def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:
@@ -74,7 +75,8 @@ def jobs(repositories: Sequence[Locked], registry: Registry) -> list[Job]:
     pinned = []
     for locked in repositories:
         row, source = locked.row, by_name.get(locked.source, unlisted)
-        target = Target(locked.kind, row.repo, row.url or "", files=locked.files)
+        url, pages = row.url or "", tuple(locked.pages)
+        target = Target(locked.kind, row.repo, url, files=locked.files, pages=pages)
         if target.is_local or target.kind == "folder":
             own = own_target(source)
             if not own or own.kind != locked.kind:

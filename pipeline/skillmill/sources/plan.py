@@ -1,5 +1,6 @@
 """Each repository once, whoever listed it: its name, its tier and who led to it."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,8 +9,9 @@ from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS, Tier, digest
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome
+from skillmill.sources.git.pages import USUAL_REFS
 from skillmill.sources.mechanisms.discovery import own_target
-from skillmill.sources.targets import Target
+from skillmill.sources.targets import Target, joined
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Plan:
             if own := own_target(source):
                 self._owners.setdefault(own.key, []).append((source, own))
         for owners in self._owners.values():
-            if len({source.ref for source, _ in owners if not source.disabled}) > 1:
+            if len({_ref(source, own) for source, own in owners if not source.disabled}) > 1:
                 names = " and ".join(source.name for source, _ in owners)
                 raise UsageError(f"{names} are one repository, of which a build reads one ref")
 
@@ -69,6 +71,8 @@ class Plan:
     def _enter(self, source: Source, target: Target, listers: Iterable[str]) -> Entry:
         if not (entry := self.entries.get(target.key)):
             entry = self.entries[target.key] = self._new(source, target)
+        elif target.key not in self._owners and entry.outcome is None:
+            entry.job = replace(entry.job, target=joined(entry.job.target, target))
         entry.listers.update(listers)
         if target.own and source.origin != "argument":
             entry.tiers.add(source.tier)
@@ -81,6 +85,7 @@ class Plan:
             tiers = {mapped}
         if owners:
             source, target = min(owners, key=lambda owner: bool(owner[0].disabled))
+            target = functools.reduce(joined, (t for s, t in owners if not s.disabled), target)
         if target.repo.lower() in self._names:
             target = replace(target, repo=f"{target.repo}~{digest(source.name, target.key)[:6]}")
         self._names.add(target.repo.lower())
@@ -88,3 +93,8 @@ class Plan:
         if owners and source.disabled:
             entry.outcome = Outcome("disabled", source.disabled)
         return entry
+
+
+def _ref(source: Source, own: Target) -> str | None:
+    linked = (page.partition("/")[0] for page in own.pages)
+    return source.ref or next((ref for ref in linked if ref not in USUAL_REFS), None)

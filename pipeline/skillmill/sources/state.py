@@ -113,7 +113,7 @@ def live_blobs(layout: Layout) -> set[str]:
 
 
 def _target(fields: dict[str, Any]) -> Target:
-    return Target(files=tuple(fields.pop("files")), **fields)
+    return Target(files=tuple(fields.pop("files")), pages=tuple(fields.pop("pages", ())), **fields)
 
 
 def _fetch(fields: dict[str, Any]) -> Fetch:

@@ -1,7 +1,7 @@
 """What discovery finds: things to fetch, and entries that lead to nothing."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from skillmill.sources import addresses
@@ -24,6 +24,8 @@ class Target:
     version: str | None = None
     """Set if the download never changes, so that fetching it once is enough."""
     files: tuple[str, ...] = ()
+    pages: tuple[str, ...] = ()
+    """Each a `REF/PATH` of a repository, if only links to pages within it lead to it."""
 
     @property
     def is_download(self) -> bool:
@@ -44,6 +46,12 @@ class Target:
         return f"{addresses.host(self.url)}{port}{parts.path}".removesuffix(".git").lower()
 
 
+def joined(target: Target, other: Target) -> Target:
+    """Make one target of two links to a repository. A link to all of it takes in any page."""
+    pages = {*target.pages, *other.pages} if target.pages and other.pages else ()
+    return replace(target, pages=tuple(sorted(pages)))
+
+
 @dataclass(frozen=True)
 class PassedOver:
     what: str
@@ -53,15 +61,15 @@ class PassedOver:
 Find = Target | PassedOver
 
 
-def discovered(address: addresses.Address) -> Target:
+def discovered(address: addresses.Address, link: str = "") -> Target:
     """GitHub's names are put in lower case, so that no skill's id hangs on a lister's spelling."""
+    pages = tuple(filter(None, [addresses.split_page(link)[1]]))
     if address.url.startswith(f"{addresses.GITHUB}/"):
-        return Target("git", address.name.lower(), address.url.lower())
-    return Target(
-        "git", address.name, re.sub(r"^(?:ssh|git)://([^/:]+)(?::\d+)?", r"https://\1", address.url)
-    )
+        return Target("git", address.name.lower(), address.url.lower(), pages=pages)
+    url = re.sub(r"^(?:ssh|git)://([^/:]+)(?::\d+)?", r"https://\1", address.url)
+    return Target("git", address.name, url, pages=pages)
 
 
 def repository_in(value: object) -> Target | None:
     address = addresses.repository(value) if isinstance(value, str) else None
-    return discovered(address) if address else None
+    return discovered(address, str(value)) if address else None

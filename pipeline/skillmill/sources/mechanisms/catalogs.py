@@ -47,7 +47,7 @@ def _format(source: Source, data: Any) -> str:
 
 
 def _plugin(plugin: Any, location: str, base: str) -> Find:
-    """Find a plugin's repository. That is read whole, at its head, so path and pin go unused."""
+    """Find a plugin's repository. It is read whole, at a branch's head, so no pin is used."""
     name = items.name_of(plugin)
     found = None
     match items.query("source", plugin):
@@ -59,6 +59,8 @@ def _plugin(plugin: Any, location: str, base: str) -> Find:
                 found = replace(own, own=True)
         case {"source": "github", "repo": link} | {"source": "url" | "git-subdir", "url": link}:
             found = targets.repository_in(link)
+            if found and isinstance(ref := items.query("source.ref", plugin), str):
+                found = replace(found, pages=(ref,))
         case {"source": "archive", "url": link, **rest}:
             found = items.archive(base, name, link, rest.get("sha256"))
         case {"source": "command"}:

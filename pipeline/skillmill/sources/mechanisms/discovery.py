@@ -10,7 +10,7 @@ from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms import apis, catalogs, lists, repository, sitemaps
 from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import FINAL, CrawlError, Status
-from skillmill.sources.targets import Target
+from skillmill.sources.targets import Target, joined
 from skillmill.warehouse.layout import Layout
 
 MECHANISMS: dict[str, Mechanism] = {
@@ -50,6 +50,8 @@ def discover(layout: Layout, source: Source, access: Access, enough: int | None 
                 passed_over[find.what][find.name] += 1
             elif find.key not in found or (find.own and not found[find.key].own):
                 found[find.key] = find
+            else:
+                found[find.key] = joined(found[find.key], find)
             if enough and len(found) > enough:
                 return Listing((*found.values(),), detail="cut short by --max-repos", answered=True)
             if len(found) > limits.LISTED:

@@ -64,7 +64,7 @@ def repositories(markdown: str, base: str | None = None) -> Iterator[Find]:
         except CrawlError:
             continue
         if address := addresses.linked_repository(url):
-            yield targets.discovered(address)
+            yield targets.discovered(address, url)
         elif addresses.is_http(link):
             yield PassedOver("links that lead to no repository", addresses.host(url))
 

@@ -46,7 +46,11 @@ class Repository(Mechanism):
             return None
         if not (address := addresses.repository(written)):
             return f"{shown} does not name a repository"
-        if addresses.host(written) == "github.com" and parts.path.strip("/").count("/") > 1:
+        page = addresses.split_page(written)[1]
+        if page and source.ref:
+            return f"{shown} names a ref already: leave out ref, or give {address.url}"
+        is_deep = addresses.host(written) == "github.com" and parts.path.strip("/").count("/") > 1
+        if is_deep and (self.lists_others or not page):
             advice = f"give {address.url} (a registry can set ref)"
             return f"{shown} is a page within a repository: {advice}"
         return None
@@ -54,4 +58,7 @@ class Repository(Mechanism):
     def own(self, source: Source) -> Target | None:
         local = Target("git", source.name, source.location, own=True)
         address = None if local.is_local else addresses.repository(source.location)
-        return replace(local, repo=address.name, url=address.url) if address else local
+        if not address:
+            return local
+        page = "" if self.lists_others else addresses.split_page(source.location)[1]
+        return replace(local, repo=address.name, url=address.url, pages=(page,) if page else ())

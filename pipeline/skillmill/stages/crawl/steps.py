@@ -208,7 +208,8 @@ def _locked(entry: Entry) -> Locked:
         skills=sum(count for _, count in outcome.contents.parts),
     )
     site_license = source.license if target.is_download else None
-    return Locked(row, target.kind, source.name, target.files, site_license, bool(entry.tiers))
+    ranked, pages = bool(entry.tiers), entry.job.named_pages
+    return Locked(row, target.kind, source.name, target.files, site_license, ranked, pages)
 
 
 def _result(
