@@ -18,7 +18,10 @@ from typing import Any
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
+from skillmill.core.installed import TERMS
+from skillmill.sources.limits import DEPTH
 from skillmill.warehouse.database import Database
+from skillmill.warehouse.missing import missing_files
 from skillmill.warehouse.reader import Warehouse, database_of
 from skillmill.warehouse.releases import Location
 
@@ -122,16 +125,15 @@ def _check_free(folder: Path, overwrite: bool) -> None:
 def _entries(database: Database, names: Mapping[str, str]) -> dict[str, list[_Entry]]:
     ids = list(names)
     entries: dict[str, list[_Entry]] = {skill_id: [] for skill_id in ids}
-    for file in _rows(database, "SELECT skill_id, path, sha256, mode, problem FROM files", ids):
-        name = names[file["skill_id"]]
+    for skill_id, path, cause in missing_files(database, ids):
+        progress.note(f"{names[skill_id]}: {path} is not in the release ({cause})")
+    for file in _rows(database, "SELECT skill_id, path, sha256, mode FROM files", ids):
+        name, path = names[file["skill_id"]], file["path"] or ""
         if file["sha256"] is None:
-            progress.note(f"{name}: {file['path']} is not in the release ({file['problem']})")
-        elif not _is_safe(file["path"] or ""):
-            raise RunError(f"{name} has an unsafe path, so nothing was written: {file['path']!r}")
-        else:
-            entries[file["skill_id"]].append(
-                _Entry(file["path"], file["sha256"], file["mode"] or 0)
-            )
+            continue
+        if not _is_safe(path):
+            raise RunError(f"{name} has an unsafe path, so nothing was written: {path[:200]!r}")
+        entries[file["skill_id"]].append(_Entry(path, file["sha256"], file["mode"] or 0))
     for skill_id, found in entries.items():
         if not found:
             raise RunError(f"the release has no files for {skill_id}: run `skillmill verify`")
@@ -145,7 +147,8 @@ def _is_safe(path: str) -> bool:
     forbidden = "\0\\:" if os.name == "nt" else "\0"
     # Git runs what the configuration and hooks in a `.git` folder say.
     parts = set(path.lower().split("/"))
-    return not parts & {"", ".", "..", ".git"} and not set(forbidden) & set(path)
+    is_plain = not parts & {"", ".", "..", ".git"} and not set(forbidden) & set(path)
+    return is_plain and path.count("/") <= DEPTH
 
 
 def _add_license(entries: list[_Entry], text: Mapping[str, Any]) -> None:
@@ -153,7 +156,10 @@ def _add_license(entries: list[_Entry], text: Mapping[str, Any]) -> None:
     if text["sha256"] and any(entry.sha256 == text["sha256"] for entry in entries):
         return
     given = PurePosixPath(text["path"]).name if text["path"] else f"LICENSE-{text['license']}.txt"
-    wanted = PurePosixPath(_safe_name(given))
+    name = re.sub(r"(?i)^(?:licen[cs]e|copying|notice)", lambda word: word[0].upper(), given)
+    if not TERMS.fullmatch(name):
+        name = f"{'NOTICE' if text['kind'] == 'notice' else 'LICENSE'}-{name}"
+    wanted = PurePosixPath(_safe_name(name))
     taken = {_folded(entry.path.partition("/")[0]) for entry in entries}
     numbered = (f"{wanted.stem}-{n}{wanted.suffix}" for n in itertools.count(2))
     choices = itertools.chain([wanted.name], numbered)

@@ -8,6 +8,7 @@ from typing import Any
 from skillmill.core.text import one_line, printable
 from skillmill.rules.safety.credentials import redact
 from skillmill.warehouse.database import Database
+from skillmill.warehouse.missing import missing_files
 
 Row = Mapping[str, Any]
 
@@ -57,6 +58,7 @@ def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
     skill = _one(database, "*", "ledger", skill_id)
     sections = {
         "Parsing": _parsing(database, skill),
+        "Missing": _missing(database, skill),
         "Licence": _licence(database, skill),
         "Verdict": _verdict(database, skill),
         "Scan": _scan(database, skill),
@@ -112,6 +114,12 @@ def _parsing(database: Database, skill: Row) -> Iterator[str]:
         issues = _parsed(database, skill["skill_id"], "spec_issues").get("spec_issues")
         conformance = f"not followed: {', '.join(issues)}" if issues else "not followed"
     yield from _fields({"repairs": ", ".join(skill["repairs"] or ["none"]), "spec": conformance})
+
+
+def _missing(database: Database, skill: Row) -> Iterator[str]:
+    if skill["stage"] not in ("parse", "filter"):
+        for _, path, cause in missing_files(database, [skill["skill_id"]]):
+            yield one_line(f"{path}: {cause}")
 
 
 def _licence(database: Database, skill: Row) -> Iterator[str]:

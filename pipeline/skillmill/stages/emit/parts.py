@@ -4,7 +4,10 @@ import polars as pl
 import pyarrow as pa
 
 from skillmill.core import rubric
+from skillmill.core.installed import files_hash
+from skillmill.core.records import File
 from skillmill.engine.rows import ALIVE
+from skillmill.rules.parse import gaps
 from skillmill.stages.emit import profile
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.emit.license_texts import license_texts
@@ -75,6 +78,12 @@ def _skills(layout: Layout, released: pl.DataFrame) -> pl.DataFrame:
     )
     inputs = skills.select("content_score", "source_prior", "has_scripts", "has_references")
     quality = [rubric.quality_score(*row) for row in inputs.iter_rows()]
+    cache = results.open_results(layout, "gaps", gaps)
+    missing = results.for_rows(layout, cache, skills, gaps.missing_files)
+    hashes = [files_hash(File(**file) for file in files) for files in skills["files"].to_list()]
+    skills = skills.with_columns(
+        missing_files=pl.Series(missing, dtype=pl.List(pl.String)), files_hash=pl.Series(hashes)
+    )
     cache = results.open_results(layout, "profiles", profile)
     profiles = results.for_rows(layout, cache, skills, lambda skill: profile.profile(skill.body))
     return skills.hstack(
