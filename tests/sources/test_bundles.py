@@ -65,7 +65,9 @@ def test_links_within_the_source_are_followed(read, layout):
         "broken/SKILL.md": "symlink",
     }
     assert blobs.get(layout, found["renamed/SKILL.md"].files[0].sha256) == b"guide"
-    assert found["a/SKILL.md"].files[-1].problem == "a link that leads to a folder that holds it"
+    assert (
+        found["a/SKILL.md"].files[-1].problem == "a link that leads to a loop or to another licence"
+    )
 
 
 def test_caches_metadata_and_private_files_are_left_out_and_no_link_reaches_them(read, layout):
@@ -179,6 +181,14 @@ def test_the_licence_over_a_linked_folder_joins_the_bundle(layout):
     files = {"LICENSE": "ours", "lib/COPYING": "theirs", "lib/src/x.py": "", "a/SKILL.md": ""}
     found, _ = in_memory(layout, files | {"a/scripts": (LINK, "../lib/src")})
     assert held(found) == {"a/SKILL.md": ["linked/lib/COPYING", "scripts/x.py"]}
+
+
+def test_a_link_brings_in_another_skills_files_only_under_the_same_terms(layout):
+    files = {"a/SKILL.md": "", "open/SKILL.md": "", "sold/SKILL.md": "---\nlicense: Sold\n---\n"}
+    links = {"a/open": "../open", "a/sold": "../sold/bin", "a/.claude/skills/a": "../.."}
+    files |= {"sold/bin/x.sh": ""} | {path: (LINK, target) for path, target in links.items()}
+    bundle = in_memory(layout, files)[0]["a/SKILL.md"].files[1:]
+    assert [(f.path, bool(f.sha256)) for f in bundle] == [("open/SKILL.md", True), ("sold", False)]
 
 
 def test_loops_and_bombs_of_links_end(layout, monkeypatch):

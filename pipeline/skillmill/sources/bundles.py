@@ -49,6 +49,7 @@ class Bundles:
         self._homes: dict[str, str | None] = {}
         self._mentions: dict[str, set[str]] = {}
         self._listings: dict[str, list[str]] = {}
+        self._stated: dict[str, set[str]] = {}
         self._room = limits.LINKED_FILES
 
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -92,10 +93,10 @@ class Bundles:
         run = (p for p in self._caches[home] if p[len(home) :] in self._words(skill))
         own = [*self._own[home], *(path for path in run if not is_private(path))]
         if nested := [path for child in self._children[home] for path in self._part(skill, child)]:
-            yield self._expand(home, own + nested)
-        yield self._expand(home, own)
+            yield self._expand(skill, own + nested)
+        yield self._expand(skill, own)
         if not home:
-            yield self._expand(home, self._narrowed(skill, own))
+            yield self._expand(skill, self._narrowed(skill, own))
 
     def _belongs(self, path: str, top: str) -> bool:
         if is_clutter(path[len(top) :]):
@@ -133,18 +134,22 @@ class Bundles:
             or any(path[len(home) :] in self._words(skill) for path in self._own[child])
             or _UNFILLED.search(self._front_matter(inner))
         )
-        return self._listing(child) if is_material and self._shares_terms(skill, child) else []
+        paths = self._listing(child) if is_material else []
+        return paths if self._shares_terms(skill, paths) else []
 
-    def _shares_terms(self, skill: str, folder: str) -> bool:
+    def _shares_terms(self, skill: str, paths: Sequence[str]) -> bool:
         """Only a skill's own licence field is assessed, so no other's terms may ship inside it."""
-        others = filter(is_skill_file, self._listing(folder))
-        stated = {terms for path in others for terms in self._terms(path)}
+        homes = {home for home in map(self.home_of, paths) if home and not skill.startswith(home)}
+        others = (other for home in homes for other in self._skills_in[home])
+        stated = {terms for other in others for terms in self._terms(other)}
         return not stated or stated <= self._terms(skill)
 
     def _terms(self, skill: str) -> set[str]:
-        found = (terms.strip("\"' \t\r") for terms in _LICENSE.findall(self._front_matter(skill)))
-        # A value on the lines below is not compared, and so counts as the skill's very own.
-        return {terms or skill for terms in found if not _NO_TERMS.fullmatch(terms)}
+        if skill not in self._stated:
+            found = (each.strip("\"' \t\r") for each in _LICENSE.findall(self._front_matter(skill)))
+            # A value on the lines below is not compared, and so counts as the skill's very own.
+            self._stated[skill] = {each or skill for each in found if not _NO_TERMS.fullmatch(each)}
+        return self._stated[skill]
 
     def _front_matter(self, skill: str) -> str:
         return "".join(re.split(r"(?m)^---", self._files.text(skill), maxsplit=2)[:2])
@@ -161,15 +166,17 @@ class Bundles:
                 self._files.notes["files left out of the root skill's bundle"].add(path)
         return kept
 
-    def _expand(self, home: str, paths: Sequence[str]) -> Bundle:
+    def _expand(self, skill: str, paths: Sequence[str]) -> Bundle:
         """Name each file, and put the files of a folder in the place of a link to it."""
-        files, members, count = self._files, {}, len(paths)
+        files, home, members, count = self._files, folder_of(skill), {}, len(paths)
         pending: list[tuple[str, str, tuple[str, ...]]] = [(p[len(home) :], p, ()) for p in paths]
         while pending and count <= limits.BUNDLE_FILES:
             name, path, links = pending.pop()
             if max(name.count("/"), path.count("/")) > limits.DEPTH:
                 return Bundle(excess=f"it nests folders more than {limits.DEPTH} deep")
             folder = files.target(path) if files.modes[path] == LINK else None
+            if folder == home:
+                continue  # An alias, as in `.claude/skills/`, adds nothing.
             links = (*links, path)
             if folder is None or folder in files.modes or any(p.startswith(folder) for p in links):
                 members[name] = path
@@ -179,18 +186,16 @@ class Bundles:
             if self._room < 0:
                 limit = f"{limits.LINKED_FILES:,} files"
                 return Bundle(excess=f"links to folders add over {limit} to its repository")
-            pending += (
-                (f"{name}/{each[len(folder) :]}", each, links)
-                for each in listed
-                if not self._is_of_another(each, home)
-            )
+            listed = [each for each in listed if not self._is_of_a_child(each, home)]
+            if self._shares_terms(skill, listed):
+                pending += ((f"{name}/{each[len(folder) :]}", each, links) for each in listed)
+            else:
+                members[name] = path
         if count > limits.BUNDLE_FILES:
-            return Bundle(
-                excess=f"it bundles {count:,} files; the limit is {limits.BUNDLE_FILES:,}"
-            )
+            limit = f"{limits.BUNDLE_FILES:,}"
+            return Bundle(excess=f"it bundles {count:,} files; the limit is {limit}")
         return Bundle(members)
 
-    def _is_of_another(self, path: str, home: str) -> bool:
-        """A link brings in no other SKILL.md, nor the files of a skill below this one."""
+    def _is_of_a_child(self, path: str, home: str) -> bool:
         owner = self.home_of(path) or ""
-        return is_skill_file(path) or (len(owner) > len(home) and owner.startswith(home))
+        return len(owner) > len(home) and owner.startswith(home)

@@ -111,8 +111,8 @@ class Files:
         if mode == SUBMODULE:
             return File(path, None, 0, mode, "a submodule, which is never fetched")
         if mode == LINK:
-            is_loop = self.target(path) is not None
-            end = "a folder that holds it" if is_loop else "no file in the repository"
+            is_dead = self.target(path) is None
+            end = "no file in the repository" if is_dead else "a loop or to another licence"
             return File(path, None, size, mode, f"a link that leads to {end}")
         if size > limits.FILE_BYTES:
             problem = f"larger than {limits.mib(limits.FILE_BYTES)}"
