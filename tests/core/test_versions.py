@@ -41,7 +41,7 @@ def keys(tmp_path_factory):
         finally:
             sys.setprofile(None)
     assert {path.name for path in (folder / "w/private/cache").iterdir()} == {*found, "llm"}
-    return found | {"fetched": {(importlib.import_module("skillmill.sources.trees"),)}}
+    return found | {"fetched": {(importlib.import_module("skillmill.sources.finding"),)}}
 
 
 def test_a_key_covers_just_what_its_code_imports(keys):
@@ -83,7 +83,7 @@ def voided_by(keys, tmp_path, monkeypatch):
 
 
 CODE = "\nCHANGED = True\n"
-OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms"}
+OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms", "gaps"}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms"}
         ("rules/license/policy.py", CODE, set()),
         ("models/encoders.py", CODE, {"embeddings", "verdicts"}),
         ("stages/dedup/minhash.py", CODE, {"sketches"}),
-        ("core/legal_files.py", CODE, {"fetched", "licenses"}),
+        ("core/legal_files.py", CODE, {"fetched", "exhibits", "licenses"}),
         ("training/judge.py", CODE, set()),
     ],
 )

@@ -79,6 +79,11 @@ def _setting(flag: str, choices: Sequence[str] = (), *, help: str) -> options.De
     "--deny-license", "deny_licenses", metavar="ID", multiple=True, help="Never allow this SPDX id."
 )
 @click.option("--license-overrides", metavar="FILE", help="Your own rulings on single skills.")
+@click.option(
+    "--readme-licenses/--no-readme-licenses",
+    default=_DEFAULTS.readme_licenses,
+    help="Whether a README alone can license a skill; by default it can.",
+)
 @click.option("--deny", metavar="FILE", multiple=True, help="Takedowns, one to a line.")
 @_setting("--judge", list(JUDGES), help="By default llm if there is an endpoint, else embedded.")
 @click.option("--judge-weights", metavar="FILE", help="Weights from `skillmill train judge`.")

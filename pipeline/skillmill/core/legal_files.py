@@ -17,6 +17,10 @@ _FORMATS = {"bash", "dart", "ipynb", "java", "jinja", "jpeg", "json", "swift", "
 _LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
 # The REUSE specification's folder, and the name under which fonts carry their licence.
 _BY_CONVENTION = re.compile(r"(?:^|/)LICEN[CS]ES/[^/]+\.(?:txt|md)$|(?:^|[-/])OFL\.txt$")
+_PAGE = re.compile(
+    r"(?:^|/)(?:[Ll]icen[cs]es|(?:ref(?:erence)?|doc|guide|resource|example|template|rule|topic)s?/"
+    r"(?:[^/]+/)*[A-Z]?[^A-Z/]+)\.(?:mdx?|markdown|rst|html?)$"
+)
 _NOTICE = re.compile(r"(?:third[-_ ]?party[-_ ]?)?notices?(?:\.[-_\w]+)?")
 # The other words that a licence file's name is made of. `license-audit.md` is an article.
 _QUALIFIER = re.compile(
@@ -72,6 +76,15 @@ def is_license_file(path: str) -> bool:
 def is_notice_file(path: str) -> bool:
     stem = _stem(path)
     return stem is not None and bool(_NOTICE.fullmatch(stem))
+
+
+def may_be_page(path: str) -> bool:
+    """Whether a licence file's name and place would suit reading matter: `docs/licenses.md`."""
+    return bool(_PAGE.search(path))
+
+
+def is_font_license(path: str) -> bool:
+    return bool(re.search(r"(?<![a-z])(?:ofl|fonts?)(?![a-z])", path.rpartition("/")[2], re.I))
 
 
 def is_third_party(path: str) -> bool:

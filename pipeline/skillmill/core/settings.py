@@ -75,6 +75,8 @@ class Settings:
     allow_licenses: tuple[str, ...] = ()
     deny_licenses: tuple[str, ...] = ()
     license_overrides: tuple[LicenseOverride, ...] = ()
+    readme_licenses: bool = True
+    """Whether a README's licence section may license a skill that has no other evidence."""
     deny: tuple[str, ...] = ()
     """Takedowns, each written as a line of a deny file."""
     judge: str | None = None

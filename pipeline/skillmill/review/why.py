@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from skillmill.core.text import one_line, printable
+from skillmill.rules.license.remedies import remedy
 from skillmill.rules.safety.credentials import redact
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.missing import missing_files
@@ -135,6 +136,8 @@ def _licence(database: Database, skill: Row) -> Iterator[str]:
         read = piece["status"] and f": {piece['license'] or 'not identified'}, {piece['status']}"
         note = piece["note"] and f" ({piece['note']})"
         yield from _fields({"evidence": f"{where}{read or ''}{note or ''}"})
+    cure = remedy(skill["reason"], skill["tier"], skill["license_evidence"] or ())
+    yield from _fields({"to settle": cure})
     texts = "SELECT DISTINCT unnest(copyrights) AS line FROM license_texts WHERE skill_id = ?"
     for row in database.dicts(f"{texts} ORDER BY line", [skill["skill_id"]]):
         yield from _fields({"copyright": row["line"]})

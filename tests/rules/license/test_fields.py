@@ -47,6 +47,16 @@ DEFAULT = Policy(copyleft=False)
         ("Apache-2.0 WITH LLVM-exception", "Apache-2.0 WITH LLVM-exception"),
         ("MIT + Commons Clause", f"{catalog.COMMONS_CLAUSE} AND MIT"),
         ("UNLICENSED", catalog.PROPRIETARY),
+        ("本项目采用 MIT 开源协议", "MIT"),
+        ("https://opensource.org/licenses/MIT", "MIT"),
+        ("https://opensource.org/license/bsd-3-clause/", "BSD-3-Clause"),
+        ("http://www.opensource.org/licenses/mit-license.php", "MIT"),
+        ("https://spdx.org/licenses/MIT-0.html", "MIT-0"),
+        ("http://www.apache.org/licenses/LICENSE-2.0.txt", "Apache-2.0"),
+        ("https://www.gnu.org/licenses/agpl-3.0.en.html", "AGPL-3.0-only"),
+        ("https://creativecommons.org/licenses/by-nc/4.0/deed.ja", "CC-BY-NC-4.0"),
+        ("https://creativecommons.org/publicdomain/zero/1.0/", "CC0-1.0"),
+        ("https://unlicense.org/", "Unlicense"),
     ],
 )
 def test_fields_as_people_write_them(field, expression):
@@ -113,7 +123,8 @@ def test_restricted_fields(field):
         "MIT (based on a tool that must stay in-house)",
         "Based on example/tools (MIT)",
         "MIT https://commonsclause.com/",
-        "https://opensource.org/licenses/MIT",
+        "https://example.org/licenses/MIT",
+        "https://opensource.org.example/licenses/MIT",
         "none",
         "MIT " * 1000,
     ],
@@ -122,7 +133,9 @@ def test_unresolved_fields(field):
     assert read_declaration(field).doubt
 
 
-@pytest.mark.parametrize("field", ["", " ", "Unknown", "not declared", '"Not Declared".'])
+@pytest.mark.parametrize(
+    "field", ["", " ", "Unknown", "not declared", '"Not Declared".', "© 2026 Example"]
+)
 def test_fields_that_are_no_evidence(field):
     assert not is_evidence(field)
 

@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 from dataclasses import replace
 
@@ -51,6 +52,9 @@ def status(reading):
         (MIT.replace(HOLDER, "Example, Inc.\nAll rights reserved."), "MIT"),
         (MIT.replace(HOLDER, "示例科技有限公司"), "MIT"),
         (MIT.replace("Software", "Skill").replace("software", "skill"), "MIT"),
+        (MIT.replace("Software", "Prompt Pack").replace("software", "prompt pack"), "MIT"),
+        (MIT.replace("Software", "Plugin").replace("SOFTWARE", "PLUGIN"), "MIT"),
+        (re.sub(r"this\ssoftware[^(]*", "these guides and their templates ", MIT), "MIT"),
         (MIT[: MIT.index(", EXPRESS OR")], "MIT"),
         (standard_text("MIT-0"), "MIT-0"),
         (standard_text("ISC"), "ISC"),
@@ -171,6 +175,7 @@ def test_what_may_be_a_condition_is_never_allowed(read, sentence):
         (", and/or sell", ""),
         (" distribute,", ""),
         ("is hereby granted", "is not hereby granted"),
+        ("of the Software, and", "of the non-commercial edition, and"),
         ("free of charge", "for ten dollars"),
         ("copies of the Software, and", "copies of the Software in schools, and"),
         (HOLDER, f"{HOLDER}, for use by its customers"),
@@ -188,6 +193,11 @@ def test_an_altered_grant_is_not_mit(read, old, new):
         "You can use this for commercial purposes. Credit is welcome, but not required.",
         "You can use this software for commercial purposes without permission or fees.",
         "This project is not affiliated with Example Corp.",
+        "This is not an official Example product.",
+        "By contributing, you agree that your contributions are licensed the same way.",
+        "Use it in both open and proprietary projects, and change it as needed.",
+        "Note: this licence applies to the skills and scripts in this repository.",
+        "欢迎根据需要修改，可商用。",
     ],
 )
 def test_credits_and_summaries_change_nothing(read, addition):

@@ -1,6 +1,9 @@
 import json
+import subprocess
 from dataclasses import replace
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from skillmill.core.records import File, Folder
@@ -8,9 +11,10 @@ from skillmill.core.settings import LicenseOverride, Settings
 from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.rules.license import evidence
 from skillmill.rules.license.catalog import standard_text
-from skillmill.stages.emit.license_texts import license_texts
+from skillmill.stages.emit.license_texts import encode, license_texts
 from skillmill.stages.license.steps import assess_rows, gate_rows
-from support import MIT, parsed_rows, write_skill
+from skillmill.warehouse.tables import arrow_schema
+from support import MIT, cli, parsed_rows, query, write_skill
 
 APACHE = standard_text("Apache-2.0")
 GPL = "This project is licensed under the GNU General Public License, version 3."
@@ -29,7 +33,7 @@ def parse(run, tmp_path):
         write_skill(repo / OWN, **({"license": json.dumps(field)} if field else {}))
         for path, text in files.items():
             (repo / path).parent.mkdir(parents=True, exist_ok=True)
-            (repo / path).write_text(text)
+            (repo / path).write_bytes(text if isinstance(text, bytes) else text.encode())
         return parsed_rows(run, {"repo": repo}, {"repo": tier})
 
     return parse
@@ -123,7 +127,8 @@ def test_whose_restriction_it_is(run, parse, field, files, own):
 )
 def test_downloads(run, site, field, bundle, status):
     folder = Folder("SKILL.md", (File("SKILL.md", "0" * 64, 1, 0o100644), *bundle))
-    rows = from_dicts([{"license_exhibits": evidence.collect(folder, field, "aggregator", site)}])
+    collected = evidence.collect(folder, field, "aggregator", site, lambda _: b"Steps.")
+    rows = from_dicts([{"license_exhibits": collected}])
     assert assess_rows(run, rows)["license_status"].item() == status
 
 
@@ -204,3 +209,63 @@ def test_a_short_notice_comes_with_the_full_text(run, parse):
 def test_an_aggregators_texts_stay_behind(run, parse):
     rows = parse("MIT", {"LICENSE": MIT, "NOTICE": "© The Mirror"}, "aggregator")
     assert texts(run, rows) == [("standard", None, [], standard_text("MIT"))]
+
+
+def test_a_readmes_grant_ships_the_standard_text_with_its_holder(run, parse):
+    rows = parse(None, {"README.md": "## License\n\nMIT\n\nCopyright (c) 2026 Example\n"})
+    holders = ["Copyright (c) 2026 Example"]
+    assert texts(run, rows) == [("standard", None, holders, standard_text("MIT"))]
+
+
+def test_an_edited_readme_is_read_again(run, parse):
+    for name, status in (("MIT", "allowed"), ("GPL-3.0", "restricted")):
+        rows = parse(None, {"README.md": f"## License\n\n{name}\n"})
+        assert assess_rows(run, rows)["license_status"].item() == status
+
+
+def test_a_notice_in_an_unknown_encoding_loses_nothing(run, parse):
+    notice = "Copyright 2026 Example\n本製品には第三者のソフトウェアが含まれます。".encode(
+        "shift_jis"
+    )
+    _, (_, _, holders, text) = texts(run, parse(None, {"LICENSE": MIT, "NOTICE": notice}))
+    assert holders == ["Copyright 2026 Example"]
+    assert text == notice.decode("utf-8", "backslashreplace")
+
+
+def test_a_notice_is_held_once(run, parse):
+    notice = "".join(f"Copyright 2026 Holder {number}\n" for number in range(20_000))
+    rows = assess_rows(run, parse("ISC", {"LICENSE": MIT, "NOTICE": notice}))
+    one = license_texts(run.layout, rows)
+    assert pq.read_table(pa.BufferReader(encode(one * 2))).equals(
+        pa.Table.from_pylist(one * 2, arrow_schema("license_texts"))
+    )
+    sizes = pq.read_metadata(pa.BufferReader(encode(one * 100))).row_group(0)
+    assert sizes.column(sizes.num_columns - 1).total_uncompressed_size < 2 * len(notice)
+
+
+def test_building_part_of_a_checkout(tmp_path):
+    repo, warehouse = tmp_path / "repo", ("--warehouse", tmp_path / "warehouse")
+    write_skill(repo / "skills/plain")
+    write_skill(repo / "skills/closed", files={"README.md": "This skill is proprietary."})
+    write_skill(repo / "skills/loose", license="BSD")
+    (repo / "README.md").write_text("## License\n\nMIT\n")
+    subprocess.run(["git", "init", "--quiet", repo], check=True)
+
+    def build(*flags):
+        assert cli("build", repo / "skills", "--workers", 1, *warehouse, *flags).status == 0
+        return query(warehouse[1], "SELECT name, license_evidence[1].path AS path FROM skills")
+
+    def settle(name):
+        return cli("why", name, *warehouse).out.partition("to settle")[2].strip().split(";")[0]
+
+    assert build() == [{"name": "plain", "path": "../README.md"}]
+    assert settle("plain") == ""
+    assert settle("closed") == "its author can lift the restriction in closed/README.md"
+    assert settle("loose").startswith("its author can state one licence in the field")
+
+    write_skill(repo / "skills/named", license="ISC")
+    assert build("--no-readme-licenses") == [{"name": "named", "path": None}]
+    assert settle("plain").startswith("build without --no-readme-licenses")
+
+    (repo / "LICENSE").write_text(MIT)
+    assert {"name": "plain", "path": "../LICENSE"} in build("--no-readme-licenses")

@@ -20,7 +20,8 @@ _IMMATERIAL = re.compile(
 )
 _ANCHOR = 4
 """Words in a row that must agree for the two texts to be in step again."""
-_TITLE = 16
+_TITLE = 13
+_LONGEST_NOUN = 4
 _LEAST_OVERLAP = 0.4
 _LEAST_COVERAGE = 0.5
 _MAX_GAP = 300
@@ -157,6 +158,9 @@ def _edit(words: list[str], start: int, end: int, wanted: Reference, left: int, 
     added = [word for word in (new - old).elements() if not _IMMATERIAL.fullmatch(word)]
     lost = {word for word in old - new if not _IMMATERIAL.fullmatch(word)}
     grant = wanted.granting
+    # Another noun in the place of "Software" changes no right. Its words are still read.
+    replaced = bool({"software", "documentation"} & (old - new).keys())
+    renamed = replaced and not lost and len(added) <= _LONGEST_NOUN
     cuts_grant = any(grant[at] and wanted.words[at] in lost for at in range(left, right))
     within_grant = 0 < left < len(grant) and grant[left - 1] and grant[left]
-    return Edit(start, end, added, cuts_grant or (bool(added) and within_grant))
+    return Edit(start, end, added, cuts_grant or (bool(added) and within_grant and not renamed))

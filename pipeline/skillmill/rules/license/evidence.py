@@ -1,12 +1,14 @@
-"""Gathers a skill's licence evidence while it is parsed, without reading any of it."""
+"""Gathers a skill's licence evidence while it is parsed. Licence files are identified later."""
 
 import json
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from skillmill.core.legal_files import (
+    covered_folder,
+    is_font_license,
     is_legal_file,
     is_license_file,
     is_notice_file,
@@ -15,23 +17,23 @@ from skillmill.core.legal_files import (
 from skillmill.core.records import File, Folder, Tier
 from skillmill.rules.license import pointers
 from skillmill.rules.license.fields import MAX_CHARS, is_evidence
+from skillmill.rules.license.statements import Load, Placed, Statement, statements
 from skillmill.rules.license.wording import plain
 
-Role = Literal["own", "inherited", "bundled", "spare", "notice"]
-"""`own` and `inherited` are the nearest licence files, in the skill's folder or above it. `bundled`
-ones cover a part of the bundle. A `spare` one counts only if something points to it."""
-
-
-NOTHING = "[null,null,[],{}]"
+NOTHING = "[null,null,[],{},[]]"
 """What `collect` gives for a skill with no evidence."""
 
 
 class Exhibit(NamedTuple):
-    role: Role
+    role: str
+    """A `license` file speaks for the skill's folder or one above it, and a `bundled` one for a
+    part of the bundle. A `spare` one counts only if something points to it. Or it is a `notice`."""
     path: str
     """Within the repository."""
     sha256: str | None
     problem: str | None
+    height: int
+    """How many folders above the skill's own it stands."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,33 +43,36 @@ class Evidence:
     files: tuple[Exhibit, ...]
     targets: dict[str, str | None]
     """The path of each file that the field points to, or None if it is not there."""
+    statements: tuple[Statement, ...]
 
 
-def collect(folder: Folder, field: str | None, tier: Tier, site_license: str | None) -> str:
+def collect(
+    folder: Folder, field: str | None, tier: Tier, site_license: str | None, load: Load
+) -> str:
     """Return the evidence as JSON. Skills that share their evidence get the same string."""
     home = posixpath.dirname(folder.path)
-    # An aggregator's root licence does not cover what it copied.
-    above = [f for f in folder.inherited if "/" in f.path or tier != "aggregator"]
-    above = [f for f in above if is_legal_file(f.path) and not f.path.startswith("../")]
-    files = list(_legal_files(home, folder.files[1:], above))
+    bundle = {posixpath.join(home, file.path): file for file in folder.files[1:]}
+    placed = sorted(_placed(folder, tier), key=lambda one: one.path)
+    files = list(_legal_files(bundle, placed))
 
     field = field[: MAX_CHARS + 1] if field and is_evidence(field) else None
     targets = {}
     if field and (names := pointers.take_pointers(plain(field).strip())[0]):
-        reachable = {posixpath.join(home, file.path): file for file in folder.files[1:]}
-        reachable |= {file.path: file for file in above}
+        reachable = bundle | {one.path: one.file for one in placed if is_legal_file(one.path)}
         targets = {name: pointers.resolve(name, home, reachable) for name in names}
         listed = {file.path for file in files if file.role != "notice"}
         for path in sorted({path for path in targets.values() if path} - listed):
-            role: Role = "own" if posixpath.dirname(path) == home else "spare"
+            role = "license" if posixpath.dirname(path) == home else "spare"
             files.append(_exhibit(role, path, reachable[path]))
     site = site_license if is_evidence(site_license or "") else None
-    return json.dumps([field, site, files, targets], separators=(",", ":"))
+    said = statements(folder.path, folder.files, placed, load)
+    return json.dumps([field, site, files, targets, said], separators=(",", ":"))
 
 
 def decode(collected: str) -> Evidence:
-    field, site, files, targets = json.loads(collected)
-    return Evidence(field, site, tuple(Exhibit(*file) for file in files), targets)
+    field, site, files, targets, said = json.loads(collected)
+    exhibits = tuple(Exhibit(*file) for file in files)
+    return Evidence(field, site, exhibits, targets, tuple(Statement(*one) for one in said))
 
 
 def digests(collected: str) -> list[str]:
@@ -75,25 +80,36 @@ def digests(collected: str) -> list[str]:
     return [f.sha256 for f in decode(collected).files if f.sha256 and f.role != "notice"]
 
 
-def _legal_files(home: str, bundle: tuple[File, ...], above: list[File]) -> Iterator[Exhibit]:
-    has_own = False
-    for file in sorted(bundle, key=lambda file: file.path):
+def _placed(folder: Folder, tier: Tier) -> Iterator[Placed]:
+    home = posixpath.dirname(folder.path)
+    for file in folder.files[1:]:
+        if covered_folder(file.path) == "":
+            yield Placed(posixpath.join(home, file.path), file, 0)
+    depth = folder.path.count("/")
+    for file in folder.inherited:
+        covered = covered_folder(file.path) or ""
+        level = covered.count("/") * (-1 if covered.startswith("../") else 1)
+        # What an aggregator says at its root does not cover what it copied.
+        if level > 0 or tier != "aggregator":
+            yield Placed(file.path, file, depth - level)
+
+
+def _legal_files(bundle: dict[str, File], placed: Sequence[Placed]) -> Iterator[Exhibit]:
+    own = {one.path for one in placed if not one.height and not _is_of_a_part(one.path)}
+    for path, file in sorted(bundle.items()):
         if is_license_file(file.path):
-            own = "/" not in file.path and not is_third_party(file.path)
-            has_own |= own
-            yield _exhibit("own" if own else "bundled", posixpath.join(home, file.path), file)
+            yield _exhibit("license" if path in own else "bundled", path, file)
         elif is_notice_file(file.path):
-            yield _exhibit("notice", posixpath.join(home, file.path), file)
-
-    licenses = {f.path for f in above if is_license_file(f.path) and not is_third_party(f.path)}
-    closest = None if has_own else max((path.count("/") for path in licenses), default=None)
-    for file in sorted(above, key=lambda file: file.path):
-        if file.path not in licenses:
-            yield _exhibit("notice", file.path, file)
-        else:
-            role: Role = "inherited" if file.path.count("/") == closest else "spare"
-            yield _exhibit(role, file.path, file)
+            yield _exhibit("notice", path, file)
+    for path, file, height in placed:
+        if path not in bundle and is_legal_file(path):
+            role = "license" if is_license_file(path) and not _is_of_a_part(path) else "notice"
+            yield _exhibit(role, path, file, height)
 
 
-def _exhibit(role: Role, path: str, file: File) -> Exhibit:
-    return Exhibit(role, path, file.sha256, file.problem)
+def _is_of_a_part(path: str) -> bool:
+    return is_third_party(path) or is_font_license(path)
+
+
+def _exhibit(role: str, path: str, file: File, height: int = 0) -> Exhibit:
+    return Exhibit(role, path, file.sha256, file.problem, height)

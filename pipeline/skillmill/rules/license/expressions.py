@@ -31,6 +31,16 @@ def ids(expression: str | None) -> frozenset[str]:
     return frozenset(_LICENSING.license_keys(_parse(expression)) if expression else ())
 
 
+def is_permissive(expression: str) -> bool:
+    """Whether licences that are both OSI-approved and permissive are enough."""
+
+    def accepts(license_id: str) -> bool:
+        found = catalog.find(license_id)
+        return found is not None and found.osi_approved and found.permissive
+
+    return satisfied(expression, accepts)
+
+
 def satisfied(expression: str, accepts: Callable[[str], bool]) -> bool:
     """Whether the accepted licences are enough: one side of each OR, both sides of each AND."""
 

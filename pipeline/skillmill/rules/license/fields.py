@@ -7,10 +7,11 @@ So "MIT-like" and "not MIT" declare nothing, though both contain a name.
 import functools
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from skillmill.rules.license import catalog, expressions, wording
 from skillmill.rules.license.pointers import take_pointers
-from skillmill.rules.license.spellings import around, find_names, take_mentions
+from skillmill.rules.license.spellings import around, find_names, license_at, take_mentions
 
 MAX_CHARS = 1000
 
@@ -23,10 +24,22 @@ _STOCK = re.compile(
     r"|repo(?:sitory)?|licen[cs](?:e[ds]?|ia)|licença|lizenz|released|provided|distributed"
     r"|made|available|terms|open|source|spdx|identifier|dual|either|your|option|see|refer|please"
     r"|details|complete|full|text|file|root|more|information|type|name|url|gnu|international"
-    r"|(?:开源|開源)?(?:许可证?|許可證?|协议|協議|授權|授权)|ライセンス|라이선스"
+    r"|these|all|licenses|contents?|published"
+    r"|est[eaá]|el|la|proyecto|projeto|bajo|sob|licenciado|ce|projet|sous|distribué|dieses|projekt"
+    r"|steht|unter|der|lizenziert|ist|licenza|лицензия"
+    r"|(?:本|此|该|[双雙]重?|[项項]目|[仓倉][库庫]|技能|插件|[采採]用|使用|遵循|基[于於]|以|[开開]源|[许許]可[证證]?"
+    r"|[协協][议議]|授[权權]|[发發][布佈]|[进進]行|ライセンス|この|プロジェクト|リポジトリ|スキル|は|の(?:下|もと)|で|す"
+    r"|公開|提供|配布|され(?:てい)?ます|しています|라이[선센]스|이|프로젝트는|[를을]|따릅니다)+"
 )
 _OPERATORS = {"and": "AND", "&": "AND", "+": "AND", "or": "OR", "with": "WITH", "(": "(", ")": ")"}
+_OPERATORS |= {"或": "OR", "または": "OR", "和": "AND"}
 _CLAUSE_END = re.compile(r"[()\[\];。\n]|\.(?:\s|$)|\s[-–—]+\s|,\s*(?=(?i:see|copyright|©))")
+# Pages that show a licence and are not the address that SPDX lists for it.
+_OWN_ADDRESS = re.compile(
+    r"https?://(?:www\.)?(?:(?:choosealicense\.com|opensource\.org)/licenses?/([a-z]+)"
+    r"[\w.-]*|(?:\w+\.)?mit-license\.org)/?",
+    re.I,
+)
 _NAMES_ITS_LINK = re.compile(r"\bn[cd]\b|non.?commercial|commons clause|polyform", re.I)
 _CREDIT = re.compile(
     r"\b(?:(?:adapted|derived|forked|ported|translated) from|based on|inspired by|original\w*"
@@ -46,10 +59,26 @@ class Reading:
     """A quotation of the words that withhold a right."""
     pointers: tuple[str, ...] = ()
     """Files that it defers to."""
+    form: Literal["terms", "copyright", "page"] = "terms"
+    """A file may be just a `copyright` line, or read like a `page` that sets no terms itself."""
 
 
 def is_evidence(field: str) -> bool:
-    return not _NO_EVIDENCE.fullmatch(field[:MAX_CHARS].strip()) or len(field) > MAX_CHARS
+    if len(field) > MAX_CHARS:
+        return True
+    # Where a licence is asked for, "all rights reserved" is an answer.
+    holder = wording.is_bare_copyright(field) and not read_declaration(field).license
+    return not _NO_EVIDENCE.fullmatch(field.strip()) and not (
+        holder and not take_mentions(field)[0]
+    )
+
+
+def loose_family(text: str) -> str | None:
+    """Return the family that a declaration names without saying which member: "BSD", "Apache"."""
+    if address := _OWN_ADDRESS.fullmatch(text.strip('" ')):
+        return address[1] or "mit"
+    words = [w for w in re.findall(r"[^\W_]+", text.lower()) if not _STOCK.fullmatch(w)]
+    return words[0] if len(words) == 1 and words[0].isalpha() else None
 
 
 @functools.lru_cache(maxsize=4096)
@@ -59,8 +88,10 @@ def read_declaration(text: str) -> Reading:
     text = wording.plain(text).strip()
     if (known := catalog.find(text)) and not known.exception:
         return Reading(known.id)
+    if listed := license_at(text):
+        return Reading(listed)
     pointers, rest = take_pointers(text)
-    whole = None if "\n" in rest else _expression(rest)
+    whole = None if "\n" in rest else declared_by(rest)
     declared, remarks, leads = ([whole], [], True) if whole else _clauses(text)
 
     mentioned, restriction, doubt = [], None, None
@@ -92,7 +123,7 @@ def _clauses(text: str) -> tuple[list[str], list[str], bool]:
     leads = True
     for clause in _CLAUSE_END.split(re.sub(r"(?i)\(c\)", "©", wording.URL.sub(" ", text))):
         pointers, rest = take_pointers(clause.strip())
-        if expression := _expression(rest):
+        if expression := declared_by(rest):
             declared.append(expression)
         elif _operators(rest) is None and not (pointers and _only_points(rest)):
             remarks.append(clause.strip())
@@ -106,7 +137,7 @@ def _only_points(rest: str) -> bool:
     return not (names or wording.restricts(rest) or wording.may_restrict(rest))
 
 
-def _expression(clause: str) -> str | None:
+def declared_by(clause: str) -> str | None:
     """Return the expression that a clause declares, if it does nothing else."""
     names = list(find_names(clause))
     between = list(map(_operators, around(clause, names)))

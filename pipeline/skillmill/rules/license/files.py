@@ -6,11 +6,16 @@ Every word is accounted for. It belongs to a known text, or it is judged as an a
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
 
 from skillmill.core.text import decode as decode_text
 from skillmill.rules.license import alignment, catalog, expressions, wording
 from skillmill.rules.license.alignment import Match, Reference, Words
-from skillmill.rules.license.fields import Reading, read_declaration
+from skillmill.rules.license.fields import MAX_CHARS, Reading, read_declaration
+from skillmill.rules.license.grants import read_note
+from skillmill.rules.license.passages import passages
+from skillmill.rules.license.restrictions import restrictions
 from skillmill.rules.license.spellings import take_mentions
 
 MAX_BYTES = 100_000
@@ -140,6 +145,10 @@ def _read_additions(text: str) -> tuple[list[str], str | None, str | None]:
 def _read_unmatched(text: str) -> Reading:
     """Read a file that holds no licence's text: a declaration, or terms of the author's own."""
     declared = read_declaration("\n".join(_lines_joined(text)))
+    if wording.is_bare_copyright(text) and not take_mentions(text)[0]:
+        return replace(declared, form="copyright")
+    if len(text) <= MAX_CHARS and not (note := read_note(text)).doubt and _only_offers(text, note):
+        return note
     if not declared.doubt:
         return declared
     title = read_declaration(text.strip().splitlines()[0]) if text.strip() else Reading()
@@ -150,10 +159,22 @@ def _read_unmatched(text: str) -> Reading:
         return Reading(expressions.all_of(license), doubt, restriction)
     if not restriction and not mentioned and re.search("all rights reserved", text, re.I):
         restriction = '"All rights reserved"'
+    form: Literal["page", "terms"] = "page" if _is_page(text, restriction) else "terms"
     if restriction:
-        return Reading(catalog.PROPRIETARY, restriction=restriction)
+        return Reading(catalog.PROPRIETARY, restriction=restriction, form=form)
     doubt = "only mentions a licence" if mentioned else "holds no licence that can be identified"
-    return Reading(doubt=doubt)
+    return Reading(doubt=doubt, form=form)
+
+
+def _only_offers(text: str, note: Reading) -> bool:
+    """Whether a note offers a choice of licences, and makes no grant in words of its own."""
+    return " OR " in (note.license or "") and not re.search(r"(?i)\bgrant", text)
+
+
+def _is_page(text: str, restriction: str | None) -> bool:
+    """Whether a text has a subject of its own, and restricts nothing of the work that it is in."""
+    titled = not restriction or text.lstrip().startswith("#")
+    return titled and not any(restrictions(list(passages(text)), readme=False))
 
 
 def _lines_joined(text: str) -> list[str]:

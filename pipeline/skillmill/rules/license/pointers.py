@@ -34,8 +34,10 @@ def resolve(pointer: str, folder: str, paths: Iterable[str]) -> str | None:
         if is_license_file(path):
             # "See LICENSE" may mean LICENSE.md, but "see LICENSE.txt" does not mean LICENSE.
             by_name.setdefault(re.sub(r"\.(txt|md|rst)$", "", path.lower()), path)
-    while True:
+    # Above a checkout's subfolder, paths start with "../".
+    for _ in range(folder.count("/") + 2 + max((p.count("../") for p in by_name), default=0)):
         wanted = posixpath.normpath(posixpath.join(folder, pointer)).lstrip("/").lower()
-        if wanted in by_name or not folder or pointer.startswith("../"):
+        if wanted in by_name or pointer.startswith("../"):
             return by_name.get(wanted)
-        folder = posixpath.dirname(folder)
+        folder = posixpath.join(folder, "..")
+    return None

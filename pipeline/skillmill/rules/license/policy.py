@@ -23,6 +23,8 @@ class Policy:
     """Whether OSI approval is enough."""
     allowed: frozenset[str] = frozenset()
     denied: frozenset[str] = frozenset()
+    readmes: bool = True
+    """Whether a README may grant a licence."""
 
     def allows(self, expression: str) -> bool:
         return not self.denies(expression) and expressions.satisfied(expression, self._accepts)
@@ -70,7 +72,7 @@ def policy_of(settings: Settings) -> Policy:
     denied = frozenset(one if one in own else _known(one) for one in settings.deny_licenses)
     if both := allowed & denied:
         raise UsageError(f"{min(both)} is both allowed and denied")
-    return Policy(settings.license_policy == "osi", allowed, denied)
+    return Policy(settings.license_policy == "osi", allowed, denied, settings.readme_licenses)
 
 
 def override_license(override: LicenseOverride) -> str:

@@ -30,11 +30,28 @@ _INFORMAL = {
     "GPL-1.0-or-later": ("gpl", "general public"),
     "LGPL-2.0-or-later": ("lgpl", "lesser general public"),
     "AGPL-3.0-only": ("agpl", "affero general public"),
-    _COPYLEFT: ("mpl", "mozilla public", "epl", "eupl", "cecill", "cecill free software agreement"),
+    _COPYLEFT: (
+        "mpl",
+        "mozilla public",
+        "epl",
+        "eupl",
+        "cc by sa",
+        "cecill",
+        "cecill free software agreement",
+    ),
     catalog.COMMONS_CLAUSE: ("commons clause", "commons clause condition 1"),
     catalog.PROPRIETARY: ("proprietary", "unlicensed", "commercial", "internal", "private"),
     "LicenseRef-scancode-public-domain": ("public domain",),
 }
+
+# The forms of the addresses that SPDX lists.
+_ADDRESS = re.compile(
+    r"<?https?://(?:www\.)?(?:(?:opensource|spdx|gnu)\.org/licenses?/(?:old-licenses/)?([\w.+-]+?)"
+    r"|(apache)\.org/licenses/license(-[\d.]+?)|(unlicense)\.org|license\.coscl\.org\.cn/(\w+)"
+    r"|(c)reative(c)ommons\.org/(?:licenses(/[a-z-]+/[\d.]+)|publicdomain/zero/1\.(0))"
+    r"(?:/(?:legalcode|deed)[\w.-]*)?)(?:-license|-standalone)?(?:\.en)?(?:\.(?:html|txt|php))?/?>?",
+    re.I,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +79,12 @@ def find_names(text: str) -> Iterator[Name]:
                 at += length - 1
                 break
         at += 1
+
+
+def license_at(address: str) -> str | None:
+    """Return the licence whose own address this is."""
+    found = _ADDRESS.fullmatch(address)
+    return _spellings()[0].get(_spelling("".join(found.groups("")))) if found else None
 
 
 def take_mentions(text: str) -> tuple[list[str], str]:

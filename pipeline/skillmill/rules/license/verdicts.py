@@ -1,18 +1,33 @@
 """Weighs one skill's evidence under a policy."""
 
-import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
 
-from skillmill.rules.license import catalog, expressions, pointers, wording
+from skillmill.core.legal_files import covered_folder, may_be_page
+from skillmill.rules.license import expressions, nearest, pointers, wording
 from skillmill.rules.license.evidence import Evidence, Exhibit
-from skillmill.rules.license.fields import Reading, read_declaration
+from skillmill.rules.license.fields import Reading, loose_family, read_declaration
+from skillmill.rules.license.nearest import Files
 from skillmill.rules.license.policy import Policy
+from skillmill.rules.license.statements import Statement
 
 Status = Literal["allowed", "restricted", "unresolved", "none"]
-Kind = Literal["field", "file", "bundled", "site", "override", "origin", "notice"]
+Kind = Literal[
+    "field",
+    "file",
+    "bundled",
+    "manifest",
+    "tag",
+    "readme",
+    "body",
+    "site",
+    "override",
+    "origin",
+    "notice",
+]
 
 
 class Reason(StrEnum):
@@ -42,20 +57,18 @@ class Verdict:
     reason: Reason | None
     detail: str | None
     own: bool
-    """The restriction is in the skill's field, or in a file in its folder."""
+    """The restriction is in the skill's field or body, or in a file in its folder."""
     pieces: tuple[Piece, ...]
 
 
 def weigh(evidence: Evidence, readings: Mapping[str, Reading], policy: Policy) -> Verdict:
     """Every piece of evidence must be allowed, and one must cover the skill itself."""
+    files = nearest.read_files(evidence, readings)
     pieces = []
     field = Reading()
     if evidence.field:
-        field = read_declaration(evidence.field)
-        if missing := [name for name, path in evidence.targets.items() if path is None]:
-            field = replace(field, doubt=f"points to {missing[0]}, which is not there")
-        elif not field.license and not evidence.targets:
-            field = replace(field, doubt=field.doubt or "names no licence that can be identified")
+        field = _completed(read_declaration(evidence.field), evidence.field, files, 0)
+        field = _with_targets(field, evidence.targets)
         pieces.append(_piece(Piece("field", note=wording.quote(evidence.field)), field, policy))
     if evidence.site:
         site = read_declaration(evidence.site)
@@ -63,25 +76,47 @@ def weigh(evidence: Evidence, readings: Mapping[str, Reading], policy: Policy) -
             site = replace(site, doubt="points to a file that was not fetched")
         pieces.append(_piece(Piece("site", note=wording.quote(evidence.site)), site, policy))
 
-    files = _files_that_count(evidence, readings)
-    passed_over = _passed_over(files, field, evidence)
-    for file, reading in files.items():
+    targets = set(evidence.targets.values())
+    parts = []
+    for one in evidence.statements:
+        if one.force in ("covers", "part"):
+            reading, pointed = _read(one, files)
+            piece = _piece(Piece(one.kind, one.path, one.sha256, note=one.quote), reading, policy)
+            if one.force == "part":
+                parts.append(_unless_font(piece, policy))
+                continue
+            pieces.append(piece)
+            targets |= pointed
+
+    counted = nearest.that_count(files, targets)
+    passed_over = nearest.passed_over(counted, field, evidence.targets.values())
+    for file, reading in counted.items():
         piece = Piece("bundled" if file.role == "bundled" else "file", file.path, file.sha256)
-        if file in passed_over:
-            pieces.append(replace(piece, license=reading.license, note="the field picks another"))
+        if file.role == "bundled":
+            parts.append(_unless_font(_piece(piece, reading, policy), policy))
+        elif file in passed_over:
+            pieces.append(replace(piece, license=reading.license, note="another is picked"))
         else:
             pieces.append(_piece(piece, reading, policy))
-    pieces += [Piece("notice", f.path, f.sha256) for f in evidence.files if f.role == "notice"]
-    return _verdict(pieces, {file.path for file in files if file.role == "own"}, policy)
+    if not pieces:
+        pieces += _readme_grants(evidence, files, policy)
+    parts += _restrictions(evidence, files, policy)
+    parts += [Piece("notice", f.path, f.sha256) for f in _notices(evidence, files)]
+    own = {file.path for file in counted if (file.role, file.height) == ("license", 0)}
+    own |= {one.path for one in evidence.statements if not one.height and one.force != "part"}
+    return _verdict(pieces, parts, own, policy)
 
 
 def overrule(verdict: Verdict, license: str, reason: str, policy: Policy) -> Verdict:
     """Put the user's ruling in place of the evidence, which stays on record."""
     ruling = _piece(Piece("override", note=reason), Reading(license), policy)
-    return _verdict([ruling, *(replace(p, status=None) for p in verdict.pieces)], set(), policy)
+    return _verdict([ruling], [replace(p, status=None) for p in verdict.pieces], set(), policy)
 
 
-def _verdict(pieces: list[Piece], own_paths: set[str], policy: Policy) -> Verdict:
+def _verdict(
+    covering: list[Piece], rest: list[Piece], own_paths: set[str], policy: Policy
+) -> Verdict:
+    pieces = covering + rest
     license = expressions.all_of(piece.license for piece in pieces if piece.status)
     restricted = [piece for piece in pieces if piece.status == "restricted"]
     unresolved = [piece for piece in pieces if piece.status == "unresolved"]
@@ -95,9 +130,9 @@ def _verdict(pieces: list[Piece], own_paths: set[str], policy: Policy) -> Verdic
         return verdict("restricted", reason, _describe(restricted[0]))
     if unresolved:
         return verdict("unresolved", Reason.UNRESOLVED, _describe(unresolved[0]))
-    if any(piece.status and piece.license and piece.kind != "bundled" for piece in pieces):
+    if any(piece.status and piece.license for piece in covering):
         return verdict("allowed", None, None)
-    if any(piece.status and piece.kind != "bundled" for piece in pieces):
+    if any(piece.status for piece in covering):
         return verdict("unresolved", Reason.UNRESOLVED, "its evidence only points to other files")
     license = None
     return verdict("none", Reason.NONE, "no license field, and no licence file that covers it")
@@ -117,65 +152,78 @@ def _piece(piece: Piece, reading: Reading, policy: Policy) -> Piece:
 
 def _describe(piece: Piece) -> str:
     if piece.path:
-        return f"{piece.path}{':' if piece.status == 'restricted' else ''} {piece.note}"
+        quoted = piece.status == "restricted" or (piece.note or "").startswith('"')
+        return f"{piece.path}{':' if quoted else ''} {piece.note}"
     subject = {"field": "the license field", "site": "the site's licence"}
     return f"{subject.get(piece.kind, 'overridden:')} {piece.note}"
 
 
-def _files_that_count(
-    evidence: Evidence, readings: Mapping[str, Reading]
-) -> dict[Exhibit, Reading]:
-    """Read the nearest and the bundled files, and any that they or the field point to."""
-    by_path = {file.path: file for file in evidence.files if file.role != "notice"}
-    targets = evidence.targets.values()
-    queue = [file for file in by_path.values() if file.role != "spare" or file.path in targets]
-    found: dict[Exhibit, Reading] = {}
-    for file in queue:
-        if file.sha256 is None:
-            found[file] = Reading(doubt=f"could not be read ({file.problem})")
-            continue
-        found[file] = reading = readings[file.sha256]
-        for name in reading.pointers:
-            others = by_path.keys() - {file.path}
-            target = pointers.resolve(name, posixpath.dirname(file.path), others)
-            if target is None:
-                found[file] = replace(reading, doubt=f"points to {name}, which is not there")
-            elif by_path[target] not in queue:
-                queue.append(by_path[target])
-    return found
-
-
-def _passed_over(
-    files: Mapping[Exhibit, Reading], field: Reading, evidence: Evidence
-) -> set[Exhibit]:
-    """Of licence files side by side, return those that the field chooses against.
-
-    Only a published licence is an alternative. Terms of the author's own may be an addition.
-    """
-    nearest = {file: read for file, read in files.items() if file.role in ("own", "inherited")}
-    if len(nearest) < 2 or field.doubt or any(read.pointers for read in nearest.values()):
-        return set()
-    named = expressions.ids(field.license)
-    pointed = {file for file in nearest if file.path in evidence.targets.values()}
-    picked = pointed or {
-        file
-        for file, read in nearest.items()
-        if read.license and not read.doubt and _same(expressions.ids(read.license), named)
+def _completed(reading: Reading, text: str, files: Files, height: int) -> Reading:
+    """Resolve a loose name, such as "BSD", by that licence's text in the same folder."""
+    family = loose_family(text) if not reading.license else None
+    held = {
+        read.license
+        for file, read in files.items()
+        if (file.role, file.height) == ("license", height) and not read.doubt
+        if family and read.license and re.fullmatch(rf"{family}(?:-\S+)?", read.license, re.I)
     }
-    if not picked:
-        return set()
-    alternatives = {file for file, read in nearest.items() if _is_published(read)}
-    if not pointed and " OR " in (field.license or "") and len(picked) > 1:
-        # The field offers a choice between these files, so its own status speaks for them.
-        return alternatives
-    return alternatives - picked
+    return replace(reading, license=held.pop(), doubt=None) if len(held) == 1 else reading
 
 
-def _same(held: frozenset[str], named: frozenset[str]) -> bool:
-    """A file has no way to tell GPL-3.0-only from GPL-3.0-or-later."""
-    return held <= named | {one.replace("-or-later", "-only") for one in named}
+def _with_targets(reading: Reading, targets: Mapping[str, str | None]) -> Reading:
+    if missing := [name for name, path in targets.items() if path is None]:
+        return replace(reading, doubt=f"points to {missing[0]}, which is not there")
+    return reading
 
 
-def _is_published(reading: Reading) -> bool:
-    found = [catalog.find(license_id) for license_id in expressions.ids(reading.license)]
-    return bool(found) and not reading.doubt and all(one and one.name for one in found)
+def _read(statement: Statement, files: Files) -> tuple[Reading, set[str | None]]:
+    """Return what a statement says, and the files that it points to."""
+    folder = (covered_folder(statement.path) or "").rstrip("/")
+    paths = [file.path for file in files]
+    targets = {name: pointers.resolve(name, folder, paths) for name in statement.pointers}
+    reading = Reading(statement.license, statement.doubt)
+    reading = _completed(reading, statement.quote or "", files, statement.height)
+    return _with_targets(reading, targets), set(targets.values())
+
+
+def _readme_grants(evidence: Evidence, files: Files, policy: Policy) -> Iterator[Piece]:
+    """The nearest licence section counts if it names a licence. Its translations must agree."""
+    sections = [one for one in evidence.statements if one.force == "fallback"]
+    named = [one for one in sections if one.license]
+    echoes = [one for one in evidence.statements if one.force == "echo" and named]
+    for one in named + echoes or sections:
+        piece = Piece(one.kind, one.path, one.sha256, one.license, note=one.quote)
+        reading, _ = _read(one, files)
+        if len({other.license for other in named}) > 1:
+            reading = replace(reading, doubt="names another licence than its translation does")
+        yield _piece(piece, reading, policy) if named and policy.readmes else piece
+
+
+def _restrictions(evidence: Evidence, files: Files, policy: Policy) -> Iterator[Piece]:
+    """A README gives way to a nearer licence file, as the licence file beside it would.
+
+    It does not if it names this skill, or restricts the skills beyond what that file says.
+    """
+    height = nearest.nearest_height(files)
+    for one in evidence.statements:
+        beside = [read.license for file, read in files.items() if file.height == one.height]
+        repeats = not all(expressions.is_permissive(license) for license in beside if license)
+        near = height is None or one.height <= height
+        if one.force == "named" or (one.force == "skills" and not repeats):
+            near = True
+        if near and one.force in ("named", "skills", "work"):
+            reading = Reading(one.license, one.doubt, one.quote)
+            yield _piece(Piece(one.kind, one.path, one.sha256), reading, policy)
+
+
+def _notices(evidence: Evidence, files: Files) -> list[Exhibit]:
+    """NOTICE files travel with a skill, and so does a file with just a copyright line."""
+    aside = [f for f in evidence.files if f not in files and not may_be_page(f.path)]
+    return [file for file in evidence.files if file.role == "notice" or file in aside]
+
+
+def _unless_font(piece: Piece, policy: Policy) -> Piece:
+    fonts = piece.license and re.fullmatch(r"OFL-\S+", piece.license)
+    if fonts and not policy.denies(fonts[0]):
+        return replace(piece, status=None, note="covers a font, and ships with it")
+    return piece

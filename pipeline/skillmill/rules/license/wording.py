@@ -23,6 +23,8 @@ _HARMLESS = re.compile(
             r"(?:personal|private|non-?commercial) (?:or|and) commercial",
             r"commercial (?:or|and) (?:personal|private|non-?commercial)",
             r"(?<=you )(?:can|may|are free to) use (?:\w+ ){1,3}(?:for commercial|commercially)",
+            r"(?:free to use|use it),? (?:\w+ ){0,2}(?:for|in) commercial",
+            r"(?<![不许許])可(?:以|用于)?商[用业業]",
             r"^\W*commercial use(?: is)?(?: allowed| permitted)?\W*$",
             r"without (?:any )?(?:special )?(?:restriction|limitation|permission)s?(?: or fees)?",
             r"not required|no (?:additional |further )?restrictions",
@@ -34,6 +36,16 @@ _HARMLESS = re.compile(
             rf"(?:must|shall) (?:include|retain|keep|preserve) (?:the|this) (?:\w+ )?{_NOTICE}",
             r"notices? (?:must|shall) be (?:included|retained|kept|preserved)",
             r"not (?:affiliated|endorsed|legal advice)|no (?:warrant(?:y|ies)|liability)",
+            r"(?:in|into|with) (?:both )?(?:\w+ (?:and|or) )?(?:proprietary|closed.source)"
+            r" (?:and \w+ )?(?:software|pro\w+)",
+            r"商[业業用](?:用途)?[和及与與或、・]非商[业業用]",
+            r"(?:do not|don't) (?:hesitate|need to|have to)",
+            r"not (?:\w+,? ){1,4}advice|for (?:information|convenience) only",
+            r"as needed|(?:根据|根據|按)需要?|[个個]人[和及与與或、]商[业業用]",
+            r"(?:no|not) (?:\w+ )?(?:attribution|credit|permission) (?:is )?(?:required|needed)",
+            r"(?:is|are) not (?:an? )?official\w*|no strings attached|no fine print|no gotchas",
+            r"(?:by contributing,? )?you agree that your contributions",
+            r"(?:complete|entire) legal agreement",
             r"(?:including,? )?but not limited to|in no event shall|permission notice",
         )
     )
@@ -86,7 +98,7 @@ _CONDITION = re.compile(
 )
 _COPYRIGHT = re.compile(r"copyright\b|©|\(c\)|版[权權]|著作権", re.I)
 _HOLDER_WITH_TERMS = re.compile(
-    r"\b(?:used?|usage|(?:re)?distribut(?:e|ed|ion)|sell|sale|purposes?|employees|customers)\b"
+    r"\b(?:(?<!-)used?|usage|(?:re)?distribut(?:e|ed|ion)|sell|sale|purposes?|employees|customers)\b"
 )
 # "All rights reserved" is harmless after a holder's name, but not when said of a particular thing.
 _RESERVES_A_PART = re.compile(r"(?:\b(?:is|are|remains?)\b.{0,80}|: ?)all rights reserved", re.I)
@@ -113,6 +125,24 @@ def sentences(text: str) -> list[str]:
 def restricts(sentence: str) -> bool:
     """Whether a sentence plainly withholds a right."""
     return bool(_RESTRICTING_URL.search(sentence) or _RESTRICTION.search(_operative(sentence)))
+
+
+def restriction_at(clause: str) -> re.Match[str] | None:
+    """Find the words of a clause, in lower case, that plainly withhold a right."""
+    blanked = clause
+    for pattern in (URL, _HARMLESS):
+        blanked = pattern.sub(lambda found: " " * len(found[0]), blanked)
+    return _RESTRICTION.search(blanked) or _RESTRICTING_URL.search(clause)
+
+
+def is_bare_copyright(text: str) -> bool:
+    """Whether a text names holders, perhaps with the customary reservation, and says no more."""
+    lines = [line for line in text.splitlines() if re.search(r"\w", line)]
+    found = [one for line in lines for one in sentences(_HARMLESS.sub("", line.lower()))]
+    rest = (_operative(line) for line in lines if not is_copyright(line))
+    holders = all(re.search(r"^\W*$|\b(?:authors|contributors)\b", line) for line in rest)
+    terms = any(restricts(one) or may_restrict(one) or "licen" in one for one in found)
+    return holders and any(map(is_copyright, lines)) and not terms
 
 
 def may_restrict(sentence: str) -> bool:

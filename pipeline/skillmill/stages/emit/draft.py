@@ -37,7 +37,10 @@ class Draft:
         data = parquet.encode(
             _conform(rows, arrow_schema(table)), level=3, row_group_size=_ROW_GROUPS.get(table)
         )
-        self.write_file(f"data/{table}/part-{part:05}.parquet", data, rows=len(rows))
+        self.write_part(table, part, data, len(rows))
+
+    def write_part(self, table: str, part: int, data: bytes, rows: int) -> None:
+        self.write_file(f"data/{table}/part-{part:05}.parquet", data, rows=rows)
 
     def write_private_table(self, table: str, part: int, rows: pl.DataFrame) -> None:
         schema = arrow_schema(table)

@@ -2,16 +2,20 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from skillmill.rules.license import alignment, catalog, expressions
 from skillmill.rules.license.files import MAX_BYTES, decode
+from skillmill.rules.license.passages import passages
 from skillmill.rules.license.verdicts import Piece
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
+from skillmill.warehouse.tables import arrow_schema
 
 _COPYRIGHT = re.compile(
     r"(?:Copyright|COPYRIGHT)\b:? *(?:©|\([cC]\)|\d{4})|©|^\([cC]\) *\d{4}|^版[权權]所有"
@@ -30,6 +34,35 @@ def license_texts(layout: Layout, rows: pl.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
+def encode(texts: Sequence[dict[str, Any]]) -> bytes:
+    """Return rows of `license_texts` as Parquet, with each text held once, here and in the file."""
+    keys = [text["sha256"] or (text["license"], *text["copyrights"]) for text in texts]
+    shared = dict(zip(keys, texts, strict=True))
+    places = {key: place for place, key in enumerate(shared)}
+    distinct = pa.Table.from_pylist(list(shared.values()), arrow_schema("license_texts"))
+    lines = distinct["copyrights"].combine_chunks()
+    chosen = pa.array([places[key] for key in keys])
+    columns = {
+        name: pa.array([text[name] for text in texts], pa.string())
+        for name in distinct.column_names
+        if name not in ("copyrights", "text")
+    }
+    listed = pa.ListArray.from_arrays(lines.offsets, lines.values.dictionary_encode())
+    columns["copyrights"] = listed.take(chosen)
+    columns["text"] = distinct["text"].combine_chunks().dictionary_encode().take(chosen)
+    sink = pa.BufferOutputStream()
+    # Without Arrow's schema, readers take a dictionary for the plain strings that it stands for.
+    pq.write_table(
+        pa.table(columns),
+        sink,
+        compression="zstd",
+        store_schema=False,
+        dictionary_pagesize_limit=1 << 30,
+        write_statistics=["skill_id"],
+    )
+    return bytes(sink.getvalue())
+
+
 def copyrights(text: str) -> list[str]:
     lines = (" ".join(line.split()).strip("#*>-_ ") for line in text.splitlines())
     found = (line for line in lines if _COPYRIGHT.search(line) and not _BLANK_FORM.search(line))
@@ -42,8 +75,10 @@ def _texts(
 ) -> tuple[dict[str, Any], ...]:
     files = list(_files(layout, pieces))
     held = [file["text"] for file in files if file["kind"] == "license"]
+    granting = (one for one in pieces if one.kind == "readme" and one.status == "allowed")
+    holders = [line for one in granting for line in _holders(layout, one.sha256)]
     standard = [
-        _row("standard", None, None, license_id, [], text)
+        _row("standard", None, None, license_id, list(dict.fromkeys(holders)), text)
         for license_id in sorted(expressions.ids(license))
         if (text := catalog.standard_text(license_id))
         and not any(_holds(file, text) for file in held)
@@ -79,8 +114,17 @@ def _row(
 
 @functools.lru_cache(maxsize=256)
 def _read(layout: Layout, sha256: str) -> tuple[str, list[str]]:
-    text = decode(blobs.get(layout, sha256)) or ""
+    data = blobs.get(layout, sha256)
+    # The code page is not guessed. Escapes lose nothing, and `blobs` has the bytes.
+    text = decode(data) or data.decode("utf-8", "backslashreplace").replace("\0", "\\x00")
     return text, copyrights(text)
+
+
+@functools.lru_cache(maxsize=256)
+def _holders(layout: Layout, readme: str) -> list[str]:
+    """The copyright lines of a README's licence section, which a standard text lacks."""
+    section = (one.text for one in passages(_read(layout, readme)[0]) if one.section)
+    return copyrights("\n".join(section))
 
 
 @functools.lru_cache(maxsize=256)

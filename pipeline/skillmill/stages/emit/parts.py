@@ -1,7 +1,6 @@
 """The tables that are about skills, written a part at a time."""
 
 import polars as pl
-import pyarrow as pa
 
 from skillmill.core import rubric
 from skillmill.core.installed import files_hash
@@ -10,11 +9,11 @@ from skillmill.engine.rows import ALIVE
 from skillmill.rules.parse import gaps
 from skillmill.stages.emit import profile
 from skillmill.stages.emit.draft import Draft
-from skillmill.stages.emit.license_texts import license_texts
+from skillmill.stages.emit.license_texts import encode, license_texts
 from skillmill.stages.shared import results
 from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
-from skillmill.warehouse.tables import arrow_schema, tables
+from skillmill.warehouse.tables import tables
 
 _RELEASED = pl.col("outcome") == "released"
 # Its quotations are not published, and a flag without them would read as a proven charge.
@@ -31,7 +30,8 @@ def write_part(draft: Draft, rows: pl.DataFrame) -> None:
         outcome=pl.when(ALIVE).then(pl.lit("released")).otherwise(pl.lit("dropped")),
         spec_conformant=pl.col("spec_issues").list.len() == 0,
     )
-    texts = license_texts(draft.layout, rows.filter(ALIVE))
+    if texts := license_texts(draft.layout, rows.filter(ALIVE)):
+        draft.write_part("license_texts", part, encode(texts), len(texts))
     contents = {
         "skills": _skills(draft.layout, ledger.filter(_RELEASED)),
         "ledger": ledger,
@@ -44,7 +44,6 @@ def write_part(draft: Draft, rows: pl.DataFrame) -> None:
         "duplicates": ledger.filter(pl.col("link_method").is_not_null()).with_columns(
             tier="link_method", score="link_score"
         ),
-        "license_texts": pa.Table.from_pylist(texts, arrow_schema("license_texts")),
     }
     for table, frame in contents.items():
         if tables()[table].private:

@@ -108,5 +108,5 @@ def _read_and_cache(
 
 
 def _decode(encoded: str) -> Reading:
-    license, doubt, restriction, pointers = json.loads(encoded)
-    return Reading(license, doubt, restriction, tuple(pointers))
+    license, doubt, restriction, pointers, form = json.loads(encoded)
+    return Reading(license, doubt, restriction, tuple(pointers), form)

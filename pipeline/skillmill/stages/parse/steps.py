@@ -13,8 +13,8 @@ from skillmill.core.skill import Skill
 from skillmill.core.versions import code_version
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
-from skillmill.rules.license import evidence
 from skillmill.rules.parse import skill as parser
+from skillmill.stages.parse.exhibits import exhibits
 from skillmill.warehouse import blobs, shards
 from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.layout import Layout
@@ -53,16 +53,16 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
     new = [{"key": key} | _read(run.layout, *found[key]) for key in cache.missing(found)]
     cache.put(pa.Table.from_pylist(new, shards.SCHEMA))
 
+    fields = {}
     for shard, texts in cache.segments(found, [*_COPIED, "license_field"]):
         for text in texts.to_pylist():
-            snapshot, folder = found[text["key"]]
+            fields[text["key"]] = text["license_field"]
             rows[text["key"]] |= {column: text[column] for column in _COPIED} | {
                 "shard": shard.removeprefix(run.layout.private("")),
                 "stage": _stage(text["reason"]),
-                "license_exhibits": evidence.collect(
-                    folder, text["license_field"], snapshot.tier, snapshot.site_license
-                ),
             }
+    for key, collected in exhibits(run.layout, found, fields).items():
+        rows[key]["license_exhibits"] = collected
     return from_dicts(rows.values())
 
 

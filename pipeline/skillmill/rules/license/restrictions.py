@@ -1,0 +1,139 @@
+"""Finds the plain statements in a README or a body that restrict the skills.
+
+Skills talk about licences, proprietary formats and what users may not do. So outside a licence
+section a claim must be made of the work itself, or be a notice with nothing else in it.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from skillmill.rules.license import catalog, expressions, wording
+from skillmill.rules.license.claims import Claim, claim_of
+from skillmill.rules.license.passages import Passage, after_label
+from skillmill.rules.license.spellings import take_mentions
+from skillmill.rules.license.subjects import OURS, THINGS, Subject, subject_of, without_names
+
+_FILLER = re.compile(
+    r"\b(?:th\w{1,3}|an?|all|any|every|each|its?|our|we|you|is|are|may|and|or|of|in|for|to|under"
+    r"|here\w*|please|note|notice|important|warning|strictly|intended|provided|licen[cs]ed|released"
+    r"|free|available|only|files?|contents?|texts?|folders?|director\w+|agent|contained|included"
+    r"|however|also|but|use|purposes?|commercial\w*|proprietary|confidential|prohibited|forbidden"
+    r"|not|allowed|permitted|(?:without|outside|requires) .*"
+    r"|e[ls]|l[aeo]s?|est\w{0,2}|ces?|d[eu]s?|die\w*|ist|sind|o|é|queda|toute?|p\w+bid\w+"
+    r"|interdit\w*|verboten|untersagt|nicht|gestattet|erlaubt|запрещ\w+)\b|[\W\d_]"
+)
+# What may stand between a subject and what is said of it.
+_ASIDE = re.compile(
+    r"\b(?:is|are|was|were|contains?|belongs?) .* and $|\(.*\)|, .*, $"
+    r"|\band (?:all|its|their) .{0,40}$"
+)
+_OBJECT = re.compile(r" ?(?:of |de )?(?:(?:the|these|this|ces|estas) (?=skill|prompt|habil))?")
+# On its own, this is as likely to be about a password.
+_VAGUE = re.compile(r"(?:share|cop[yi])(?!.*(?:distribut|sell|sold))")
+_CLAUSE_END = re.compile(r";|,? (?:but|while|whereas) |, and (?=the )|,(?=[^ -~])|(?<=[^ -~]),")
+_NOTICE = re.compile(r"(?i)(?:copyright|©|\(c\)|版[权權]所有)\W.{0,6}\d{4}")
+_RESERVED = re.compile(r"all rights reserved|保留所有[权權]利|todos los derechos|tous droits")
+_LICENSED = re.compile(r"licen[cs]|\bmit\b|apache|bsd|\bisc\b|[许許]可|granted|permitted")
+_CHOICE = re.compile(r"\b(?:either|your (?:option|choice)|dual.licen)|任[选選]|いずれか")
+_ITEM_NAME = re.compile(r"\W*([a-z][\w.-]+(?: [\w.-]+){0,2}) ?(?:\(.*\) ?)?(?::|[-–—] |\()")
+_SENTENCE_NAME = re.compile(r"([a-z][\w.-]+) (?:is|has) ")
+_NOT_A_NAME = re.compile(
+    r"\b(?:code|docs?|documentation|texts?|contents?|scripts?|source|note|licen\w+|use|else|rest"
+    r"|(?:non)?commercial|share.?alike|no.?derivatives|restrictions?|terms)\b"
+)
+_SPACELESS = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
+_FEW_CHARACTERS = 14
+"""In Chinese, Japanese and Korean, so many stand for the filler words of other languages."""
+_LONGEST_LIST = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Restriction:
+    license: str
+    quote: str
+    subject: Subject
+
+
+def restrictions(found: Sequence[Passage], *, readme: bool) -> Iterator[Restriction]:
+    """Yield what restricts more than a permissive licence does, unless it is said of others."""
+    # Many labels are a catalogue of other people's work.
+    labelled = [one for one in found if not one.section and after_label(one.text)]
+    terms = " ".join(f"{one.lead} {one.text}" for one in found if one.section == "license").lower()
+    way_out = _CHOICE.search(terms) and any(map(expressions.is_permissive, take_mentions(terms)[0]))
+    for at, passage in enumerate(found):
+        notice = not passage.item and (labelled == [passage] or bool(_NOTICE.match(passage.text)))
+        for one in _in_passage(passage, notice or passage.section == "license", readme):
+            if "following" in one.quote and passage.text.endswith(":"):
+                listed = _listed(found[at + 1 : at + _LONGEST_LIST])
+                one = replace(one, subject=listed or one.subject)
+            if one.subject.kind != "other" and not (way_out and one.license != catalog.PROPRIETARY):
+                yield one
+    # Where a licence is asked for and none is named, the customary line is the answer.
+    if _RESERVED.search(terms) and not _LICENSED.search(terms) and not THINGS.search(terms):
+        yield Restriction(catalog.PROPRIETARY, '"All rights reserved"', Subject("work"))
+
+
+def _in_passage(passage: Passage, legal: bool, readme: bool) -> Iterator[Restriction]:
+    clauses = [
+        (sentence, clause, claim_of(clause, legal=legal))
+        for sentence in wording.sentences(after_label(passage.text) or passage.text)
+        if not sentence.endswith("?")
+        for clause in _CLAUSE_END.split(sentence.lower())
+    ]
+    if not any(claim for _, _, claim in clauses):
+        return
+    lead = subject_of(passage.lead.lower()) if passage.section else None
+    if lead and lead.kind == "other":
+        return
+    bare = (readme or not passage.item) and not THINGS.search(passage.lead.lower())
+    # A clause with no subject goes on from the one before.
+    subject = lead if lead and lead.names else None
+    for sentence, clause, claim in clauses:
+        stated = subject_of(claim.head, claim.tail) if claim else subject_of(clause)
+        named = _named(claim.head, passage.item, readme) if legal and claim else None
+        subject = stated or named or subject
+        if not claim or (subject and subject.kind == "other"):
+            continue
+        if legal or (readme and passage.section) or _stands_alone(claim, clause, subject, bare):
+            yield Restriction(claim.license, wording.quote(sentence), subject or Subject("work"))
+
+
+def _stands_alone(claim: Claim, clause: str, subject: Subject | None, bare: bool) -> bool:
+    """Whether a claim is made of the work, or is a `bare` notice with nothing else in it."""
+    if subject_of(claim.head):
+        # A body names its own files to say how they are used.
+        ours = OURS.search(claim.head) or (bare and "/" in claim.head)
+        return bool(ours) and _is_filler(_ASIDE.sub(" ", claim.head))
+    if not _is_filler(claim.head):
+        return False
+    vague = _VAGUE.search(clause)
+    if OURS.match(_OBJECT.sub("", claim.tail, count=1)):
+        return not vague or _is_filler(claim.tail)
+    carried = subject and not subject.names
+    notice = bare and not vague and claim.license == catalog.PROPRIETARY
+    return _is_filler(claim.tail) and bool(carried or notice)
+
+
+def _is_filler(words: str) -> bool:
+    rest = _FILLER.sub("", OURS.sub(" ", without_names(words)))
+    return len(rest) <= _FEW_CHARACTERS and not _SPACELESS.sub("", rest)
+
+
+def _named(head: str, item: bool, readme: bool) -> Subject | None:
+    """The subject of "- parser: GPL" or, in a body, of "Parser is under the GPL"."""
+    name = _ITEM_NAME.match(head) if item else None if readme else _SENTENCE_NAME.match(head)
+    if not name or _NOT_A_NAME.search(name[1]) or _is_filler(name[1]):
+        return None
+    return Subject("skills", (name[1].replace(" ", "?"),))
+
+
+def _listed(following: Sequence[Passage]) -> Subject | None:
+    """The subject of "the following are…", if each item of the list is a name or another thing."""
+    items = [one.text.lower() for one in itertools.takewhile(lambda one: one.item, following)]
+    each = [subject_of(item if re.search("[ `]", item) else f"`{item}`") for item in items]
+    if not each or not all(one and (one.names or one.kind == "other") for one in each):
+        return None
+    names = tuple(name for one in each if one for name in one.names)
+    return Subject("skills" if names else "other", names)

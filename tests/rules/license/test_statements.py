@@ -1,0 +1,405 @@
+"""Licences as authors state them, from a repository's files to a verdict."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skillmill.core.legal_files import covered_folder
+from skillmill.core.records import File, Folder
+from skillmill.rules.license import evidence
+from skillmill.rules.license.catalog import standard_text
+from skillmill.rules.license.files import read_file
+from skillmill.rules.license.policy import Policy
+from skillmill.rules.license.verdicts import weigh
+from support import MIT
+
+CASES = Path(__file__).parent / "cases"
+APACHE, BSD = standard_text("Apache-2.0"), standard_text("BSD-3-Clause")
+OFL = standard_text("OFL-1.1")
+GPL = "This project is licensed under the GNU General Public License, version 3."
+RESERVED = "Copyright (c) 2026 Example, Inc. All rights reserved."
+OWN = "skills/quilt/"
+DEFAULT = Policy(copyleft=False)
+
+
+def scan(text, approximate):
+    return [("OFL-1.1", OFL)] if "SIL OPEN FONT" in text else []
+
+
+def verdict(files, field=None, *, home=OWN, tier="community", policy=DEFAULT):
+    stored, bundle, above = {}, [], []
+    for path, text in ({home + "SKILL.md": "Steps."} | files).items():
+        data = text if isinstance(text, bytes) else text.encode()
+        stored[sha256 := hashlib.sha256(data).hexdigest()] = data
+        covered = covered_folder(path)
+        if path.startswith(home):
+            bundle.append(File(path.removeprefix(home), sha256, len(data), 0o100644))
+        elif covered is not None and (home.startswith(covered) or covered.startswith("../")):
+            above.append(File(path, sha256, len(data), 0o100644))
+    folder = Folder(home + "SKILL.md", tuple(bundle), tuple(above))
+    collected = evidence.collect(folder, field, tier, None, stored.__getitem__)
+    readings = {one: read_file(stored[one], scan) for one in evidence.digests(collected)}
+    return weigh(evidence.decode(collected), readings, policy)
+
+
+def section(text, title="## License"):
+    return f"# Craft\n\nHelp for people who sew.\n\n{title}\n\n{text}\n\n## Thanks\n\nTo all.\n"
+
+
+def manifest(license):
+    return json.dumps({"name": "craft", "license": license})
+
+
+@pytest.mark.parametrize(
+    "case",
+    [json.loads(line) for line in (CASES / "expected.jsonl").read_text().splitlines()],
+    ids=lambda case: case["case"],
+)
+def test_reported_cases(case):
+    root = CASES / case["case"]
+    files = {f.relative_to(root).as_posix(): f.read_bytes() for f in root.rglob("*") if f.is_file()}
+    found = verdict(files, home=case["path"].removesuffix("SKILL.md"))
+    assert found.status == {"released": "allowed", "dropped": "restricted"}[case["outcome"]]
+    assert found.license == case.get("license", found.license)
+
+
+PLAIN_RESTRICTIONS = [
+    "This skill is proprietary and may not be redistributed.",
+    "These skills are **not** open source.",
+    "This skill is the property of Example Ltd and may not be copied, shared or resold.",
+    "This skill was written by Example Ltd. It must not\nbe redistributed.",
+    "You may not sell or redistribute this skill.",
+    "Do not share this skill outside the company.",
+    "Redistribution of these skills is strictly prohibited.",
+    "Commercial use of this skill requires a paid licence.",
+    "> **Note:** for non-commercial use only.",
+    "Internal use only. Do not distribute.",
+    "*Proprietary and confidential.*",
+    "Not for redistribution.",
+    "© 2026 Example Ltd. Licensed to paying customers, no redistribution.",
+    "<!-- Copyright 2026 Example Ltd. Unauthorized copying is prohibited. -->",
+    "The skills are released under [CC BY-NC-SA 4.0](https://example.org/cc).",
+    "This work is licensed under the GNU GPL v3.",
+    "These skills are licensed under CC BY-NC.",
+    "This skill and all its files are proprietary.",
+    "No part of this skill may be reproduced or distributed without permission.",
+    "The MIT licence is for the installer. The skills remain all rights reserved.",
+    "We do not allow commercial use of these skills.",
+    "Skills are free for personal use; commercial use requires a licence from the author.",
+    "PROPRIETARY - DO NOT DISTRIBUTE",
+    "Skill content: CC BY-NC-ND 4.0",
+    "版权所有。未经许可不得分发。",
+    "このリポジトリのスキルは非商用に限り利用できます。",
+    "**License:** Proprietary",
+    "License: CC BY-NC 4.0",
+    "The scripts are free, but the skills are for personal use only.",
+    "本技能仅供个人学习使用，禁止商用。",
+    "本项目仅供学习交流，严禁用于商业用途。",
+    "未经作者许可，不得转载或二次分发。",
+    "本專案採用 CC BY-NC 4.0 授權。",
+    "このスキルの商用利用は禁止です。",
+    "本リポジトリの内容の無断転載・再配布を禁じます。",
+    "이 스킬은 상업적 이용을 금지합니다.",
+    "Queda prohibido el uso comercial de este proyecto.",
+    "Este skill é proprietário e não pode ser redistribuído.",
+    "Ce skill est propriétaire et ne peut pas être redistribué.",
+    "Die kommerzielle Nutzung dieser Skills ist untersagt.",
+    "Коммерческое использование запрещено.",
+]
+SECTION_RESTRICTIONS = [
+    "Proprietary",
+    "UNLICENSED",
+    "AGPL-3.0",
+    RESERVED,
+    "MIT with the Commons Clause.",
+    "MIT, for educational purposes only.",
+    "Code: MIT. Content: CC BY-SA 4.0.",
+    "- Code: MIT\n- Skills and documentation: CC BY-NC 4.0",
+    "|---|---|\n| `tools/` | MIT |\n| `skills/` | PolyForm Noncommercial 1.0.0 |",
+    "MIT for the tooling, and CC BY-ND 4.0 for the skills.",
+    "The MIT licence does not cover the skills.",
+    "MIT, except for `skills/quilt`.",
+    "The logo and the skills are proprietary.",
+    "All skills except `darning` are proprietary.",
+    "The quilt skill is source-available.",
+    "Sewing skills (darning/quilt/hems): source-available",
+    "The following are proprietary:\n\n- `skills/quilt`\n- `skills/hems`",
+    "[Terms](https://creativecommons.org/licenses/by-nc/4.0/)",
+    "代码采用 MIT 协议，技能内容仅供学习研究。",
+    "`skills/` 以下は CC BY-NC 4.0 です。",
+]
+TALK = [
+    "This skill converts proprietary formats to CSV.",
+    "This skill wraps an API that is proprietary.",
+    "MATLAB is proprietary. Do not assume that it is installed.",
+    "Check whether the dataset is licensed under CC BY-NC 4.0.",
+    "Images made by this skill may not be used commercially.",
+    "Do not share your key. Never redistribute downloaded videos.",
+    "Do not distribute the load evenly.",
+    "Do NOT share:",
+    "If this project is proprietary, skip the step.",
+    "Is this skill proprietary? No.",
+    "This skill is for educational purposes only, and is not financial advice.",
+    "```markdown\n## License\n\nThis skill is proprietary.\n```",
+    "```markdown\n# Title\n```sh\nrun\n```\n## License\n\nProprietary\n```",
+    "## License check\n\n- GPL-3.0: flag it\n- Proprietary: reject it",
+    "## Legal\n\n- Do not use findings for unauthorized access.",
+    "### One\n\nLicense: GPL-3.0\n\n### Two\n\nLicense: MIT",
+    "© 2026 Example Ltd. All rights reserved.",
+    "本技能的输出仅供参考，不构成投资建议。",
+    "本项目使用的字体禁止商用。",
+    "生成した画像の商用利用は禁止されています。",
+]
+HARMLESS_SECTIONS = [
+    f"MIT\n\n{RESERVED}",
+    MIT,
+    APACHE[APACHE.index("Licensed under the Apache") :],
+    "MIT. Free for personal and commercial use, even in proprietary software.",
+    "MIT. The logo is a trademark, and may not be used without permission.",
+    "MIT. The build tooling is under the GPL-3.0.",
+    "MIT. Everything in `website/` is proprietary.",
+    "MIT, except for `skills/hems`.",
+    "MIT. The hems skill is proprietary.",
+    "Document skills (docx/pdf/xlsx): source-available",
+    "The following are proprietary:\n\n- `skills/darning`\n- `skills/hems`",
+    "MIT. This project uses FFmpeg, which is under the LGPL.",
+    "MIT\n\n### Third-party\n\n- Example Parser is under the GPL-2.0.",
+    "MIT\n\n- example-parser: GPL-2.0",
+    "Dual-licensed, at your option:\n\n- MIT\n- GPL-3.0",
+    "MIT. Do not use it for illegal purposes.",
+    "MIT. Some skills call paid, proprietary APIs.",
+    "MIT ライセンスです。商用・非商用を問わず利用できます。",
+    "MIT。责任仅限于故意和重大过失。",
+]
+
+
+@pytest.mark.parametrize("place", ["README.md", OWN + "README.zh-CN.md", OWN + "SKILL.md"])
+@pytest.mark.parametrize("text", PLAIN_RESTRICTIONS)
+def test_a_plain_restriction_counts_under_any_heading(place, text):
+    assert verdict({"LICENSE": MIT, place: section(text, "## About")}).status == "restricted"
+
+
+@pytest.mark.parametrize("place", ["README.md", OWN + "SKILL.md"])
+@pytest.mark.parametrize("text", PLAIN_RESTRICTIONS + SECTION_RESTRICTIONS)
+def test_restrictions_in_a_licence_section(place, text):
+    assert verdict({"LICENSE": MIT, place: section(text)}, "MIT").status == "restricted"
+
+
+@pytest.mark.parametrize("place", ["README.md", OWN + "SKILL.md"])
+@pytest.mark.parametrize("text", [*TALK, *map(section, HARMLESS_SECTIONS)], ids=lambda t: t[-70:])
+def test_what_is_said_of_other_things_restricts_nothing(place, text):
+    found = verdict({"LICENSE": MIT, place: text})
+    assert (found.detail, found.license) == (None, "MIT")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("# LICENCE", "### 📄 License", "## 7. Licensing", "## :scroll: License", "**License**"),
+        *("License\n=======", '<h2 align="center">License</h2>', "## Credits & License"),
+        *(
+            "## License and attribution",
+            "## 许可证",
+            "## 六、开源协议",
+            "## 授權條款",
+            "## ライセンス",
+        ),
+        *(
+            "## 라이선스",
+            "## Licencia",
+            "## Licença",
+            "## Lizenz",
+            "## Лицензия",
+            "## License / 许可证",
+        ),
+    ],
+)
+def test_titles_of_a_licence_section(title):
+    assert verdict({"README.md": section("MIT", title)}).status == "allowed"
+
+
+@pytest.mark.parametrize(
+    ("text", "license"),
+    [
+        ("**MIT** © Example", "MIT"),
+        ("[Apache-2.0](http://www.apache.org/licenses/LICENSE-2.0)\n\n" + RESERVED, "Apache-2.0"),
+        ("MIT — use it, fork it, change it as needed.", "MIT"),
+        ("Craft is released under the ISC licence.", "ISC"),
+        ("You are free to use and share these skills under the\nApache 2.0 license.", "Apache-2.0"),
+        ("MIT or Apache-2.0, at your option.", "Apache-2.0 OR MIT"),
+        ("MIT\n\nIndividual skills may have different licenses: check each skill's folder.", "MIT"),
+        ("MIT\n\n---\n\nDon't forget to leave a star!", "MIT"),
+        (MIT, "MIT"),
+        ("本项目基于 MIT 许可证开源，欢迎自由使用。", "MIT"),
+        ("このプロジェクトは MIT ライセンスの下で公開されています。", "MIT"),
+        ("이 프로젝트는 MIT 라이선스를 따릅니다.", "MIT"),
+        ("Este proyecto está bajo la licencia MIT.", "MIT"),
+        ("Dieses Projekt steht unter der MIT-Lizenz.", "MIT"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_a_readme_grants_where_nothing_else_does(text, license):
+    found = verdict({"README.md": section(text)})
+    assert (found.detail, found.license) == (None, license)
+    assert [(piece.kind, piece.status) for piece in found.pieces] == [("readme", "allowed")]
+    off = Policy(copyleft=False, readmes=False)
+    assert verdict({"README.md": section(text)}, policy=off).status == "none"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("TBD", "Not MIT.", "MIT-like", "MIT (code)", "MIT (for students)", "MIT (planned)"),
+        *("The scripts are MIT.", "Most skills: MIT", "MIT and Apache-2.0", "Parser is under MIT."),
+        *("MIT, see [LICENSE](LICENSE).", "MIT, if you ask first.", "MIT（代码）", "BSD"),
+        "MIT. Copied skills keep their original licences.",
+        "MIT. See each plugin for its licence.",
+        "MIT. The skills belong to their respective authors.",
+        "MIT\n\n### Third-party skills\n\nSome were copied from other collections.",
+        "```\nMIT\n```",
+        "MIT\n\n## 声明\n\n所收录技能的版权归原作者所有。",
+    ],
+)
+def test_a_readme_that_leaves_room_for_doubt_grants_nothing(text):
+    assert verdict({"README.md": section(text)}).status in ("none", "unresolved")
+
+
+TAG = "SPDX-License-Identifier:"
+PLUGIN, GRANT = ".claude-plugin/plugin.json", section("MIT")
+CLOSED = section("The skills may not be redistributed.")
+ARTICLE = "# Choosing a licence\n\nMIT is short. The GPL is not. Proprietary code may not be sold."
+LAYOUTS = {
+    "readme beside other evidence": ({"README.md": GRANT, "LICENSE": APACHE}, "Apache-2.0"),
+    "nearest readme": ({"README.md": section("ISC"), OWN + "README.md": GRANT}, "MIT"),
+    "silent readme": ({"README.md": GRANT, OWN + "README.md": "# Quilt"}, "MIT"),
+    "unclear readme": ({"README.md": GRANT, OWN + "README.md": section("Ask me.")}, "none"),
+    "readme of a part": ({OWN + "lib/README.md": GRANT}, "none"),
+    "translations": ({"README.md": GRANT, "README_CN.md": section("ISC")}, "unresolved"),
+    "stricter translation": ({"README.md": GRANT, "README.ja.md": "商用利用禁止"}, "restricted"),
+    "utf-16": ({"README.md": GRANT.replace("\n", "\r\n").encode("utf-16")}, "MIT"),
+    "code page": ({"LICENSE": MIT, "README.md": ("禁止商用。" * 9).encode("gbk")}, "unresolved"),
+    "a body grants nothing": ({OWN + "SKILL.md": GRANT}, "none"),
+    "own file, far readme": ({"README.md": section("GPL-3.0"), OWN + "LICENSE": MIT}, "MIT"),
+    "far readme repeats": ({"README.md": CLOSED, "LICENSE": GPL, OWN + "LICENSE": MIT}, "MIT"),
+    "far readme adds": ({"README.md": CLOSED, "LICENSE": MIT, OWN + "LICENSE": MIT}, "restricted"),
+    "package": ({"package.json": manifest({"type": "ISC"})}, "ISC"),
+    "old package": ({"package.json": '{"licenses": [{"type": "GPL-2.0"}]}'}, "restricted"),
+    "unlicensed package": ({"LICENSE": MIT, "package.json": manifest("UNLICENSED")}, "restricted"),
+    "nearest manifest": ({"package.json": manifest("GPL"), OWN + PLUGIN: manifest("MIT")}, "MIT"),
+    "silent manifest": ({PLUGIN: manifest("MIT"), OWN + "package.json": "{}"}, "MIT"),
+    "hidden plugin": (
+        {PLUGIN: manifest("GPL"), OWN + "package.json": manifest("ISC")},
+        "restricted",
+    ),
+    "manifest points": (
+        {"package.json": manifest("SEE LICENSE IN LICENSE"), "LICENSE": MIT},
+        "MIT",
+    ),
+    "manifest points away": ({"package.json": manifest("SEE LICENSE IN EULA.md")}, "unresolved"),
+    "broken manifest": ({"LICENSE": MIT, PLUGIN: '{"license": "Proprietary",}'}, "unresolved"),
+    "manifest with a mark": ({PLUGIN: manifest("MIT").encode("utf-8-sig")}, "MIT"),
+    "tag in the skill": ({OWN + "SKILL.md": f"<!-- {TAG} MIT -->\nSteps."}, "MIT"),
+    "tag in a part": ({OWN + "run.py": f"# {TAG} MIT"}, "none"),
+    "tag adds": ({"LICENSE": MIT, OWN + "a.c": f"/* {TAG} ISC */\r\n"}, "ISC AND MIT"),
+    "tag restricts": ({"LICENSE": MIT, OWN + "a.bat": f"REM {TAG} AGPL-3.0-only"}, "restricted"),
+    "unknown tag": ({"LICENSE": MIT, OWN + "a.js": f"// {TAG} LicenseRef-Example"}, "unresolved"),
+    "tag as example": ({"LICENSE": MIT, OWN + "a.md": f"```\n// {TAG} GPL-3.0\n```"}, "MIT"),
+    "tag as string": ({"LICENSE": MIT, OWN + "a.py": f'header = "# {TAG} GPL-3.0"'}, "MIT"),
+    "github folder": ({".github/LICENSE": MIT}, "MIT"),
+    "own licenses folder": ({"LICENSE": GPL, OWN + "LICENSES/MIT.txt": MIT}, "MIT"),
+    "two in licenses": ({"LICENSES/MIT.txt": MIT, "LICENSES/GPL-3.0.txt": GPL}, "restricted"),
+    "outer": ({"../LICENSE": MIT, "../../LICENSE": GPL}, "MIT"),
+    "outer pointer": ({"../LICENSE": MIT, OWN + "LICENSE": "See the root LICENSE"}, "MIT"),
+    "outer readme": ({"../LICENSE": MIT, "../README.md": section("`pack/`: GPL")}, "restricted"),
+    "own copyright": ({"LICENSE": MIT, OWN + "COPYRIGHT.txt": RESERVED}, "MIT"),
+    "copyright alone": ({"COPYRIGHT": RESERVED}, "none"),
+    "holders only": ({"LICENSE": MIT, OWN + "LICENSE": "© 2025 Example\n© 2026 Other"}, "MIT"),
+    "all that a LICENSE says": ({"LICENSE": MIT, OWN + "LICENSE": RESERVED}, "restricted"),
+    "copyright with terms": ({"LICENSE": MIT, "COPYRIGHT": RESERVED + " No resale."}, "restricted"),
+    "a choice": (
+        {"LICENSE": "Use it under MIT or GPL-3.0.", "LICENSE-MIT": MIT, "COPYING": GPL},
+        "GPL-3.0-only OR MIT",
+    ),
+    "a listed choice": (
+        {
+            "LICENSE.md": "Licensed under either of\n\n* Apache License, Version 2.0 "
+            "([LICENSE-APACHE](LICENSE-APACHE))\n* MIT license ([LICENSE-MIT](LICENSE-MIT))\n\n"
+            "at your option.",
+            "LICENSE-MIT": MIT,
+            "LICENSE-APACHE": APACHE,
+        },
+        "Apache-2.0 OR MIT",
+    ),
+    "article": ({"LICENSE": MIT, OWN + "docs/license.md": ARTICLE}, "MIT"),
+    "terms among pages": ({"LICENSE": MIT, OWN + "docs/license.md": CLOSED}, "restricted"),
+    "terms of a part": ({"LICENSE": MIT, OWN + "lib/license.md": "Ask me."}, "unresolved"),
+    "font": ({"LICENSE": MIT, OWN + "fonts/LICENSE.txt": OFL}, "MIT"),
+    "font beside the skill": ({"LICENSE": GPL, OWN + "OFL.txt": OFL}, "restricted"),
+    "font among licences": ({"LICENSES/MIT.txt": MIT, "LICENSES/OFL-1.1.txt": OFL}, "MIT"),
+    "font alone": ({OWN + "OFL.txt": OFL}, "none"),
+    "font with a rider": ({"LICENSE": MIT, OWN + "OFL.txt": OFL + "\nNo resale."}, "restricted"),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_layouts(files, expected):
+    found = verdict(files)
+    assert (found.license if found.status == "allowed" else found.status) == expected
+
+
+@pytest.mark.parametrize(
+    ("field", "files", "expected"),
+    [
+        ("Apache", {OWN + "LICENSE": APACHE}, "Apache-2.0"),
+        ("BSD license", {OWN + "LICENSE": BSD}, "BSD-3-Clause"),
+        ("https://choosealicense.com/licenses/mit/", {OWN + "LICENSE": MIT}, "MIT"),
+        ("Apache", {"LICENSE": APACHE}, "unresolved"),
+        ("BSD", {OWN + "LICENSE": MIT}, "unresolved"),
+        ("not BSD", {OWN + "LICENSE": BSD}, "unresolved"),
+    ],
+)
+def test_a_loose_name_needs_the_text_in_the_skills_folder(field, files, expected):
+    found = verdict(files, field)
+    assert (found.license if found.status == "allowed" else found.status) == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"README.md": GRANT},
+        {PLUGIN: manifest("MIT")},
+        {"LICENSES/MIT.txt": MIT},
+        {"../LICENSE": MIT},
+    ],
+)
+def test_what_an_aggregator_says_at_its_root_is_no_evidence(files):
+    assert verdict(files, tier="aggregator").status == "none"
+
+
+@pytest.mark.parametrize(
+    ("place", "own"), [(OWN + "SKILL.md", True), (OWN + "README.md", True), ("README.md", False)]
+)
+def test_a_restriction_holds_without_readme_grants_and_knows_whose_it_is(place, own):
+    found = verdict({"LICENSE": MIT, place: CLOSED}, policy=Policy(False, readmes=False))
+    assert (found.status, found.own) == ("restricted", own)
+
+
+def test_a_font_licence_can_be_denied():
+    policy = Policy(False, denied=frozenset({"OFL-1.1"}))
+    assert verdict({OWN + "OFL.txt": OFL}, "MIT", policy=policy).reason == "license_denied"
+
+
+PIECES = [*TALK, *SECTION_RESTRICTIONS, "## License", "MIT", "```", "---", "(", "`", "or", "|"]
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=9)), st.sampled_from([" ", "\n", "\n\n"])
+)
+def test_no_text_after_a_restriction_lifts_it(parts, separator):
+    text = f"This skill is proprietary.\n\n{separator.join(parts)}"
+    assert verdict({"LICENSE": MIT, "README.md": text}).status == "restricted"
