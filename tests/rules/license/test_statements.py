@@ -36,9 +36,9 @@ def verdict(files, field=None, *, home=OWN, tier="community", policy=DEFAULT):
         data = text if isinstance(text, bytes) else text.encode()
         stored[sha256 := hashlib.sha256(data).hexdigest()] = data
         covered = covered_folder(path)
-        if path.startswith(home):
+        if path.startswith(home) and "../" not in path:
             bundle.append(File(path.removeprefix(home), sha256, len(data), 0o100644))
-        elif covered is not None and (home.startswith(covered) or covered.startswith("../")):
+        elif covered is not None and (home.startswith(covered) or "../" in covered):
             above.append(File(path, sha256, len(data), 0o100644))
     folder = Folder(home + "SKILL.md", tuple(bundle), tuple(above))
     collected = evidence.collect(folder, field, tier, None, stored.__getitem__)
@@ -313,6 +313,7 @@ LAYOUTS = {
     "own licenses folder": ({"LICENSE": GPL, OWN + "LICENSES/MIT.txt": MIT}, "MIT"),
     "two in licenses": ({"LICENSES/MIT.txt": MIT, "LICENSES/GPL-3.0.txt": GPL}, "restricted"),
     "outer": ({"../LICENSE": MIT, "../../LICENSE": GPL}, "MIT"),
+    "outer, through a link": ({OWN + "../LICENSE": GPL, OWN + "LICENSE": MIT}, "MIT"),
     "outer pointer": ({"../LICENSE": MIT, OWN + "LICENSE": "See the root LICENSE"}, "MIT"),
     "outer readme": ({"../LICENSE": MIT, "../README.md": section("`pack/`: GPL")}, "restricted"),
     "own copyright": ({"LICENSE": MIT, OWN + "COPYRIGHT.txt": RESERVED}, "MIT"),

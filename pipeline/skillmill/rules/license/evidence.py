@@ -87,8 +87,8 @@ def _placed(folder: Folder, tier: Tier) -> Iterator[Placed]:
             yield Placed(posixpath.join(home, file.path), file, 0)
     depth = folder.path.count("/")
     for file in folder.inherited:
-        covered = covered_folder(file.path) or ""
-        level = covered.count("/") * (-1 if covered.startswith("../") else 1)
+        steps = (covered_folder(file.path) or "").split("/")[:-1]
+        level = len(steps) - 2 * steps.count("..")
         # What an aggregator says at its root does not cover what it copied.
         if level > 0 or tier != "aggregator":
             yield Placed(file.path, file, depth - level)

@@ -30,10 +30,10 @@ def resolve(pointer: str, folder: str, paths: Iterable[str]) -> str | None:
     """Find the file that a pointer written in `folder` means: there, else in the closest above."""
     by_name: dict[str, str] = {}
     for path in sorted(paths):
-        by_name[path.lower()] = path
+        by_name[name := posixpath.normpath(path).lower()] = path
         if is_license_file(path):
             # "See LICENSE" may mean LICENSE.md, but "see LICENSE.txt" does not mean LICENSE.
-            by_name.setdefault(re.sub(r"\.(txt|md|rst)$", "", path.lower()), path)
+            by_name.setdefault(re.sub(r"\.(txt|md|rst)$", "", name), path)
     # Above a checkout's subfolder, paths start with "../".
     for _ in range(folder.count("/") + 2 + max((p.count("../") for p in by_name), default=0)):
         wanted = posixpath.normpath(posixpath.join(folder, pointer)).lstrip("/").lower()
