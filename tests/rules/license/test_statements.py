@@ -104,6 +104,7 @@ PLAIN_RESTRICTIONS = [
     "このスキルの商用利用は禁止です。",
     "本リポジトリの内容の無断転載・再配布を禁じます。",
     "이 스킬은 상업적 이용을 금지합니다.",
+    "이 스킬은 개인적인 용도로만 사용할 수 있습니다.",
     "Queda prohibido el uso comercial de este proyecto.",
     "Este skill é proprietário e não pode ser redistribuído.",
     "Ce skill est propriétaire et ne peut pas être redistribué.",
@@ -128,6 +129,7 @@ SECTION_RESTRICTIONS = [
     "The quilt skill is source-available.",
     "Sewing skills (darning/quilt/hems): source-available",
     "The following are proprietary:\n\n- `skills/quilt`\n- `skills/hems`",
+    "CC BY-NC 4.0\n\n- `tools/`: MIT",
     "[Terms](https://creativecommons.org/licenses/by-nc/4.0/)",
     "代码采用 MIT 协议，技能内容仅供学习研究。",
     "`skills/` 以下は CC BY-NC 4.0 です。",
@@ -141,6 +143,7 @@ TALK = [
     "Do not share your key. Never redistribute downloaded videos.",
     "Do not distribute the load evenly.",
     "Do NOT share:",
+    "Link to the report; do not reproduce it.",
     "If this project is proprietary, skip the step.",
     "Is this skill proprietary? No.",
     "This skill is for educational purposes only, and is not financial advice.",
@@ -173,6 +176,7 @@ HARMLESS_SECTIONS = [
     "MIT. Do not use it for illegal purposes.",
     "MIT. Some skills call paid, proprietary APIs.",
     "MIT ライセンスです。商用・非商用を問わず利用できます。",
+    "MIT by default. Two parts are AGPL-3.0.\n\n- `proxy/`: AGPL-3.0\n- `ops/`: AGPL-3.0",
     "MIT。责任仅限于故意和重大过失。",
 ]
 
@@ -282,6 +286,7 @@ LAYOUTS = {
     "stricter translation": ({"README.md": GRANT, "README.ja.md": "商用利用禁止"}, "restricted"),
     "utf-16": ({"README.md": GRANT.replace("\n", "\r\n").encode("utf-16")}, "MIT"),
     "code page": ({"LICENSE": MIT, "README.md": ("禁止商用。" * 9).encode("gbk")}, "unresolved"),
+    "endless section": ({"LICENSE": MIT, "README.md": section("MIT. " * 20_000)}, "unresolved"),
     "a body grants nothing": ({OWN + "SKILL.md": GRANT}, "none"),
     "own file, far readme": ({"README.md": section("GPL-3.0"), OWN + "LICENSE": MIT}, "MIT"),
     "far readme repeats": ({"README.md": CLOSED, "LICENSE": GPL, OWN + "LICENSE": MIT}, "MIT"),
@@ -387,6 +392,12 @@ def test_what_an_aggregator_says_at_its_root_is_no_evidence(files):
 def test_a_restriction_holds_without_readme_grants_and_knows_whose_it_is(place, own):
     found = verdict({"LICENSE": MIT, place: CLOSED}, policy=Policy(False, readmes=False))
     assert (found.status, found.own) == ("restricted", own)
+
+
+def test_a_summary_adds_nothing_to_a_licence_that_the_user_allows():
+    readme = section("CC BY-NC 4.0\n\n- You may not use the material for commercial purposes.")
+    policy = Policy(False, allowed=frozenset({"CC-BY-NC-4.0"}))
+    assert verdict({"README.md": readme}, "CC-BY-NC-4.0", policy=policy).status == "allowed"
 
 
 def test_a_font_licence_can_be_denied():

@@ -41,6 +41,7 @@ _DEFERS = re.compile(
 )
 _TERMS_FILE = re.compile(r"(?i)(?<!party.)licen[cs]e|copying|terms|eula")
 _LONGEST_SENTENCE = 400
+_LONGEST_SECTION = 5000
 
 
 def grant(found: Sequence[Passage], document: str) -> Reading | None:
@@ -48,6 +49,8 @@ def grant(found: Sequence[Passage], document: str) -> Reading | None:
     texts = [one.text for one in found if one.section == "license" and _is_ours(one)]
     if not texts:
         return None
+    if sum(map(len, texts)) > _LONGEST_SECTION:
+        return Reading(doubt=f"is longer than {_LONGEST_SECTION:,} characters")
     if title := re.match(r"\s*# +([\w -]*\w)", document[:200]):
         named = re.compile(rf"(?i)^`?{re.escape(title[1])}`?(?= is )")
         texts = [named.sub("This project", text) for text in texts]

@@ -79,7 +79,7 @@ def passages(text: str) -> Iterator[Passage]:
                     yield Passage(title["rest"] or title[0], heading, False, section)
                 continue
             section = section if level > depth else None
-            parents[level], heading, lead = block, block, ""
+            parents[level], heading, lead = block[:200], block[:200], ""
             if not section and _has_cue(block):
                 yield Passage(_plain(block[:_LONGEST]), "", False, None)
         elif not block:

@@ -30,8 +30,8 @@ _ASIDE = re.compile(
     r"|\band (?:all|its|their) .{0,40}$"
 )
 _OBJECT = re.compile(r" ?(?:of |de )?(?:(?:the|these|this|ces|estas) (?=skill|prompt|habil))?")
-# On its own, this is as likely to be about a password.
-_VAGUE = re.compile(r"(?:share|cop[yi])(?!.*(?:distribut|sell|sold))")
+# On its own, this is as likely to be about a password or a bug.
+_VAGUE = re.compile(r"(?:share|cop[yi]|reproduce)(?!.*(?:distribut|sell|sold))")
 _CLAUSE_END = re.compile(r";|,? (?:but|while|whereas) |, and (?=the )|,(?=[^ -~])|(?<=[^ -~]),")
 _NOTICE = re.compile(r"(?i)(?:copyright|©|\(c\)|版[权權]所有)\W.{0,6}\d{4}")
 _RESERVED = re.compile(r"all rights reserved|保留所有[权權]利|todos los derechos|tous droits")
@@ -62,13 +62,15 @@ def restrictions(found: Sequence[Passage], *, readme: bool) -> Iterator[Restrict
     labelled = [one for one in found if not one.section and after_label(one.text)]
     terms = " ".join(f"{one.lead} {one.text}" for one in found if one.section == "license").lower()
     way_out = _CHOICE.search(terms) and any(map(expressions.is_permissive, take_mentions(terms)[0]))
+    deed = re.search(r"-NC-|Noncommercial", " ".join(take_mentions(terms)[0]))
     for at, passage in enumerate(found):
         notice = not passage.item and (labelled == [passage] or bool(_NOTICE.match(passage.text)))
         for one in _in_passage(passage, notice or passage.section == "license", readme):
-            if "following" in one.quote and passage.text.endswith(":"):
-                listed = _listed(found[at + 1 : at + _LONGEST_LIST])
-                one = replace(one, subject=listed or one.subject)
-            if one.subject.kind != "other" and not (way_out and one.license != catalog.PROPRIETARY):
+            one = replace(one, subject=_listed(one, passage, found[at + 1 : at + _LONGEST_LIST]))
+            # A summary of a non-commercial licence adds nothing for a user who allows that licence.
+            summary = deed and re.search("(?i)commercial|商[用业業]", one.quote)
+            moot = summary if one.license == catalog.PROPRIETARY else way_out
+            if one.subject.kind != "other" and not moot:
                 yield one
     # Where a licence is asked for and none is named, the customary line is the answer.
     if _RESERVED.search(terms) and not _LICENSED.search(terms) and not THINGS.search(terms):
@@ -129,11 +131,20 @@ def _named(head: str, item: bool, readme: bool) -> Subject | None:
     return Subject("skills", (name[1].replace(" ", "?"),))
 
 
-def _listed(following: Sequence[Passage]) -> Subject | None:
-    """The subject of "the following are…", if each item of the list is a name or another thing."""
-    items = [one.text.lower() for one in itertools.takewhile(lambda one: one.item, following)]
+def _listed(one: Restriction, passage: Passage, following: Sequence[Passage]) -> Subject:
+    """Confine a restriction to the list that it introduces, if each item names something."""
+    items = [item.text.lower() for item in itertools.takewhile(lambda item: item.item, following)]
+    if passage.item or not items:
+        return one.subject
+    announced = "following" in one.quote and passage.text.endswith(":")
+    # "The default is MIT. Some parts are GPL:", and each item says so again.
+    excepted = any(map(expressions.is_permissive, take_mentions(passage.text)[0])) and all(
+        one.license in take_mentions(item)[0] for item in items
+    )
+    if not (announced or (excepted and one.subject.kind == "work")):
+        return one.subject
     each = [subject_of(item if re.search("[ `]", item) else f"`{item}`") for item in items]
-    if not each or not all(one and (one.names or one.kind == "other") for one in each):
-        return None
-    names = tuple(name for one in each if one for name in one.names)
+    if not all(subject and (subject.names or subject.kind == "other") for subject in each):
+        return one.subject
+    names = tuple(name for subject in each if subject for name in subject.names)
     return Subject("skills" if names else "other", names)

@@ -26,6 +26,7 @@ Load = Callable[[str], bytes]
 
 _MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|ico|[ot]tf|woff2?|mp[34]|wav|pdf|zip|gz|\w{3}x)$")
 _LINK = 0o120000
+MAX_PROSE = 60_000
 
 
 class Statement(NamedTuple):
@@ -123,8 +124,7 @@ def _prose(
         try:
             limits, granted, quote = _document(file, readme, load)
         except ValueError as error:
-            # It may hold a restriction. A body that cannot be read is dropped by the parser.
-            yield from [blank._replace(doubt=str(error))] if readme else []
+            yield blank._replace(doubt=str(error))  # It may hold a restriction.
             continue
         unseen = (covered_folder(where) or "").count("../")
         for limit in limits:
@@ -155,7 +155,11 @@ def _document(
     text = decode(load(file.sha256))
     if text is None:
         raise ValueError("is in an unknown encoding")
-    found = list(passages(text))
+    found, room = [], MAX_PROSE
+    for passage in passages(text):
+        if (room := room - max(len(passage.text), 20)) < 0:
+            raise ValueError(f"has more than {MAX_PROSE:,} characters about licences")
+        found.append(passage)
     if not found:
         return [], None, ""
     limits: dict[object, Restriction] = {}
