@@ -1,5 +1,6 @@
 """Which files may state a licence, and of which folder, going by their names alone."""
 
+import functools
 import re
 
 # What may follow the last dot, if it is not part of a version (`LICENSE-2.0`): a format of prose,
@@ -36,6 +37,7 @@ _LICENSE_FOLDER = re.compile(r"(?<![^/])(?:LICEN[CS]ES|\.github)/$")
 _MANIFEST_FOLDER = re.compile(r"(?<![^/])(?:\.(?:[a-z]+-)?plugin|\.github/plugin)/$")
 
 
+@functools.lru_cache(maxsize=4096)
 def covered_folder(path: str) -> str | None:
     """Return the folder, as a prefix, whose licence a file may state. None for other files."""
     folder = path[: path.rfind("/") + 1]
@@ -60,6 +62,7 @@ def is_legal_file(path: str) -> bool:
     return is_license_file(path) or is_notice_file(path)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_license_file(path: str) -> bool:
     """True of `LICENSE`, `COPYING.txt` or `MIT-LICENSE`, not of `license.py` or an article."""
     if path.endswith((".txt", ".md")) and _BY_CONVENTION.search(path) and not is_readme(path):

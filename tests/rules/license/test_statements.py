@@ -26,10 +26,6 @@ OWN = "skills/quilt/"
 DEFAULT = Policy(copyleft=False)
 
 
-def scan(text, approximate):
-    return [("OFL-1.1", OFL)] if "SIL OPEN FONT" in text else []
-
-
 def verdict(files, field=None, *, home=OWN, tier="community", policy=DEFAULT):
     stored, bundle, above = {}, [], []
     for path, text in ({home + "SKILL.md": "Steps."} | files).items():
@@ -42,7 +38,7 @@ def verdict(files, field=None, *, home=OWN, tier="community", policy=DEFAULT):
             above.append(File(path, sha256, len(data), 0o100644))
     folder = Folder(home + "SKILL.md", tuple(bundle), tuple(above))
     collected = evidence.collect(folder, field, tier, None, stored.__getitem__)
-    readings = {one: read_file(stored[one], scan) for one in evidence.digests(collected)}
+    readings = {one: read_file(stored[one], lambda *_: ()) for one in evidence.digests(collected)}
     return weigh(evidence.decode(collected), readings, policy)
 
 

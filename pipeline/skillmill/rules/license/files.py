@@ -23,7 +23,7 @@ MAX_BYTES = 100_000
 Scan = Callable[[str, bool], Iterable[tuple[str, str]]]
 """From a text, and whether near matches are wanted, to ScanCode's licences and reference texts."""
 
-_COMMON = ("MIT", "MIT-0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "0BSD", "Unlicense")
+_COMMON = ("MIT", "MIT-0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "0BSD", "Unlicense", "OFL-1.1")
 _SHORTEST_LICENSE = 25
 """The fewest words in a licence. Anything shorter is a mention, or at best a declaration."""
 _NEARLY_WHOLE = 0.85

@@ -36,6 +36,7 @@ _BORROWED = re.compile(
     r"|(?:版[权權]|著作[权權]).{0,8}(?:原作者|各自)|(?:遵循|保留).{0,4}(?:原|各自).{0,6}(?:[许許]可|[协協][议議])"
     r"|著作権は.{0,4}(?:各|それぞれ|原)"
 )
+_OWNER = re.compile("original|respective|own |原|各|それぞれ")
 _DEFERS = re.compile(
     r"(?i)\b(?:each|individual|its|their)\b.{0,40}\blicen|\b(?:copied|collected|vendored)\b"
 )
@@ -56,7 +57,11 @@ def grant(found: Sequence[Passage], document: str) -> Reading | None:
         texts = [named.sub("This project", text) for text in texts]
     reading = read_note("\n\n".join(texts))
     for line in document.lower().splitlines():
-        if _BORROWED.search(line) and _is_ours(Passage(line, line, False, None)):
+        if (
+            _OWNER.search(line)
+            and _BORROWED.search(line)
+            and _is_ours(Passage(line, line, False, None))
+        ):
             return replace(reading, doubt=reading.doubt or f"adds {wording.quote(line)}")
     return reading
 
