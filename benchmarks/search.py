@@ -25,6 +25,7 @@ from skillmill.index import postings, vectors
 from skillmill.search.catalog import release_encoder
 from skillmill.search.queries import read_queries
 from skillmill.search.searcher import Searcher
+from skillmill.warehouse import checksums
 from skillmill.warehouse.reader import Warehouse, database_of
 
 TARGET = 3
@@ -57,7 +58,9 @@ def enlarge(source: Warehouse, skills: pa.Table, size: int, folder: Path) -> Non
     (folder / part).parent.mkdir(parents=True)
     ids = pa.array(f"{row:016x}" for row in range(size))
     pq.write_table(table.append_column("skill_id", ids), folder / part)
-    manifest = source.manifest | {"files": {part: {"sha256": "", "bytes": 0}}}
+    listed = (part, *(f"index/{name}" for name in files))
+    measured = {name: checksums.measure(str(folder / name)) for name in listed}
+    manifest = source.manifest | {"files": measured}
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 

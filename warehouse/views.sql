@@ -40,6 +40,11 @@ FROM ledger
 LEFT JOIN risks USING (skill_id)
 LEFT JOIN verdicts USING (skill_id);
 
+-- One row per released skill, with its embedding as an array of the model's own size.
+CREATE OR REPLACE VIEW vectors AS
+SELECT skill_id, embedding::FLOAT[384] AS embedding
+FROM embeddings;
+
 -- The k released skills nearest in meaning to the one with this id, by cosine similarity.
 CREATE OR REPLACE MACRO neighbours(of_id, k := 10) AS TABLE
 SELECT skill_id, skill.name, skill.repo, nearest.similarity

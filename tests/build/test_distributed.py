@@ -71,6 +71,23 @@ def test_a_build_that_lost_its_lease_stops_and_spares_the_new_holder(bucket, tmp
     assert run.layout.releases() == []
 
 
+def test_an_unchanged_rebuild_downloads_only_what_was_written_since(bucket, tmp_path, monkeypatch):
+    library, warehouse = write_library(tmp_path / "library", 1), f"{bucket}/unchanged"
+    skillmill.build(library, warehouse=warehouse)
+    downloads, read = [], storage.read
+    monkeypatch.setattr(storage, "read", lambda url: downloads.append(url) or read(url))
+    assert skillmill.build(library, warehouse=warehouse).unchanged
+    assert [url.rpartition("/")[2] for url in downloads if "/0001/" in url] == [
+        "build.json",
+        "manifest.json",
+    ]
+    card = f"{warehouse}/releases/0001/README.md"
+    storage.write(card, read(card))
+    assert skillmill.build(library, warehouse=warehouse).unchanged
+    storage.write(card, read(card).swapcase())
+    assert skillmill.build(library, warehouse=warehouse).release == "0002"
+
+
 def test_a_wrong_key_gets_one_line(bucket, tmp_path):
     library = write_library(tmp_path / "library", 1)
     args = ("--warehouse", f"{bucket}/denied", "--", "--s3_secret_access_key=wrong")

@@ -33,6 +33,9 @@ def test_the_paper_profile_builds_and_searches_with_a_stand_in_of_its_width(tmp_
     skills = write_library(tmp_path / "library", 4)
     assert skillmill.build(skills, warehouse=tmp_path / "w", settings=settings).released == 4
 
+    types = query(tmp_path / "w", "SELECT DISTINCT typeof(embedding) AS type FROM vectors")
+    assert types == [{"type": "FLOAT[1024]"}]
+    assert "FLOAT[1024]" in (tmp_path / "w/releases/0001/views.sql").read_text()
     widths = query(tmp_path / "w", "SELECT DISTINCT model, len(embedding) AS width FROM embeddings")
     assert widths == [{"model": "stand-in", "width": 1024}]
     assert cli("search", "check the lantern", "--warehouse", tmp_path / "w").status == 0

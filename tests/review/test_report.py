@@ -1,4 +1,5 @@
 import os
+import resource
 import shutil
 
 import pytest
@@ -109,3 +110,15 @@ def test_the_report_is_never_written_into_a_release(release, monkeypatch):
     status, _, err = cli("report", "--warehouse", ".")
     assert (status, list(release.glob("*.html"))) == (2, [])
     assert "inside a release" in err
+
+
+def test_a_failed_write_leaves_the_earlier_report(sample_warehouse, tmp_path):
+    (page := tmp_path / "report.html").write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        status, _, err = cli("report", "--warehouse", sample_warehouse, "--output", page)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, "File too large" in err) == (2, True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -11,10 +11,18 @@ from skillmill.index import vectors
 from skillmill.search import ranking
 from skillmill.search.catalog import is_covered
 from skillmill.search.searcher import Searcher
+from skillmill.warehouse import checksums
 from skillmill.warehouse.tables import tables
 from support import cli, query, write_skill
 
 FILLER = "Save what you produce where we agreed, and tell me when you have finished.\n"
+
+
+def replace_index(release, name, data):
+    (release / "index" / name).write_bytes(data)
+    manifest = json.loads((release / "manifest.json").read_text())
+    manifest["files"][f"index/{name}"] = checksums.entry(data)
+    (release / "manifest.json").write_text(json.dumps(manifest))
 
 
 def names(matches):
@@ -62,9 +70,7 @@ def test_filters_apply_before_the_cut(release, monkeypatch, approximate):
         monkeypatch.setattr(vectors, "EXACT_UP_TO", 1)
         monkeypatch.setattr(vectors, "_QUERY_PROBES", 1)
         stored = np.array([row["embedding"] for row in query(release, "FROM embeddings")])
-        (release / "index/vectors.faiss").write_bytes(
-            vectors.serialize(vectors.build_index(stored))
-        )
+        replace_index(release, "vectors.faiss", vectors.serialize(vectors.build_index(stored)))
     skills = query(release, "FROM skills ORDER BY quality_score")
     floor, category = skills[6]["quality_score"], skills[0]["category"]
 
@@ -191,7 +197,7 @@ def test_a_damaged_index_is_named(release, name, kept):
 
 
 def test_a_later_tokeniser_asks_for_an_upgrade(release):
-    (release / "index" / "lexical.json").write_text('{"tokeniser": 2}')
+    replace_index(release, "lexical.json", b'{"tokeniser": 2}')
     assert "upgrade skillmill" in cli("search", "bread", "--warehouse", release).err
 
 

@@ -1,14 +1,17 @@
+import random
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skillmill import RunError
 from skillmill.core.records import digest
-from skillmill.warehouse import blobs
-from skillmill.warehouse.cache import Cache
+from skillmill.warehouse import blobs, storage
+from skillmill.warehouse.cache import Cache, open_cache
+from skillmill.warehouse.replies import Replies
 
 
 def put(cache, keys):
@@ -44,6 +47,41 @@ def test_a_lost_segment_is_a_miss_and_can_be_written_again(tmp_path, damage):
     assert cache.missing(["a"]) == ["a"]
     put(cache, ["a"])
     assert fetch(cache, ["a"]) == [("a", "A")]
+
+
+def test_no_flipped_bit_changes_a_result(tmp_path):
+    put(Cache(str(tmp_path)), ["a", "b"])
+    (segment,) = tmp_path.iterdir()
+    data, chance = segment.read_bytes(), random.Random(0)
+    for position in range(len(data)):
+        flipped = bytearray(data)
+        flipped[position] ^= 1 << chance.randrange(8)
+        segment.write_bytes(flipped)
+        assert fetch(Cache(str(tmp_path)), ["a", "b"]) == []
+
+
+def test_a_damaged_segment_gives_way_to_another_with_the_same_key(tmp_path):
+    for batch in (["a", "b"], ["a", "c"]):
+        put(Cache(str(tmp_path)), batch)
+    last = max(tmp_path.iterdir())
+    last.write_bytes(b"X" + last.read_bytes()[1:])
+    assert fetch(Cache(str(tmp_path)), ["a"]) == [("a", "A")]
+    assert not last.exists()
+
+
+def test_replies_and_notes_of_format_version_1_are_kept(layout):
+    folder = Path(open_cache(layout, "llm", "model").folder)
+    folder.mkdir(parents=True)
+    for key, reply in (("paid", '{"same": true}'), ("broken", '{"same": tque}')):
+        pq.write_table(
+            pa.table({"key": [key], "value": [reply]}), folder / f"{digest(key)}.parquet"
+        )
+    storage.write(layout.private("llm-endpoints", "local"), b"model")
+    for _ in range(2):
+        assert Replies(layout).replies("model", ["paid", "broken"]) == {"paid": '{"same": true}'}
+    assert Replies(layout).model_at("local") == "model"
+    Replies(layout).set_model_at("local", None)
+    assert Replies(layout).model_at("local") is None
 
 
 def test_a_damaged_blob_is_named_and_never_returned(layout):

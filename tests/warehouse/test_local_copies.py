@@ -8,7 +8,8 @@ import pytest
 
 from skillmill import RunError
 from skillmill.warehouse.database import Database
-from skillmill.warehouse.releases import find_release, local_copy
+from skillmill.warehouse.local_copies import local_copy
+from skillmill.warehouse.releases import find_release
 from support import query
 
 
@@ -32,7 +33,7 @@ def test_a_file_is_fetched_once(release):
 def test_a_damaged_file_is_not_kept(release):
     card = (release / "README.md").read_bytes()
     (release / "README.md").write_bytes(card[:-1])
-    with pytest.raises(RunError, match=r"README\.md does not match the manifest"):
+    with pytest.raises(RunError, match=r"README\.md is damaged"):
         local_copy(find_release(release))
     (release / "README.md").write_bytes(card)
     assert Path(local_copy(find_release(release)).folder, "README.md").read_bytes() == card

@@ -114,6 +114,14 @@ def test_a_lease_that_lapsed_is_renewed_if_nobody_took_it(bucket):
         pass
 
 
+@pytest.mark.parametrize("lease", [b"", b'{"owner": "a"}', b'{"owner": "a", "expires": 9e9}'])
+def test_a_damaged_lease_counts_as_lapsed(bucket, lease):
+    layout = Layout(f"{bucket}/damaged-lease")
+    storage.write(layout.private("lock"), lease)
+    with lock.held(layout, "next"):
+        assert json.loads(storage.read(layout.private("lock")))["owner"] == "next"
+
+
 def test_a_profile_gives_the_keys_and_the_endpoint(bucket, s3_endpoint, tmp_path, monkeypatch):
     keys = "aws_access_key_id = dummy\naws_secret_access_key = dummy"
     (tmp_path / "config").write_text(f"[profile own]\n{keys}\nendpoint_url = {s3_endpoint}\n")

@@ -106,6 +106,12 @@ def test_neighbours_are_the_nearest_by_cosine(sample_warehouse):
     assert found["skill_id"].to_list() == [other["skill_id"] for other in others[:3]]
 
 
+def test_vectors_have_the_fixed_size_that_array_functions_need(sample_warehouse):
+    sql = "SELECT array_cosine_similarity(embedding, embedding) AS same FROM vectors"
+    released = len(query(sample_warehouse, "FROM skills"))
+    assert query(sample_warehouse, sql) == [{"same": pytest.approx(1)}] * released
+
+
 def test_the_funnel_view_agrees_with_the_manifest(sample_warehouse):
     funnel = open_warehouse(sample_warehouse).manifest["funnel"]
     released = {"stage": None, "reason": None, "skills": funnel["released"]}

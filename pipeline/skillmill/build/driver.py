@@ -1,17 +1,18 @@
 """A build from start to end: check, claim the warehouse, crawl, and run the six stages."""
 
 import dataclasses
+import functools
 import hashlib
-import json
 import math
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from skillmill.build import healing
 from skillmill.core import progress
-from skillmill.core.errors import UsageError
+from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
 from skillmill.core.resources import data_path
 from skillmill.core.settings import Settings
@@ -28,8 +29,8 @@ from skillmill.stages.dedup.deny import parse_entry
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, journal, storage, writing
-from skillmill.warehouse.layout import DEFAULT_WAREHOUSE, MANIFEST, Layout
-from skillmill.warehouse.releases import Location
+from skillmill.warehouse.layout import DEFAULT_WAREHOUSE
+from skillmill.warehouse.releases import Location, Release, find_release
 from skillmill.warehouse.replies import Replies
 
 
@@ -63,7 +64,8 @@ def build(
     `workers` is the number of processes on each Beam worker: by default every core on the local
     runner, and one elsewhere. Raises `UsageError` or `RunError`; the last release is then intact.
     """
-    with start_build(
+    start = functools.partial(
+        start_build,
         sources,
         registry=registry,
         warehouse=warehouse,
@@ -71,12 +73,26 @@ def build(
         crawl_options=crawl_options,
         workers=workers,
         beam_args=beam_args,
-    ) as run:
-        if current := _release_with_same_inputs(run.layout):
-            return _result(run.layout, current, unchanged=True)
+    )
+    try:
+        return _build(start())
+    except RunError as error:
+        # A second attempt would have the whole of the LLM's budget to spend again.
+        budgeted = settings and settings.llm and settings.llm.budget_tokens
+        if budgeted or not blobs.damage_was_seen(writing.locate(warehouse)):
+            raise
+        progress.note(f"warning: {error}, and starts now")
+    return _build(start())
+
+
+def _build(started: AbstractContextManager[Run]) -> BuildResult:
+    with started as run:
+        if current := healing.standing_release(run.layout, journal.read(run.layout).inputs):
+            return _result(current, unchanged=True)
         execute(run, lambda pipeline: _six_stages(pipeline, run))
-        _record(run, stock_pipeline=True, timeline=progress.take_timeline())
-        return _result(run.layout, run.release, unchanged=False)
+        new, timeline = find_release(run.layout.root, run.release), progress.take_timeline()
+        healing.record(new, stock_pipeline=True, timeline=timeline, etags=healing.etags(new))
+        return _result(new, unchanged=False)
 
 
 @contextmanager
@@ -105,13 +121,15 @@ def start_build(
 
     with writing.claimed(run.layout, run.owner) as release, runners.plain_labels():
         try:
+            healing.heal_fetches(run.layout)
             model = chosen_encoder(run.settings).identity
             if run.settings.llm:
                 llm = resolve(Replies(run.layout), run.settings.llm)
                 run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
             progress.enter("crawl")
             crawled = crawl(run, entries, crawl_options or CrawlOptions())
-            inputs = _digest_inputs(crawled, run.settings, model, judge_weights)
+            deciding = dataclasses.replace(run.settings, allow_empty=False)
+            inputs = _digest_inputs(crawled, deciding, model, judge_weights)
             sources_table = [asdict(row) for row in crawled.sources]
             repositories = [asdict(row) for row in crawled.repositories]
             journal.write(
@@ -173,35 +191,11 @@ def _digest_inputs(crawled: Crawl, *choices: object) -> str:
     )
 
 
-def _release_with_same_inputs(layout: Layout) -> str | None:
-    """Name the latest release if `build` made it from these very inputs and it is all there."""
-    for release in layout.releases()[-1:]:
-        with suppress(FileNotFoundError, ValueError):
-            record = json.loads(storage.read(layout.build(release, "build.json")))
-            files = _manifest(layout, release)["files"]
-            sizes = storage.sizes(layout.release(release))
-            whole = all(sizes.get(path) == file["bytes"] for path, file in files.items())
-            # A pipeline of the user's own may have done anything with the same inputs.
-            same = record.get("stock_pipeline") and record["inputs"] == journal.read(layout).inputs
-            if whole and same:
-                return release
-    return None
-
-
-def _record(run: Run, **facts: object) -> None:
-    location = run.layout.build(run.release, "build.json")
-    storage.write(location, json.dumps(json.loads(storage.read(location)) | facts).encode())
-
-
-def _manifest(layout: Layout, release: str) -> Any:
-    return json.loads(storage.read(layout.release(release, MANIFEST)))
-
-
-def _result(layout: Layout, release: str, *, unchanged: bool) -> BuildResult:
-    funnel = _manifest(layout, release)["funnel"]
+def _result(release: Release, *, unchanged: bool) -> BuildResult:
+    funnel = release.manifest["funnel"]
     return BuildResult(
-        release=release,
-        location=layout.release(release),
+        release=release.name,
+        location=release.folder,
         unchanged=unchanged,
         found=funnel["found"],
         released=funnel["released"],

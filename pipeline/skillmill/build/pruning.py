@@ -1,14 +1,16 @@
 """Freeing a warehouse's space: old releases, and whatever only they needed."""
 
-import json
 import uuid
 from collections.abc import Iterator
-from contextlib import suppress
 
+from skillmill.build.healing import heal_fetches
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.sources.state import live_blobs
 from skillmill.warehouse import blobs, parquet, replies, shards, storage, writing
+from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import MANIFEST, Layout
+from skillmill.warehouse.releases import check, find_release, read_record, table_files
 
 
 def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[list[str], int]:
@@ -16,10 +18,11 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
 
     The LLM's replies were paid for, and are never removed.
     """
-    if not storage.exists(layout.marker):
+    if not storage.exists(layout.marker) and not layout.releases():
         raise UsageError(f"there is no warehouse in {layout.root}")
     with writing.claimed(layout, uuid.uuid4().hex):
         before = _size(layout)
+        heal_fetches(layout)
         releases = layout.releases()
         old, kept = releases[:-keep], releases[-keep:]
         for release in old:
@@ -42,7 +45,9 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
 
         live = set() if fetched else live_blobs(layout)
         for release in () if fetched else kept:
-            live.update(_blobs(layout, release))
+            live |= blobs.reached_from(
+                layout, read_record(layout.build(release)).get("listings", ())
+            )
         stored = storage.names(layout.private("blobs"))
         storage.delete([layout.private("blobs", name) for name in stored if name[3:] not in live])
         return old, max(0, before - _size(layout))
@@ -52,17 +57,13 @@ def _size(layout: Layout) -> int:
     return sum(sum(storage.sizes(part).values()) for part in (layout.private(), layout.release()))
 
 
-def _shards(layout: Layout, release: str) -> Iterator[str]:
-    folder = layout.build(release, "ledger")
-    for name in storage.names(folder):
-        yield from parquet.read(storage.join(folder, name), ["shard"])["shard"].unique().to_pylist()
-
-
-def _blobs(layout: Layout, release: str) -> Iterator[str]:
-    with suppress(FileNotFoundError):
-        for part in json.loads(storage.read(layout.build(release, "build.json")))["listings"]:
-            # An earlier `prune --fetched` leaves a release whose sources are gone.
-            if storage.exists(blobs.location(layout, part)):
-                yield part
-                for folder in blobs.get_folders(layout, part):
-                    yield from (f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)
+def _shards(layout: Layout, name: str) -> Iterator[str]:
+    """A damaged release needs none: it must not stand in the way of pruning."""
+    try:
+        release = find_release(layout.root, name)
+        parts = table_files(release, "ledger", private=True)
+        check(release, parts)
+        for part in parts if parts != table_files(release, "ledger") else ():
+            yield from parquet.read(part, ["shard"])["shard"].unique().to_pylist()
+    except DamagedError as error:
+        progress.note(f"warning: {error}")

@@ -93,6 +93,7 @@ def _setting(flag: str, choices: Sequence[str] = (), *, help: str) -> options.De
 @_setting("--profile", get_args(Profile), help="`paper` embeds with Qwen3-Embedding-0.6B.")
 @click.option("--embedding-model", metavar="NAME|DIR", help="Any sentence-transformers model.")
 @_setting("--device", get_args(Device), help="Where torch and FAISS run.")
+@click.option("--allow-empty", is_flag=True, help="Let an empty release replace a good one.")
 @click.option("--workers", type=int, metavar="N", help="Processes to use; by default every core.")
 def build_command(
     sources: tuple[str, ...],

@@ -12,6 +12,7 @@ from skillmill.core.errors import RunError, UsageError
 from skillmill.review.diff import Change, compare
 from skillmill.review.lookup import find_skills
 from skillmill.review.why import explain
+from skillmill.warehouse import storage
 from skillmill.warehouse.database import Database, open_database
 from skillmill.warehouse.releases import Release, find_release
 
@@ -69,8 +70,10 @@ def report_command(output: str | None, warehouse: str, release: str | None) -> N
         click.echo(page, nl=False)
         return
     try:
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-        Path(target).write_bytes(page)
+        if Path(target).exists() and not Path(target).is_file():
+            Path(target).write_bytes(page)  # a device or a pipe, which must not be replaced
+        else:
+            storage.write(str(Path(target).resolve()), page)
     except OSError as error:
         raise UsageError(f"cannot write {target}: {error.strerror}") from None
     print_text(target)

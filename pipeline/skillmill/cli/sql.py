@@ -40,7 +40,7 @@ def sql_command(query: str | None, output_format: str, warehouse: str, release: 
     \b
         skillmill sql "SELECT category, count(*) FROM skills GROUP BY ALL"
     """
-    with open_database(warehouse, release) as database:
+    with open_database(warehouse, release, trusting=True) as database:
         if query is None and sys.stdin.isatty():
             _shell(database, output_format)
         else:

@@ -92,6 +92,8 @@ class Settings:
     embedding_model: str | None = None
     """A hub name or a folder, in place of the profile's model."""
     device: Device = "auto"
+    allow_empty: bool = False
+    """Let a release with no skills replace a good one, though sources or judgments failed."""
 
     def __post_init__(self) -> None:
         _at_least("min_body", self.min_body, 0)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from skillmill.core.errors import RunError
 from skillmill.engine.run import Run
-from skillmill.warehouse import lock, storage
+from skillmill.warehouse import cache, lock, storage
 
 T = TypeVar("T")
 
@@ -60,6 +60,7 @@ def stop() -> None:
 
 def call(function: Callable[[Run, Any], T], run: Run, item: Any) -> T:
     """Call a step in whatever process this is, turning a storage failure into a plain message."""
+    cache.begin_build(run.owner)
     try:
         if storage.is_remote(run.layout.root):
             configure_stores(run.beam_args)

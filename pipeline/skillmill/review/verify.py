@@ -3,7 +3,6 @@
 The manifest is not signed: this finds damage and careless edits, not a forger who rewrites it too.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from skillmill.core.errors import SkillmillError
-from skillmill.warehouse import storage
+from skillmill.warehouse import checksums, parquet, storage
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import MANIFEST
 from skillmill.warehouse.releases import Release, table_files
@@ -60,12 +59,12 @@ _NOT_ALLOWED = "SELECT skill_id FROM skills WHERE license_status IS DISTINCT FRO
 
 
 def verify(release: Release) -> list[Problem]:
-    """List all that is wrong with a release's public side."""
-    problems = list(_check_files(release))
+    """List all that is wrong with a release, and with its private files if it has any."""
+    problems = [*_check_files(release), *_check_private_files(release)]
     if problems:
         # Rows cannot be trusted, or even read, until the files can.
         return problems
-    with Database(replace(release, private=None)) as database:
+    with Database(replace(release, private=None), trusting=True) as database:
         try:
             return list(_check_rows(database))
         except SkillmillError as error:
@@ -89,28 +88,23 @@ def _check_files(release: Release) -> Iterator[Problem]:
             yield Problem(f"data/{table}", "missing", "the manifest lists no part of this table")
 
 
+def _check_private_files(release: Release) -> Iterator[Problem]:
+    for name, entry in release.record.get("files", {}).items():
+        if fault := checksums.fault(f"{release.private}/{name}", entry):
+            yield Problem(f"private/builds/{release.name}/{name}", *fault)
+
+
 def _check_file(release: Release, name: str, entry: Mapping[str, Any]) -> Problem | None:
     location = storage.join(release.folder, name)
     try:
-        with _open(location) as file:
-            size = file.size()
-            if size != entry["bytes"]:
-                fault: Fault = "truncated" if size < entry["bytes"] else "altered"
-                return Problem(name, fault, f"{size:,} bytes, not {entry['bytes']:,}")
-            if hashlib.file_digest(file, "sha256").hexdigest() != entry["sha256"]:
-                return Problem(name, "altered", "its SHA-256 is not the manifest's")
-            if name.startswith("data/"):
-                return _check_part(
-                    name, pq.ParquetFile(file), entry.get("rows"), release.format_version
-                )
+        if fault := checksums.fault(location, entry):
+            return Problem(name, *fault)
+        if name.startswith("data/"):
+            with parquet.opened(location) as part:
+                return _check_part(name, part, entry.get("rows"), release.format_version)
     except (OSError, pa.ArrowException) as error:
         return Problem(name, "unreadable", str(error))
     return None
-
-
-def _open(location: str) -> pa.NativeFile:
-    remote = storage.is_remote(location)
-    return pa.BufferReader(storage.read(location)) if remote else pa.OSFile(location)
 
 
 def _check_part(name: str, part: pq.ParquetFile, rows: int | None, version: int) -> Problem | None:

@@ -255,12 +255,9 @@ def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
         return released
     import polars as pl
 
-    from skillmill.warehouse import shards
+    from skillmill.warehouse import cache, shards
 
     row = _one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
-    if not row.get("shard"):
+    if not row.get("shard") or cache.is_damaged(layout.private(row["shard"])):
         return {}
-    try:
-        return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)
-    except FileNotFoundError:
-        return {}
+    return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)

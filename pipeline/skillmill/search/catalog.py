@@ -1,10 +1,8 @@
 """What search keeps in memory of a release: its indexes, and each skill less its body."""
 
 import functools
-import json
 import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -17,7 +15,7 @@ from skillmill.index import postings, vectors
 from skillmill.models.encoders import Encoder, load_encoder, summary
 from skillmill.warehouse import storage
 from skillmill.warehouse.database import Database
-from skillmill.warehouse.releases import Release
+from skillmill.warehouse.releases import Release, check
 
 Mask = NDArray[np.bool_]
 
@@ -60,6 +58,8 @@ class Catalog:
         _, rows = database.stream(f"SELECT {', '.join(Entry._fields)} FROM skills")
         self.entries = list(map(Entry._make, rows))
         folder = Path(database.release.folder, "index")
+        index = (name for name in database.release.manifest["files"] if name.startswith("index/"))
+        check(database.release, (storage.join(database.release.folder, name) for name in index))
         try:
             self.postings = postings.decode(folder)
             self.vectors = vectors.deserialize((folder / "vectors.faiss").read_bytes())
@@ -137,12 +137,8 @@ def is_covered(expression: str, accepted: Collection[str]) -> bool:
 
 def model_location(release: Release) -> str:
     """Name the release's embedding model. Only the private side knows where a folder was."""
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        if release.private:
-            build = json.loads(storage.read(storage.join(release.private, "build.json")))
-            if build["embedding_model"]:
-                return str(build["embedding_model"])
-    return str(release.manifest["models"]["embedding"]["name"])
+    named = release.manifest["models"]["embedding"]["name"]
+    return str(release.record.get("embedding_model") or named)
 
 
 def release_encoder(release: Release, model: str | None = None) -> Encoder:

@@ -1,12 +1,12 @@
 """What one crawl leaves for the next: last good fetches, and what tells whether they are current.
 
-Each record is a small JSON file under `private/fetched/`, written by whichever worker did the
+Each record is a small note of JSON under `private/fetched/`, written by whichever worker did the
 work. One that is damaged counts as absent, and costs a fetch.
 """
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from skillmill.core.records import digest
@@ -14,7 +14,7 @@ from skillmill.core.versions import code_version
 from skillmill.sources import finding
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
-from skillmill.warehouse import blobs, storage
+from skillmill.warehouse import blobs, notes, storage
 from skillmill.warehouse.layout import Layout
 
 T = TypeVar("T")
@@ -100,16 +100,25 @@ def save_ranked(layout: Layout, repos: Iterable[str]) -> None:
 
 def live_blobs(layout: Layout) -> set[str]:
     """Name every blob that these records refer to, which `prune` must keep."""
-    live = {page.sha256 for page in _all(layout, "pages", lambda fields: Page(**fields))}
-    for fetch in _all(layout, "repositories", _fetch):
-        live.update(sha256 for sha256, _ in load_objects(layout, fetch).values())
-        live.update([fetch.objects] if fetch.objects else [])
-        for part, _ in fetch.contents.parts:
-            live.add(part)
-            if storage.exists(blobs.location(layout, part)):
-                for folder in blobs.get_folders(layout, part):
-                    live.update(f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)
+    live = {page.sha256 for page in _all(layout, "pages", lambda fields: Page(**fields)).values()}
+    for fetch in _all(layout, "repositories", _fetch).values():
+        live |= _object_blobs(layout, fetch)
+        live |= blobs.reached_from(layout, (part for part, _ in fetch.contents.parts))
     return live
+
+
+def forget_incomplete(layout: Layout, stored: set[str]) -> None:
+    """Make the next crawl fetch again whatever needs a blob other than these."""
+    for location, fetch in _all(layout, "repositories", _fetch).items():
+        if not blobs.reached_from(layout, (part for part, _ in fetch.contents.parts)) <= stored:
+            notes.delete(location)
+        elif not _object_blobs(layout, fetch) <= stored:
+            _save(location, asdict(replace(fetch, objects=None)))
+
+
+def _object_blobs(layout: Layout, fetch: Fetch) -> set[str]:
+    known = {sha256 for sha256, _ in load_objects(layout, fetch).values()}
+    return known | {fetch.objects} if fetch.objects else known
 
 
 def _target(fields: dict[str, Any]) -> Target:
@@ -126,21 +135,20 @@ def _location(layout: Layout, kind: str, key: str) -> str:
     return layout.private("fetched", kind, f"{digest(key)}.json")
 
 
-def _all(layout: Layout, kind: str, build: Callable[[Any], T]) -> list[T]:
-    folder = layout.private("fetched", kind)
-    records = (_load(storage.join(folder, name), build) for name in storage.names(folder))
-    return [record for record in records if record]
+def _all(layout: Layout, kind: str, build: Callable[[Any], T]) -> dict[str, T]:
+    locations = notes.locations(layout.private("fetched", kind))
+    return {location: record for location in locations if (record := _load(location, build))}
 
 
 def _load(location: str, build: Callable[[Any], T]) -> T | None:
     try:
-        return build(json.loads(storage.read(location)))
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return build(json.loads(notes.read(location) or b""))
+    except (ValueError, TypeError, KeyError):
         return None
 
 
 def _save(location: str, record: object) -> None:
     if record:
-        storage.write(location, json.dumps(record).encode())
-    elif storage.exists(location):
-        storage.delete([location])
+        notes.write(location, json.dumps(record).encode())
+    else:
+        notes.delete(location)

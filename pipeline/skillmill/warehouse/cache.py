@@ -3,9 +3,13 @@
 Workers share nothing but the warehouse, so each appends segments of its own and learns of the
 others' by listing the folder. A segment appears whole or not at all, which is all that an
 interrupted build needs in order to resume.
+
+A segment is named after its SHA-256, and is held to that before its first result is used. One
+that fails is deleted, so its results are missing and get worked out again.
 """
 
 import functools
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,25 +18,39 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skillmill.core import progress
 from skillmill.core.records import digest
-from skillmill.warehouse import parquet, storage
+from skillmill.warehouse import checksums, parquet, storage
+from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import Layout
+
+_SEGMENT = re.compile(r"[0-9a-f]{64}\.parquet")
 
 
 class Cache:
     """Tables with a `key` column of strings. Safe to share between threads."""
 
     def __init__(self, folder: str) -> None:
-        self._folder = folder
+        self.folder = folder
         self._lock = threading.Lock()
         self._segments: set[str] = set()
         self._segment_of: dict[str, str] = {}
+        self._intact: set[str] = set()
 
     def locate(self, keys: Iterable[str]) -> dict[str, str]:
         """Map each key that is cached to the location of its segment."""
+        wanted = list(keys)
         with self._lock:
-            self._refresh()
-            return {key: self._segment_of[key] for key in keys if key in self._segment_of}
+            while True:
+                self._refresh()
+                found = {key: self._segment_of[key] for key in wanted if key in self._segment_of}
+                unchecked = set(found.values()) - self._intact
+                if not (damaged := {segment for segment in unchecked if is_damaged(segment)}):
+                    self._intact |= unchecked
+                    return found
+                self._intact |= unchecked - damaged
+                for segment in damaged:
+                    _discard(segment)
 
     def missing(self, keys: Iterable[str]) -> list[str]:
         """Return the keys that are not cached, once each and in the order given."""
@@ -59,11 +77,12 @@ class Cache:
     def put(self, table: pa.Table) -> None:
         if not table.num_rows:
             return
-        keys = table["key"].to_pylist()
-        segment = storage.join(self._folder, f"{digest(*keys)}.parquet")
-        storage.write(segment, parquet.encode(table))
+        data = parquet.encode(table)
+        segment = storage.join(self.folder, f"{checksums.entry(data)['sha256']}.parquet")
+        storage.write(segment, data)
         with self._lock:
-            self._learn(segment, keys)
+            self._learn(segment, table["key"].to_pylist())
+            self._intact.add(segment)
 
     def values(self, keys: Iterable[str]) -> Iterator[tuple[str, Any]]:
         """Yield each cached key with its value, from a cache whose one other column is `value`."""
@@ -74,20 +93,42 @@ class Cache:
         self.put(pa.table({"key": list(values), "value": list(values.values())}))
 
     def _refresh(self) -> None:
-        listed = {storage.join(self._folder, name) for name in storage.names(self._folder)}
+        names = filter(_SEGMENT.fullmatch, storage.names(self.folder))
+        listed = {storage.join(self.folder, name) for name in names}
         if not self._segments <= listed:
             self._segments, self._segment_of = set(), {}
         for segment in sorted(listed - self._segments):
             try:
-                keys = parquet.read(segment, ["key"])["key"].to_pylist()
-            except pa.ArrowInvalid:
-                # Cut short by a power failure. Its results are worked out again.
-                keys = []
-            self._learn(segment, keys)
+                self._learn(segment, parquet.read(segment, ["key"])["key"].to_pylist())
+            except (DamagedError, FileNotFoundError, ValueError):
+                if not is_damaged(segment):
+                    raise
+                _discard(segment)
 
     def _learn(self, segment: str, keys: Iterable[str]) -> None:
         self._segments.add(segment)
         self._segment_of.update(dict.fromkeys(keys, segment))
+
+
+def is_damaged(segment: str) -> bool:
+    """Whether a segment is gone or belies its name. Those of format version 1 cannot tell."""
+    name = segment.rpartition("/")[2]
+    try:
+        sha256 = checksums.measure(segment)["sha256"]
+    except FileNotFoundError:
+        return True
+    return bool(_SEGMENT.fullmatch(name)) and not name.startswith(sha256)
+
+
+def _discard(segment: str) -> None:
+    progress.note(f"warning: {segment} is damaged: its results are worked out again")
+    storage.delete([segment])
+
+
+@functools.lru_cache(maxsize=1)
+def begin_build(owner: str) -> None:
+    """A process can outlive a build, and must not go on trusting what it checked in that one."""
+    open_cache.cache_clear()
 
 
 @functools.lru_cache(maxsize=32)

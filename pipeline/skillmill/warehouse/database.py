@@ -19,7 +19,8 @@ import duckdb
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.resources import data_path
 from skillmill.warehouse import storage
-from skillmill.warehouse.releases import Location, Release, find_release, local_copy, table_files
+from skillmill.warehouse.checksums import DamagedError
+from skillmill.warehouse.releases import Location, Release, check, find_release, table_files
 from skillmill.warehouse.tables import sql_type, tables
 
 if TYPE_CHECKING:
@@ -33,13 +34,21 @@ _READS_CATALOG = re.compile(
     r"(?i)\b(show|pragma|information_schema|(duckdb|pg|sqlite|pragma)_\w+)\b"
 )
 _FETCH_ROWS = 512
+_DIMENSIONS = 384
+"""Of the default model, for which `views.sql` is written."""
 
 
 class Database:
-    """A connection in memory: it takes no lock, and writes nothing in the warehouse."""
+    """A connection in memory: it takes no lock, and writes nothing in the warehouse.
 
-    def __init__(self, release: Release) -> None:
+    DuckDB checks no checksum, so a table's files are checked before a query reads them. With
+    `trusting`, they are checked only when a query fails, which keeps one of a few columns quick.
+    """
+
+    def __init__(self, release: Release, *, trusting: bool = False) -> None:
         if storage.is_remote(release.folder):
+            from skillmill.warehouse.local_copies import local_copy
+
             release = local_copy(release)
         self.release = release
         spill = os.path.join(tempfile.gettempdir(), f"skillmill-{uuid.uuid4().hex}")
@@ -51,6 +60,8 @@ class Database:
         # A connection holds one result at a time, so a thread keeps it until the last row.
         self._lock = threading.Lock()
         self._bound: set[str] = set()
+        self._trusting = trusting
+        self._checked: dict[str, bool] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -114,9 +125,19 @@ class Database:
             return f"(SELECT {nulls} WHERE false)"
         files = table_files(self.release, table, private=stored.private)
         if not files:
-            raise RunError(f"{self.release.folder} has no {table} table: run `skillmill verify`")
+            raise DamagedError(f"{self.release.folder} has no {table} table: {self.release.remedy}")
+        self._checked = dict.fromkeys(files, False) | self._checked
+        # The largest table is left out: each of its rows has a checksum of its own.
+        if not self._trusting and table != "blobs":
+            self._check(files)
         parts = f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
         return f"(SELECT *, {nulls} FROM {parts})" if nulls else parts
+
+    def stop_trusting(self) -> None:
+        """From now on check every table that is read, and those that were."""
+        self._trusting = False
+        blobs = table_files(self.release, "blobs")
+        self._check([file for file in self._checked if file not in blobs])
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -128,16 +149,18 @@ class Database:
                 raise
             self.connection.interrupt()
             raise KeyboardInterrupt from None
-        except duckdb.Error as error:
+        except (duckdb.Error, UnicodeError, OSError) as error:
+            # Damage can look like any mistake, and DuckDB seldom names the file.
+            self._check(list(self._checked))
             message = " ".join(str(error).partition("\n\nLINE ")[0].split())
             ours = (self.release.folder, self.release.private)
-            # A page that cannot be decoded raises the base class, and does not name its file.
-            undecodable = type(error) is duckdb.Error and "extension" not in message
-            if undecodable or any(folder and folder in message for folder in ours):
-                raise RunError(
-                    f"{message} (is the release damaged? run `skillmill verify`)"
-                ) from error
+            if any(folder and folder in message for folder in ours):
+                raise RunError(f"{message} (if it is damaged, {self.release.remedy})") from error
             raise UsageError(message) from error
+
+    def _check(self, files: Sequence[str]) -> None:
+        check(self.release, (file for file in files if not self._checked[file]))
+        self._checked |= dict.fromkeys(files, True)
 
     def _run(self, sql: str, run_last: Callable[[str], Result]) -> Result:
         *earlier, last = (statement.query for statement in self.statements(sql))
@@ -153,6 +176,7 @@ class Database:
                 return run_last(last)
 
     def _bind(self, names: Sequence[str]) -> None:
+        dimensions = self.release.manifest["models"]["embedding"]["dimensions"]
         for name in names:
             if name in self._bound:
                 continue
@@ -161,7 +185,7 @@ class Database:
                 self.connection.execute(
                     f'CREATE VIEW "{name}" AS SELECT {visible} FROM {self.scan(name)}'
                 )
-            elif definition := derived_views().get(name):
+            elif definition := derived_views(dimensions).get(name):
                 self._bind(re.findall(r"(?:FROM|JOIN) (\w+)", definition))
                 self.connection.execute(definition)
             else:
@@ -175,14 +199,17 @@ class Database:
         return ledger(private=True) != ledger()
 
 
-def open_database(location: Location, release: str | None = None) -> Database:
-    return Database(find_release(location, release))
+def open_database(
+    location: Location, release: str | None = None, *, trusting: bool = False
+) -> Database:
+    return Database(find_release(location, release), trusting=trusting)
 
 
 @functools.cache
-def derived_views() -> dict[str, str]:
+def derived_views(dimensions: int = _DIMENSIONS) -> dict[str, str]:
     """Map each view and macro of `warehouse/views.sql` to the statement that creates it."""
     script = data_path("warehouse", "views.sql").read_text("utf-8")
+    script = script.replace(f"FLOAT[{_DIMENSIONS}]", f"FLOAT[{dimensions}]")
     found = re.finditer(r"(?ms)^--.*?^CREATE OR REPLACE \w+ (\w+).*?;$", script)
     return {match[1]: match[0] for match in found}
 

@@ -18,6 +18,7 @@ from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 
 LEASE_SECONDS = 120
+_FURTHEST_EXPIRY = 3600
 _FREE = {"owner": None, "expires": 0}
 
 
@@ -82,4 +83,9 @@ def _read(layout: Layout) -> tuple[Any, Any]:
         data, version = storage.remote().read(layout.private("lock"))
     except FileNotFoundError:
         return _FREE, None
-    return json.loads(data), version
+    # A damaged lease is a lapsed one: if it has an owner, that build stops at its next batch.
+    with suppress(ValueError, TypeError, KeyError):
+        lease = json.loads(data)
+        if lease["owner"] and lease["expires"] < time.time() + _FURTHEST_EXPIRY:
+            return lease, version
+    return _FREE, version

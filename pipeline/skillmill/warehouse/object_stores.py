@@ -65,6 +65,13 @@ def sizes(folder: str) -> dict[str, int]:
     return {key.removeprefix(prefix): listed[key] for key in sorted(listed.keys() - folders)}
 
 
+def etags(folder: str) -> dict[str, str]:
+    """Map the URL of each object under a folder to its ETag, if the store lists one."""
+    with _located(f"{folder}/") as (store, prefix):
+        items = (item for item in store.list(prefix).collect() if item["e_tag"])
+        return {f"{folder}/{item['path'].removeprefix(prefix)}": item["e_tag"] for item in items}
+
+
 def delete(urls: Sequence[str]) -> None:
     def delete_one(url: str) -> None:
         with suppress(FileNotFoundError), _located(url) as (store, key):

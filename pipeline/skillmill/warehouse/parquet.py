@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from skillmill.warehouse import storage
+from skillmill.warehouse.checksums import DamagedError
 
 _LONG_TEXTS = ("body", "content", "description", "front_matter", "value")
 
@@ -22,12 +23,24 @@ def encode(table: pa.Table, *, level: int = 1, row_group_size: int | None = None
         row_group_size=row_group_size,
         use_dictionary=short,
         write_statistics=short,
+        write_page_checksum=True,
     )
     return bytes(sink.getvalue())
 
 
+def opened(location: str) -> pq.ParquetFile:
+    source = storage.remote().RangedFile(location) if storage.is_remote(location) else location
+    return pq.ParquetFile(source, page_checksum_verification=True)
+
+
 def read(location: str, columns: Sequence[str] | None = None) -> pa.Table:
     """Read a file. Only its footer and the columns asked for are touched."""
-    source = storage.remote().RangedFile(location) if storage.is_remote(location) else location
-    with pq.ParquetFile(source) as file:
-        return file.read(columns=None if columns is None else list(columns), use_threads=False)
+    try:
+        with opened(location) as file:
+            table = file.read(columns=None if columns is None else list(columns), use_threads=False)
+        return table if columns is None else table.select(columns)
+    except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
+        # Arrow's complaint about a page is an OSError too, but has neither a number nor a cause.
+        if isinstance(error, OSError) and (error.errno or error.__cause__):
+            raise
+        raise DamagedError(f"{location} is damaged: delete it and build again") from error

@@ -62,9 +62,10 @@ def open_warehouse(location: Location = DEFAULT_WAREHOUSE, release: str | None =
     `location` is a warehouse (a folder, or a `gs://` or `s3://` URL), or the folder of one release
     that was moved or downloaded, which has no private side.
     """
-    return Warehouse(open_database(location, release))
+    return Warehouse(open_database(location, release, trusting=True))
 
 
 def database_of(warehouse: Warehouse) -> Database:
     """What the package's own modules need beyond the public class: the connection and layout."""
+    warehouse._database.stop_trusting()
     return warehouse._database

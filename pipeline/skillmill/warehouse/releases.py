@@ -1,24 +1,34 @@
-"""Finding a release: in a warehouse, in a folder of its own, or copied from an object store."""
+"""Finding a release: in a warehouse or in a folder of its own, and as it was written."""
 
-import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from skillmill.core.errors import RunError, UsageError
-from skillmill.core.records import digest
-from skillmill.warehouse import storage
-from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
+from skillmill.core.errors import UsageError
+from skillmill.warehouse import checksums, storage
+from skillmill.warehouse.checksums import DamagedError
+from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD, Layout
 
 Location = str | os.PathLike[str]
 
 # A downloaded manifest is a stranger's: no path in it may lead out of the folder.
 _PLAIN_PATH = re.compile(r"(?!.*\.\.)[\w.-]+(/[\w.-]+)*", re.ASCII)
-_MANIFEST_KEYS = {"release": str, "created_at": str, "redistributable": bool} | dict.fromkeys(
-    ("settings", "models", "funnel", "commits", "files"), dict
-)
+_MANIFEST = {
+    "release": str,
+    "created_at": str,
+    "redistributable": bool,
+    "settings": {"license_policy": str},
+    "models": {"embedding": {"name": str, "revision": str, "dimensions": int}, "judges": list},
+    "funnel": {"found": int, "released": int, "dropped": list},
+    "commits": dict,
+    "files": dict,
+}
+_BUILD_AGAIN = "run `skillmill build` for a new release, or restore the file"
+_COPY_AGAIN = "copy the release again, and run `skillmill verify`"
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,10 @@ class Release:
     """None for a release outside its warehouse."""
     private: str | None = None
     """The folder of the private tables, which may since have been removed."""
+    record: dict[str, Any] = field(default_factory=dict)
+    """The private side's `RECORD`, or nothing if that is gone or damaged."""
+    remedy: str = _COPY_AGAIN
+    """What to do about a damaged file."""
 
     @property
     def format_version(self) -> int:
@@ -42,7 +56,7 @@ def find_release(location: Location, name: str | None = None) -> Release:
     root = _root(location)
     layout = Layout(root)
     if not storage.exists(layout.marker) and storage.exists(storage.join(root, MANIFEST)):
-        manifest = _read_manifest(root)
+        manifest = _read_manifest(root, _COPY_AGAIN)
         if name is not None and not _same_name(name, manifest["release"]):
             raise UsageError(f"{root} is release {manifest['release']} alone, not {name}")
         return Release(manifest["release"], root, manifest)
@@ -50,17 +64,44 @@ def find_release(location: Location, name: str | None = None) -> Release:
     chosen = [found for found in names if name is None or _same_name(name, found)]
     if not chosen:
         raise UsageError(f"{root} has no release {name}: it has {', '.join(names)}")
-    folder = layout.release(chosen[-1])
-    return Release(chosen[-1], folder, _read_manifest(folder), layout, layout.build(chosen[-1]))
+    folder, private = layout.release(chosen[-1]), layout.build(chosen[-1])
+    record = read_record(private)
+    manifest = _read_manifest(folder, _BUILD_AGAIN, record.get("manifest"))
+    return Release(chosen[-1], folder, manifest, layout, private, record, _BUILD_AGAIN)
+
+
+def read_record(private: str) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError):
+        record = json.loads(storage.read(storage.join(private, RECORD)))
+        files = record.get("files", {}) if isinstance(record, dict) else None
+        if isinstance(files, dict) and not _wrong_entry(files):
+            return dict(record)
+    return {}
+
+
+def checksums_of(release: Release) -> dict[str, dict[str, Any]]:
+    """Map the location of each file, on either side, to what was recorded of it."""
+    sides = [(release.folder, release.manifest["files"])]
+    if release.private:
+        sides.append((release.private, release.record.get("files", {})))
+    return {storage.join(top, name): entry for top, files in sides for name, entry in files.items()}
+
+
+def check(release: Release, locations: Iterable[str]) -> None:
+    """Raise DamagedError unless these files of the release are as they were written."""
+    expected = checksums_of(release)
+    for location in locations:
+        if location in expected and (fault := checksums.fault(location, expected[location])):
+            raise damaged(location, fault[1], release.remedy)
 
 
 def table_files(release: Release, table: str, *, private: bool = False) -> list[str]:
     """Locate a table's parts: those of the private side if asked for and still there."""
+    # By what was recorded, not by a listing, so that a lost part is an error and not fewer rows.
     if private and release.private:
-        folder = storage.join(release.private, table)
-        if names := [name for name in storage.names(folder) if name.endswith(".parquet")]:
-            return [storage.join(folder, name) for name in names]
-    # By the manifest, not by a listing, so that a lost part is an error and not fewer rows.
+        names = release.record.get("files") or storage.names(release.private)
+        if parts := [n for n in names if n.startswith(f"{table}/") and n.endswith(".parquet")]:
+            return [storage.join(release.private, name) for name in sorted(parts)]
     listed = (name for name in release.manifest["files"] if name.startswith(f"data/{table}/"))
     return [storage.join(release.folder, name) for name in sorted(listed)]
 
@@ -73,7 +114,7 @@ def _root(location: Location) -> str:
 def _release_names(layout: Layout) -> list[str]:
     marked = storage.exists(layout.marker)
     if marked:
-        _read_versioned(layout.marker)
+        read_marker(layout)
     if names := layout.releases():
         return names
     if marked:
@@ -87,64 +128,59 @@ def _same_name(given: str, name: str) -> bool:
     return str(given).lstrip("0") == name.lstrip("0")
 
 
-def _read_manifest(folder: str) -> dict[str, Any]:
+def read_marker(layout: Layout) -> None:
+    """Refuse a warehouse whose marker is damaged, or names a newer format."""
+    remedy = f'write {{"format_version": {FORMAT_VERSION}}} in it, if this is a warehouse'
+    _versioned(layout.marker, storage.read(layout.marker), remedy)
+
+
+def _read_manifest(folder: str, remedy: str, recorded: object = None) -> dict[str, Any]:
     location = storage.join(folder, MANIFEST)
-    manifest = _read_versioned(location)
-    for key, kind in _MANIFEST_KEYS.items():
-        if not isinstance(manifest.get(key), kind):
-            raise RunError(f"{location} is damaged: it has no valid `{key}`")
+    data = storage.read(location)
+    if recorded not in (None, checksums.entry(data)):
+        raise damaged(location, f"it is not what {RECORD} recorded", remedy)
+    manifest = _versioned(location, data, remedy)
+    if wrong := _wrong_key(manifest, _MANIFEST) or _wrong_entry(manifest["files"]):
+        raise damaged(location, wrong, remedy)
     if not manifest["release"].isdecimal():
-        raise RunError(f"{location} is damaged: a release's name is a number")
-    for name, entry in manifest["files"].items():
-        if not _PLAIN_PATH.fullmatch(name):
-            raise RunError(f"{location} is damaged: {name!r} is not a path within the release")
-        if not (isinstance(entry, dict) and "sha256" in entry and type(entry.get("bytes")) is int):
-            raise RunError(f"{location} is damaged: {name} has no checksum or size")
+        raise damaged(location, "a release's name is a number", remedy)
     return manifest
 
 
-def _read_versioned(location: str) -> dict[str, Any]:
+def _wrong_key(document: dict[str, Any], shape: dict[str, Any]) -> str | None:
+    for key, kind in shape.items():
+        nested = isinstance(kind, dict)
+        if not isinstance(document.get(key), dict if nested else kind):
+            return f"it has no valid `{key}`"
+        if nested and (wrong := _wrong_key(document[key], kind)):
+            return wrong
+    return None
+
+
+def _wrong_entry(files: dict[str, Any]) -> str | None:
+    for name, entry in files.items():
+        if not _PLAIN_PATH.fullmatch(name):
+            return f"{name!r} is not a path within the release"
+        if not (isinstance(entry, dict) and "sha256" in entry and type(entry.get("bytes")) is int):
+            return f"{name} has no checksum or size"
+    return None
+
+
+def _versioned(location: str, data: bytes, remedy: str) -> dict[str, Any]:
     try:
-        document = json.loads(storage.read(location))
-    except (ValueError, RecursionError) as error:
-        raise RunError(f"{location} is damaged: {error}") from None
-    if not isinstance(document, dict) or not isinstance(document.get("format_version"), int):
-        raise UsageError(f"{location} is not skillmill's: it names no format version")
-    if document["format_version"] > FORMAT_VERSION:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        raise damaged(location, "it is not JSON", remedy) from None
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise damaged(location, "it names no format version of skillmill's", remedy)
+    if version > FORMAT_VERSION:
         raise UsageError(
-            f"{location} has format version {document['format_version']}, and this skillmill "
-            f"reads up to version {FORMAT_VERSION}: upgrade skillmill"
+            f"{location} has format version {version}, and this skillmill knows up to version "
+            f"{FORMAT_VERSION}: upgrade skillmill, or restore the file if no newer one wrote it"
         )
-    return document
+    return dict(document)
 
 
-def local_copy(release: Release) -> Release:
-    """Copy what is not yet in the user's cache folder, and return the release as found there."""
-    from platformdirs import user_cache_dir
-
-    manifest = json.dumps(release.manifest, indent=2)
-    home = os.path.join(user_cache_dir("skillmill"), "releases", digest(release.folder, manifest))
-    # The private side holds withheld text, so the copy is for this user alone.
-    os.makedirs(home, mode=0o700, exist_ok=True)
-    public, private = storage.join(home, "public"), storage.join(home, "private")
-    for name, entry in release.manifest["files"].items():
-        _fetch(storage.join(release.folder, name), storage.join(public, name), entry["sha256"])
-    storage.write(storage.join(public, MANIFEST), manifest.encode())
-    if release.private is None:
-        return replace(release, folder=public)
-    for name in storage.names(release.private):
-        if ".." not in name:
-            _fetch(storage.join(release.private, name), storage.join(private, name), None)
-    return replace(release, folder=public, private=private)
-
-
-def _fetch(source: str, target: str, sha256: str | None) -> None:
-    if storage.exists(target):
-        return
-    try:
-        data = storage.read(source)
-    except FileNotFoundError:
-        raise RunError(f"{source} is missing: run `skillmill verify`") from None
-    if sha256 not in (None, hashlib.sha256(data).hexdigest()):
-        raise RunError(f"{source} does not match the manifest: run `skillmill verify`")
-    storage.write(target, data)
+def damaged(location: str, how: str, remedy: str) -> DamagedError:
+    return DamagedError(f"{location} is damaged ({how}): {remedy}")

@@ -1,12 +1,17 @@
 """What a warehouse keeps for an LLM's client. Replies were paid for, so no code voids them."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
-from skillmill.warehouse import storage
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse import notes, parquet, storage
+from skillmill.warehouse.cache import Cache, open_cache
+from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import Layout
 
 KIND = "llm"
+_VERSION_1 = re.compile(r"[0-9a-f]{32}\.parquet")
 
 
 class Replies:
@@ -27,7 +32,9 @@ class Replies:
             storage.write(self._tally, b"%d" % tokens)
 
     def replies(self, model: str, keys: Iterable[str]) -> dict[str, str]:
-        return dict(open_cache(self._layout, KIND, model).values(keys))
+        cache = open_cache(self._layout, KIND, model)
+        _adopt_version_1(cache)
+        return dict(cache.values(keys))
 
     def keep(self, model: str, replies: Mapping[str, str]) -> None:
         """Store replies in one file. A client keeps each as it arrives, so that a kill loses none,
@@ -39,14 +46,27 @@ class Replies:
             storage.delete(sorted(singles - set(cache.locate(replies).values())))
 
     def model_at(self, endpoint: str) -> str | None:
-        return _read(self._layout.private("llm-endpoints", endpoint))
+        model = notes.read(self._layout.private("llm-endpoints", endpoint))
+        return model.decode(errors="replace") if model else None
 
     def set_model_at(self, endpoint: str, model: str | None) -> None:
         location = self._layout.private("llm-endpoints", endpoint)
         if model is None:
-            storage.delete([location])
+            notes.delete(location)
         else:
-            storage.write(location, model.encode())
+            notes.write(location, model.encode())
+
+
+def _adopt_version_1(cache: Cache) -> None:
+    """Store again, with a checksum, the replies that have none."""
+    for name in filter(_VERSION_1.fullmatch, storage.names(cache.folder)):
+        segment = storage.join(cache.folder, name)
+        with suppress(DamagedError, FileNotFoundError, ValueError, TypeError):
+            table = parquet.read(segment, ["key", "value"])
+            for reply in table["value"].to_pylist():
+                json.loads(reply)
+            cache.put(table)
+        storage.delete([segment])
 
 
 def _read(location: str) -> str | None:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from skillmill.core.errors import RunError, UsageError
 from skillmill.warehouse import lock, storage
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, Layout
+from skillmill.warehouse.releases import read_marker
 
 _MARKER = json.dumps({"format_version": FORMAT_VERSION}).encode()
 
@@ -64,22 +65,20 @@ def _mark(layout: Layout) -> None:
         for folder in (layout.private(), layout.release()):
             # A build that started at the same moment may have written the marker meanwhile.
             if storage.names(folder) and not storage.exists(layout.marker):
-                raise UsageError(f"{folder} exists, and skillmill did not write it")
+                raise UsageError(
+                    f"{folder} exists, and skillmill did not write it: choose another folder or, "
+                    f"if this is a warehouse, write {_MARKER.decode()} in {layout.marker}"
+                )
         if storage.exists(storage.join(layout.root, MANIFEST)):
             raise UsageError(f"{layout.root} looks like a release, which a build never changes")
         storage.write(layout.marker, _MARKER)
-    version = json.loads(storage.read(layout.marker))["format_version"]
-    if version > FORMAT_VERSION:
-        raise UsageError(
-            f"{layout.root} has format version {version}, and this skillmill writes "
-            f"version {FORMAT_VERSION}: upgrade skillmill"
-        )
+    read_marker(layout)
 
 
 def _clear(layout: Layout) -> bool:
     """Remove the scratch space and any release that was begun but not finished."""
     try:
-        begun = storage.read(layout.work("release-name")).decode()
+        begun = storage.read(layout.work("release-name")).decode("ascii", "replace")
     except FileNotFoundError:
         begun = ""
     if begun.isdecimal() and not storage.exists(layout.release(begun, MANIFEST)):

@@ -96,13 +96,13 @@ def render_card(
     return "\n\n".join(sections) + "\n"
 
 
-def views_sql() -> str:
+def views_sql(dimensions: int) -> str:
     """Write the script that gives plain DuckDB the views, when run in a release's folder."""
     stored = (
         f"CREATE OR REPLACE VIEW {name} AS FROM 'data/{name}/*.parquet';" for name in tables()
     )
     heading = "-- Views over this release. In this folder, run: duckdb -init views.sql"
-    return "\n\n".join([heading, "\n".join(stored), *derived_views().values()]) + "\n"
+    return "\n\n".join([heading, "\n".join(stored), *derived_views(dimensions).values()]) + "\n"
 
 
 def describe_table(name: str, table: Table) -> str:

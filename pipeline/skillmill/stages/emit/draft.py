@@ -4,19 +4,20 @@ Any worker may write one, and may be asked to again. Each leaves a receipt, from
 manifest is made without reading the release back.
 """
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 import pyarrow as pa
 
 from skillmill.core.records import digest
-from skillmill.warehouse import parquet, storage
+from skillmill.warehouse import checksums, parquet, storage
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import arrow_schema
+
+Side = Literal["public", "private"]
 
 # Small groups let a reader fetch one skill or one file without decoding thousands.
 _ROW_GROUPS = {"skills": 1024, "blobs": 256}
@@ -29,8 +30,11 @@ class Draft:
 
     def write_file(self, path: str, data: bytes, **facts: int) -> None:
         storage.write(self.layout.draft(self.release, path), data)
-        receipt = {path: {"sha256": hashlib.sha256(data).hexdigest(), "bytes": len(data), **facts}}
-        storage.write(self.layout.work("receipts", digest(path)), json.dumps(receipt).encode())
+        self._leave_receipt("public", path, checksums.entry(data) | facts)
+
+    def write_private_file(self, path: str, data: bytes) -> None:
+        storage.write(self.layout.build(self.release, path), data)
+        self._leave_receipt("private", path, checksums.entry(data))
 
     def write_table(self, table: str, part: int, rows: pl.DataFrame | pa.Table) -> None:
         """Write one part of a published table, in that table's schema."""
@@ -46,20 +50,24 @@ class Draft:
         schema = arrow_schema(table)
         if table == "ledger":
             schema = schema.append(pa.field("shard", pa.string()))
-        location = self.layout.build(self.release, table, f"part-{part:05}.parquet")
-        storage.write(location, parquet.encode(_conform(rows, schema)))
+        data = parquet.encode(_conform(rows, schema))
+        self.write_private_file(f"{table}/part-{part:05}.parquet", data)
 
     def scan_table(self, table: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         folder = self.layout.draft(self.release, "data", table)
         for name in storage.names(folder):
             yield pl.DataFrame(parquet.read(storage.join(folder, name), columns))
 
-    def receipts(self) -> dict[str, dict[str, Any]]:
-        folder = self.layout.work("receipts")
+    def receipts(self, side: Side) -> dict[str, dict[str, Any]]:
+        folder = self.layout.work("receipts", side)
         found: dict[str, dict[str, Any]] = {}
         for name in storage.names(folder):
             found |= json.loads(storage.read(storage.join(folder, name)))
         return dict(sorted(found.items()))
+
+    def _leave_receipt(self, side: Side, path: str, entry: dict[str, Any]) -> None:
+        location = self.layout.work("receipts", side, digest(path))
+        storage.write(location, json.dumps({path: entry}).encode())
 
 
 def _conform(rows: pl.DataFrame | pa.Table, schema: pa.Schema) -> pa.Table:

@@ -13,10 +13,10 @@ from skillmill.core.errors import RunError
 from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge
 from skillmill.models.encoders import ModelIdentity
-from skillmill.stages.emit import card
+from skillmill.stages.emit import card, emptiness
 from skillmill.stages.emit.draft import Draft
-from skillmill.warehouse import journal, storage, writing
-from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST
+from skillmill.warehouse import checksums, journal, storage, writing
+from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
 
 _STAGES = ("parse", "filter", "dedup", "deny", "judge", "license")
@@ -34,6 +34,8 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
             draft.write_table(table, 0, pl.DataFrame())
 
     funnel = _funnel(draft, found)
+    if not funnel["released"] and not settings.allow_empty:
+        emptiness.refuse_accident(draft)
     manifest = {
         "format_version": FORMAT_VERSION,
         "release": release,
@@ -51,7 +53,9 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
     tallies = (_tally(draft, "skills", column) for column in ("license", "category", "risk"))
     readme = card.render_card(manifest, crawl.sources, *tallies)
     draft.write_file("README.md", readme.encode())
-    draft.write_file("views.sql", card.views_sql().encode())
+    draft.write_file("views.sql", card.views_sql(model.dimensions).encode())
+    draft.write_private_file("sources.lock", crawl.lock.encode())
+    encoded = json.dumps(manifest | {"files": draft.receipts("public")}, indent=1).encode()
 
     # A skill that could not be judged may be next time, so such a release is never up to date.
     unjudged = any(drop["reason"] == "unjudged" for drop in funnel["dropped"])
@@ -59,11 +63,11 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         "inputs": None if unjudged or journal.is_unsettled(layout) else crawl.inputs,
         "embedding_model": settings.embedding_model,
         "listings": [part for snapshot in crawl.snapshots for part, _ in snapshot.parts],
+        "manifest": checksums.entry(encoded),
+        "files": draft.receipts("private"),
     }
-    storage.write(layout.build(release, "build.json"), json.dumps(private).encode())
-    storage.write(layout.build(release, "sources.lock"), crawl.lock.encode())
-    manifest["files"] = draft.receipts()
-    writing.publish(layout, release, json.dumps(manifest, indent=1).encode(), owner)
+    storage.write(layout.build(release, RECORD), json.dumps(private).encode())
+    writing.publish(layout, release, encoded, owner)
 
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
@@ -97,7 +101,7 @@ def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:
 def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:
     """Leave out what belongs to the builder: paths, the endpoint, and who asked for a takedown."""
     public = asdict(settings)
-    del public["embedding_model"]
+    del public["embedding_model"], public["allow_empty"]
     llm = settings.llm
     return public | {
         "judge": chosen_judge(settings),
