@@ -60,6 +60,10 @@ sources:
     mechanism: git
     location: https://github.com/hashicorp/agent-skills
     tier: vendor
+  - name: supabase/agent-skills
+    mechanism: git
+    location: https://github.com/supabase/agent-skills
+    tier: vendor
   - name: NousResearch/hermes-agent
     mechanism: git
     location: https://github.com/NousResearch/hermes-agent
@@ -226,9 +230,9 @@ sources:
     requests_per_minute: 600
     items: items
     download:
-      slug: slug
+      slug: ownerHandle && join('/', [ownerHandle, slug]) || slug
       version: latestVersion.version
-      endpoint: /api/v1/download?slug={name}&version={version}
+      endpoint: /api/v1/download?slug={name}&ownerHandle={owner}&version={version}
     paging: {style: cursor, next: nextCursor}
     max_pages: 5000
 
@@ -293,12 +297,6 @@ sources:
     tier: vendor
     format: well_known
 
-  - name: supabase-well-known
-    mechanism: json_catalog
-    location: https://supabase.com/.well-known/agent-skills/index.json
-    tier: vendor
-    format: well_known
-
   - name: clawhub-skills-feed
     mechanism: json_catalog
     location: https://clawhub.ai/v1/feeds/skills
@@ -311,7 +309,7 @@ sources:
     download:
       slug: install.candidates[?sourceRef == 'public-clawhub'] | [0].package
       version: install.candidates[?sourceRef == 'public-clawhub'] | [0].version
-      sha256: install.candidates[?sourceRef == 'public-clawhub'] | [0].integrity
+      # No sha256: `integrity` is the digest of another ZIP than the one that is served.
       endpoint: /api/v1/download?slug={name}&ownerHandle={owner}&version={version}
 
   - name: lobehub-agents

@@ -5,6 +5,7 @@ import yaml
 
 from skillmill.core import retry
 from skillmill.sources import limits
+from skillmill.sources.http import hosts
 from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
@@ -21,6 +22,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setattr(limits, "ATTEMPTS", 2)
+    monkeypatch.setattr(limits, "THROTTLED_SECONDS", 0)
     monkeypatch.setattr(retry, "FIRST_BACKOFF_SECONDS", 0)
     return tmp_path / "home"
 
@@ -36,6 +38,24 @@ def github(tmp_path):
     """Stands in for github.com, as the registry's `github_mirror`."""
     with serving(tmp_path / "github") as site:
         yield site
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time that passes only when the crawler sleeps."""
+
+    class Clock:
+        now = 0
+
+        def monotonic(self):
+            return self.now
+
+        def sleep(self, seconds):
+            self.now += seconds
+
+    monkeypatch.setattr(hosts, "time", clock := Clock())
+    monkeypatch.setattr(retry, "time", clock)
+    return clock
 
 
 @pytest.fixture

@@ -22,6 +22,8 @@ STALL = object()
 CUT = object()
 """A reply whose connection closes half way."""
 CHALLENGE = (403, {"cf-mitigated": "challenge"}, "<!DOCTYPE html><title>Just a moment...</title>")
+PLAIN = {"Content-Type": "text/plain; charset=utf-8"}
+LOG_IN = PLAIN | {"WWW-Authenticate": 'Basic realm="GitHub"'}
 
 
 class Request(NamedTuple):
@@ -46,7 +48,8 @@ class Site(ThreadingHTTPServer):
         self.host = f"{address[0]}:{self.server_port}"
         self.url = f"http://{self.host}"
         self.routes, self.requests, self.packs = {}, [], []
-        self.passwords = {}
+        self.passwords, self.tokens = {}, {}
+        """Of private repositories by name; and the private ones that each valid token opens."""
         self.filters = self.version_2 = True
         self.closing = threading.Event()
 
@@ -96,13 +99,16 @@ class _Handler(BaseHTTPRequestHandler):
         if name == request.path:
             return 404
         name = name.strip("/").removesuffix(".git").lower()
-        login = site.passwords.get(name)
-        expected = login and f"Basic {base64.b64encode(login.encode()).decode()}"
+        given, password = login_of(request), site.passwords.get(name)
+        is_there = (site.root / name).is_dir()
         # Like GitHub, it does not tell a missing repository from a private one.
-        if not (site.root / name).is_dir() or (
-            login and request.headers.get("authorization") != expected
-        ):
-            return 401, {"WWW-Authenticate": 'Basic realm="git"'}, ""
+        if given.startswith("x-access-token:"):
+            if (opened := site.tokens.get(given.partition(":")[2])) is None:
+                return 401, LOG_IN, "Invalid username or token."
+            if not is_there or (password and name not in opened):
+                return 404, PLAIN, "Repository not found."
+        elif not is_there or (password and given != password):
+            return 401, LOG_IN, "Repository not found."
         protocol = request.headers.get("git-protocol", "") if site.version_2 else ""
         greeting = request.path.endswith("/info/refs")
         command = ["git", "-c", f"uploadpack.allowFilter={site.filters}", "upload-pack"]
@@ -139,6 +145,40 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def login_of(request):
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    return base64.b64decode(value).decode() if scheme == "Basic" else ""
+
+
+def git_error(words, kind="result"):
+    """A refusal within git's protocol, in a greeting (`advertisement`) or after it."""
+    start = "001e# service=git-upload-pack\n0000" if kind == "advertisement" else ""
+    headers = {"Content-Type": f"application/x-git-upload-pack-{kind}"}
+    return 200, headers, f"{start}{len(words) + 8:04x}ERR {words}"
+
+
+def clawhub(skills):
+    """ClawHub's routes for `skills`, which maps (owner, slug, version) to a download's reply."""
+
+    def download(request):
+        asked = [request.query.get(name) for name in ("ownerHandle", "slug", "version")]
+        found = [key for key in skills if key[1] == asked[1] and asked[0] in (None, key[0])]
+        if len(found) > 1:
+            return 409, PLAIN, f'Ambiguous skill slug "{asked[1]}". Retry with ownerHandle.'
+        if not found or asked[2] not in (None, found[0][2]):
+            return 404, PLAIN, "Version not found" if found else "Skill not found"
+        return skills[found[0]]
+
+    def details(request):
+        slug = request.path.rpartition("/")[2]
+        matches = [{"ownerHandle": key[0], "slug": slug} for key in skills if key[1] == slug]
+        if len(matches) == 1:
+            return {"skill": {"slug": slug}}
+        return 409, {}, {"code": "AMBIGUOUS_SKILL_SLUG", "slug": slug, "matches": matches}
+
+    return {"/api/v1/download": download} | {f"/api/v1/skills/{key[1]}": details for key in skills}
 
 
 def first(*replies):

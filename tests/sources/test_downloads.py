@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillmill.sources import archives, limits
+from skillmill.sources.mechanisms import items
 from skillmill.sources.records import CrawlError
 from skillmill.sources.trees import EXECUTABLE, LINK, REGULAR
 from sources.samples import entry, folders, skill, statuses, texts
-from sources.servers import tarred, zipped
+from sources.servers import PLAIN, clawhub, tarred, zipped
 
 FILES = {
     "kit-1.0/SKILL.md": "a",
@@ -126,25 +127,52 @@ def test_a_folder_of_files_stays_in_its_folder(crawl_of, site, layout):
 def test_a_download_may_point_elsewhere_fail_or_be_withdrawn(crawl_of, site, github):
     github.publish("acme/kit", {"SKILL.md": skill("kit")})
     replies = {
-        "hosted": {"sourceRef": "public-github", "repo": "Acme/Kit"},
-        "shared": (409, {}, {"matches": [{"ownerHandle": "ann"}, {"ownerHandle": "bo"}]}),
-        **{name: zipped({"SKILL.md": name}) for name in ("ann", "bo", "flaky", "banned")},
+        ("ann", "hosted", None): {"sourceRef": "public-github", "repo": "Acme/Kit"},
+        ("ann", "shared", "1"): zipped({"SKILL.md": "ann's"}),
+        ("bo", "shared", "2"): zipped({"SKILL.md": "bo's"}),
+        **{("ann", slug, None): zipped({"SKILL.md": slug}) for slug in ("flaky", "banned", "busy")},
     }
-    site.routes["/api"] = [{"slug": slug} for slug in ("hosted", "shared", "flaky", "banned")]
-    site.routes["/get"] = lambda request: replies[
-        request.query.get("ownerHandle", request.query["slug"])
-    ]
-    download = {"slug": "slug", "endpoint": "/get?slug={name}&version={version}"}
+    site.routes |= clawhub(replies)
+    site.routes["/api"] = [{"slug": slug, "version": version} for _, slug, version in replies]
+    endpoint = "/api/v1/download?slug={name}&version={version}"
+    download = {"slug": "slug", "version": "version", "endpoint": endpoint}
     source = entry(
         "s", "json_catalog", f"{site.url}/api", download=download, license="MIT-0", tier="curated"
     )
     crawl_of(source, allow_hosts=site.host)
-    replies |= {"flaky": 500, "banned": 423}
+    replies["ann", "flaky", None] = replies["ann", "hosted", None] = 500
+    replies["ann", "banned", None] = (403, PLAIN, "This skill is currently unavailable.")
+    replies["ann", "busy", None] = (403, PLAIN, "Rate limit exceeded")
     crawl = crawl_of(source, allow_hosts=site.host)
     assert [(s.repo, s.tier, s.site_license) for s in crawl.snapshots] == [
         ("127.0.0.1/ann/shared", "curated", "MIT-0"),
         ("127.0.0.1/bo/shared", "curated", "MIT-0"),
+        ("127.0.0.1/busy", "curated", "MIT-0"),
         ("127.0.0.1/flaky", "curated", "MIT-0"),
         ("acme/kit", "community", None),
     ]
-    assert [row.repo for row in crawl.repositories if row.stale] == ["127.0.0.1/flaky"]
+    stale = [row.repo for row in crawl.repositories if row.stale]
+    assert stale == [
+        "127.0.0.1/busy",
+        "127.0.0.1/flaky",
+    ]
+
+
+def test_a_download_on_github_leads_to_its_repository(crawl_of, site, github):
+    github.publish("acme/kit", {"SKILL.md": skill("kit")})
+    paths = ["releases/download/v1/a.tar.gz", "releases/latest/download/a.zip", "archive/v1.zip"]
+    links = [f"https://github.com/Acme/Kit/{path}" for path in paths]
+    assert {items.archive(site.url, "a", link).kind for link in links} == {"git"}
+    site.routes["/.well-known/index.json"] = {
+        "skills": [{"name": "a", "type": "archive", "url": links[0], "digest": "sha256:0"}]
+    }
+    site.routes["/market"] = {
+        "plugins": [{"name": "a", "source": {"source": "archive", "url": link}} for link in links]
+    }
+    crawl = crawl_of(
+        entry("index", "json_catalog", f"{site.url}/.well-known/index.json", tier="vendor"),
+        entry("market", "json_catalog", f"{site.url}/market"),
+    )
+    assert [(row.repo, row.tier, row.sources, row.skills) for row in crawl.repositories] == [
+        ("acme/kit", "community", ("index", "market"), 1)
+    ]

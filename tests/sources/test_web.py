@@ -5,7 +5,7 @@ import pytest
 from skillmill.core import retry
 from skillmill.sources import limits
 from skillmill.sources.entries import Key, Source
-from skillmill.sources.http import guard, hosts
+from skillmill.sources.http import guard
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
 from skillmill.sources.records import CrawlError
@@ -27,24 +27,6 @@ def other(tmp_path):
     with serving(tmp_path / "other") as site:
         site.routes["/x"] = "there"
         yield site
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """Time that passes only when the crawler sleeps."""
-
-    class Clock:
-        now = 0
-
-        def monotonic(self):
-            return self.now
-
-        def sleep(self, seconds):
-            self.now += seconds
-
-    monkeypatch.setattr(hosts, "time", clock := Clock())
-    monkeypatch.setattr(retry, "time", clock)
-    return clock
 
 
 def status_of(web, url, **options):

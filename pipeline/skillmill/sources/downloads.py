@@ -2,18 +2,18 @@
 
 import hashlib
 from dataclasses import replace
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from skillmill.core.records import digest
 from skillmill.sources import archives, limits, targets, trees
 from skillmill.sources.archives import MemoryTree
 from skillmill.sources.http.transport import Reply
-from skillmill.sources.http.web import Web
+from skillmill.sources.http.web import Web, joined
 from skillmill.sources.mechanisms import items
 from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Target
 
-_MOST_OWNERS = 20
+_MOST_OWNERS = 25
 
 
 def download(web: Web, target: Target) -> tuple[str, MemoryTree] | list[Target]:
@@ -21,12 +21,9 @@ def download(web: Web, target: Target) -> tuple[str, MemoryTree] | list[Target]:
     if target.kind == "files":
         return _files(web, target)
     reply = web.get(target.url)
-    if target.kind == "archive" and (leads := _leads(reply, target)):
+    if target.kind == "archive" and (leads := _leads(web, reply, target)):
         return leads
-    if reply.code in (403, 423, 451) and not reply.is_html:
-        # A moderator's block is no outage: the last copy must not stand in.
-        raise CrawlError("not_found", f"the site withholds it (HTTP {reply.code})")
-    data = reply.content()
+    data = _content(reply)
     sha256 = hashlib.sha256(data).hexdigest()
     if target.sha256 not in (None, sha256):
         raise CrawlError("digest_mismatch", f"its SHA-256 is {sha256}, not the one that is listed")
@@ -37,20 +34,29 @@ def download(web: Web, target: Target) -> tuple[str, MemoryTree] | list[Target]:
     return sha256, tree
 
 
-def _leads(reply: Reply, target: Target) -> list[Target]:
-    """ClawHub answers with JSON for a skill that lives on GitHub, and for a slug of many owners."""
-    if reply.code not in (200, 409) or not reply.body.lstrip().startswith(b"{"):
+def _content(reply: Reply) -> bytes:
+    if reply.code in (403, 423) and not reply.is_html:
+        # A moderator's block is no outage: the last copy must not stand in.
+        raise CrawlError("not_found", f"the site withholds it (HTTP {reply.code})")
+    return reply.content()
+
+
+def _leads(web: Web, reply: Reply, target: Target) -> list[Target]:
+    """ClawHub answers with JSON for a skill that lives on GitHub, and 409 for a shared slug."""
+    if reply.code == 200 and reply.body.lstrip().startswith(b"{"):
+        found = targets.repository_in(items.query("repo", reply.json()))
+        return [found] if found else []
+    asked = dict(parse_qsl(urlsplit(target.url).query))
+    if reply.code != 409 or "ownerHandle" in asked or not (slug := asked.get("slug")):
         return []
-    data = replace(reply, code=200).json()
-    if found := targets.repository_in(items.query("repo", data)):
-        return [found]
-    owners = items.query("matches[].ownerHandle", data) or []
-    slug = target.repo.rpartition("/")[2]
+    # Only the skill's own route names the owners. The listed version is that of just one of them.
+    choices = web.get(joined(target.url, f"skills/{quote(slug, safe='')}"))
+    owners = items.query("matches[].ownerHandle", replace(choices, code=200).json()) or []
     leads = (
-        items.archive(target.url, f"{owner}/{slug}", f"{target.url}&ownerHandle={owner}")
+        items.archive(target.url, f"{owner}/{slug}", f"?slug={slug}&ownerHandle={owner}")
         for owner in owners[:_MOST_OWNERS]
     )
-    return [] if "ownerHandle=" in target.url else [lead for lead in leads if lead]
+    return [lead for lead in leads if lead]
 
 
 def _files(web: Web, target: Target) -> tuple[str, MemoryTree]:
@@ -60,7 +66,7 @@ def _files(web: Web, target: Target) -> tuple[str, MemoryTree]:
     for path in sorted({archives.safe_path(name) for name in target.files}):
         reply = web.get(target.url + quote(path, errors="replace"))
         if trees.is_skill_file(path):
-            reply.content()
+            _content(reply)
         elif reply.code not in (200, 404, 410):
             raise reply.failure()
         data = reply.body if reply.code == 200 else None

@@ -72,16 +72,36 @@ def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
     try:
         found = _download(web, job, last) if target.is_download else _commit(web, job, last)
     except CrawlError as error:
-        if last and not job.pin and error.status not in FINAL:
-            return Outcome(error.status, error.detail, last.commit, last.contents, stale=True)
-        if last and not job.pin and error.status == "not_found":
-            state.save_fetch(layout, key, None)
-        return Outcome(error.status, error.detail)
+        return Outcome(error.status, error.detail) if job.pin else _failed(layout, key, last, error)
     if isinstance(found, list):
-        return Outcome("moved", f"now {', '.join(t.repo for t in found)}", leads=tuple(found))
+        if not job.pin:
+            _forget(layout, key, leads=found)
+        return _moved(found)
     if found != last and not (job.pin and last):
         state.save_fetch(layout, key, found)
     return Outcome(commit=found.commit, contents=found.contents)
+
+
+def _failed(layout: Layout, key: str, last: Fetch | None, error: CrawlError) -> Outcome:
+    """In an outage, the last answer stands: a good fetch, or where the target had moved to."""
+    if error.status == "not_found":
+        _forget(layout, key, leads=[])
+    elif error.status not in FINAL:
+        if last:
+            return Outcome(error.status, error.detail, last.commit, last.contents, stale=True)
+        if leads := state.load_listing(layout, f"leads of {key}"):
+            return _moved(leads)
+    return Outcome(error.status, error.detail)
+
+
+def _forget(layout: Layout, key: str, leads: list[Target]) -> None:
+    """Keep no copy that a later outage could bring back."""
+    state.save_listing(layout, f"leads of {key}", leads)
+    state.save_fetch(layout, key, None)
+
+
+def _moved(leads: list[Target]) -> Outcome:
+    return Outcome("moved", f"now {', '.join(t.repo for t in leads)}", leads=tuple(leads))
 
 
 def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
@@ -89,7 +109,7 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
     url = addresses.split_page(job.source.location)[0] if named else job.target.url
     ref = job.pin or (job.is_named and job.source.ref) or "HEAD"
     current = last if last and last.rules == state.rules() else None
-    if current and ref == current.commit:
+    if current and job.pin == current.commit:
         return current
     try:
         with remotes.connect(web.layout, web.access, url, named=named) as remote:
@@ -107,6 +127,10 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
         if not (address := addresses.repository(moved.args[0])):
             raise CrawlError("not_found", "it redirects to no repository") from None
         return [replace(targets.discovered(address), pages=job.target.pages)]
+    except CrawlError as error:
+        if current and ref == current.commit and error.status not in FINAL:
+            return current
+        raise
     objects = state.store_objects(web.layout, tree.objects)
     return Fetch(tree.commit, contents, state.rules(), objects=objects)
 

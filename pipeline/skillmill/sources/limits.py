@@ -31,6 +31,11 @@ ATTEMPTS = 4
 FAILURES_IN_A_ROW = 50
 """After so many, a host is taken to be down and is left alone for a while."""
 LONGEST_WAIT_SECONDS = 120
+THROTTLED_SECONDS = 60
+"""The first pause for a host that limits requests and names no wait, as GitHub advises."""
+THROTTLED_IN_A_ROW = 3
+"""After so many requests that no pause got through, a host is put off."""
+PUT_OFF_SECONDS = 3_600
 REPLY_TIMEOUTS = 10
 """A whole reply may take this many times the timeout."""
 GIT_TIMEOUTS = 60

@@ -36,11 +36,15 @@ NO_SUCH_REF = "it has no such commit or ref"
 class CrawlError(Exception):
     """One source or repository failed. `detail` is published, so it holds no secret or path."""
 
-    def __init__(self, status: Status, detail: str, *, retry: bool = False) -> None:
+    def __init__(
+        self, status: Status, detail: str, *, retry: bool = False, wait: float | None = None
+    ) -> None:
         super().__init__(status, detail)
         self.status: Status = status
         self.detail = detail.encode(errors="replace").decode()
         self.retry = retry
+        self.wait = wait
+        """The seconds for which the server asks to be left alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,13 +15,13 @@ from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from sources.samples import skill
-from sources.servers import serving, sitemap, tarred, zipped
+from sources.servers import clawhub, serving, sitemap, zipped
 
 TREE = "https://github.com/acme/{}/tree/main/skills/demo"
 MARKETPLACE = ".claude-plugin/marketplace.json"
 CLOSED_API = "User-agent: *\nAllow: /\nDisallow: /api/\n"
 ZIP = zipped({"SKILL.md": skill("zip"), "_meta.json": "{}"})
-TAR = tarred({"SKILL.md": skill("tar")})
+HOSTED = [("ann", "one", "1.0.0"), ("bo", "one", "2.0.0"), ("ann", "two", None)]
 
 
 def sha256(data):
@@ -37,10 +37,14 @@ def skillsdirectory(request):
     }
 
 
-def clawhub(request):
+def clawhub_list(request):
     if request.query.get("cursor") == "c2":
         return {"items": [{"slug": "two", "latestVersion": None}], "nextCursor": None}
-    return {"items": [{"slug": "one", "latestVersion": {"version": "1.0.0"}}], "nextCursor": "c2"}
+    items = [
+        {"ownerHandle": owner, "slug": slug, "latestVersion": {"version": version}}
+        for owner, slug, version in HOSTED[:2]
+    ]
+    return {"items": items, "nextCursor": "c2"}
 
 
 def feed_entry(name, state="available", **candidate):
@@ -48,7 +52,7 @@ def feed_entry(name, state="available", **candidate):
         "sourceRef": "public-clawhub",
         "package": f"@acme/{name}",
         "version": "1.0.0",
-        "integrity": sha256(ZIP),
+        "integrity": sha256(zipped({"SKILL.md": skill("zip")})),
     } | candidate
     return {
         "type": "skill",
@@ -75,8 +79,8 @@ def routes(host, url):
         "skillsdirectory.com": {"/api/registry": skillsdirectory},
         "clawhub.ai": {
             "/robots.txt": CLOSED_API,
-            "/api/v1/skills": clawhub,
-            "/api/v1/download": lambda request: 400 if "" in request.query.values() else ZIP,
+            "/api/v1/skills": clawhub_list,
+            **clawhub(dict.fromkeys([*HOSTED, ("acme", "fed", "1.0.0")], ZIP)),
             "/v1/feeds/skills": {
                 "entries": [
                     feed_entry("fed"),
@@ -124,21 +128,12 @@ def routes(host, url):
             "/.well-known/skills/index.json": {"skills": [{"name": "pay", "files": ["SKILL.md"]}]},
             "/.well-known/skills/pay/SKILL.md": skill("pay"),
         },
-        "supabase.com": {
-            "/.well-known/agent-skills/index.json": {
-                "$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json",
-                "skills": [
-                    {"name": "db", "type": "archive", "url": "db.tar.gz", "digest": sha256(TAR)}
-                ],
-            },
-            "/.well-known/agent-skills/db.tar.gz": TAR,
-        },
     }.get(host, {})
 
 
 LISTED = {
     "skillsdirectory-api": {"acme/dir0", "acme/dir1"},
-    "clawhub-api": {"127.0.0.1/one", "127.0.0.1/two"},
+    "clawhub-api": {"127.0.0.1/ann/one", "127.0.0.1/bo/one", "127.0.0.1/two"},
     "clawhub-skills-feed": {"127.0.0.1/acme/fed", "acme/feed"},
     "skills-sh-sitemap": {"acme/sh", "acme/owned"},
     "skillsmp-sitemap": {"acme/mp", "acme/mp2"},
@@ -148,7 +143,6 @@ LISTED = {
     "claude-plugins-community": {"127.0.0.1/anthropics/claude-plugins-community", "acme/community"},
     "agent-skills-directory": {"acme/directory"},
     "stripe-well-known": {"127.0.0.1/pay"},
-    "supabase-well-known": {"127.0.0.1/db"},
 }
 
 
@@ -197,7 +191,8 @@ def test_every_enabled_entry_yields_its_skills(run, github, stand_in):
     assert found == expected
     assert {(row.status, row.skills) for row in result.repositories} == {("ok", 1)}
     assert {s.repo for s in result.snapshots if s.site_license == "MIT-0"} == {
-        "127.0.0.1/one",
+        "127.0.0.1/ann/one",
+        "127.0.0.1/bo/one",
         "127.0.0.1/two",
         "127.0.0.1/acme/fed",
     }

@@ -16,8 +16,9 @@ import psutil
 
 from skillmill.core.errors import RunError
 from skillmill.sources import limits
+from skillmill.sources.git import failures, tokens
 from skillmill.sources.http import hosts
-from skillmill.sources.records import NO_SUCH_REF, CrawlError, Status
+from skillmill.sources.records import CrawlError
 
 try:
     import git
@@ -33,6 +34,10 @@ _ENVIRONMENT = {
     # Unless a command allows a protocol, git cannot go back to the server for each missing file.
     "GIT_ALLOW_PROTOCOL": "none",
     "LC_ALL": "C",
+    # These logs can be set to record settings, and so the token.
+    **dict.fromkeys(("GIT_TRACE2", "GIT_TRACE2_EVENT", "GIT_TRACE2_PERF"), "0"),
+    tokens.VARIABLE: "",
+    **failures.TRACING,
 }
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -50,38 +55,6 @@ _REPOSITORY_VARIABLE = re.compile(
     "|ALTERNATE_\\w+|QUARANTINE_PATH)"
 )
 _USER_VARIABLE = re.compile("NETRC|GIT_CONFIG(_.+)?|GIT_SSL_(CERT|KEY|NO_VERIFY)")
-_FAILURES: tuple[tuple[str, Status, str], ...] = (
-    (r"error: 429|HTTP 429", "rate_limited", "the server answers HTTP 429"),
-    (r"error: 5\d\d|HTTP 5\d\d", "server_error", "the server answers with an HTTP 5xx"),
-    (r"error: 403|HTTP 403", "blocked", "the server answers HTTP 403"),
-    (r"couldn't find remote ref|not our ref|unadvertised object", "not_found", NO_SUCH_REF),
-    (
-        r"could not read (Username|Password)|Authentication failed|repository.* not found"
-        r"|error: 4(01|04|10|51)|Permission denied \(|not appear to be a git repo|not exported",
-        "not_found",
-        "it is deleted, private or mistyped",
-    ),
-    (r"Host key verification", "unreachable", "the server's SSH host key is not known"),
-    (r"certificate", "unreachable", "the server's certificate is not trusted"),
-    (
-        r"resolve host|(couldn't|failed to|unable to) (connect|look up)|ssh: connect",
-        "unreachable",
-        "the server cannot be reached",
-    ),
-    (
-        r"is this a git repository|dumb http|invalid server response",
-        "malformed",
-        "the server does not speak git's smart protocol",
-    ),
-    (r"dubious ownership", "blocked", "it belongs to another user; see git's safe.directory"),
-    (
-        r"early EOF|bytes of .* expected|hung up|disconnect|closed"
-        r"|reset by peer|empty reply|RPC failed",
-        "interrupted",
-        "the connection was cut",
-    ),
-)
-_RETRIED = ("rate_limited", "server_error", "unreachable", "interrupted")
 
 
 @contextmanager
@@ -115,6 +88,14 @@ class Clone(git.Git):
         super().__init__(folder)
         self.folder, self._variables, self._timeout = folder, environment, timeout
 
+    def variables_for(self, settings: Mapping[str, str]) -> dict[str, str]:
+        """Add settings by way of the environment, since anyone can read a process's arguments."""
+        first = int(self._variables.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for at, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{at}": key, f"GIT_CONFIG_VALUE_{at}": value}
+        return variables if settings else {}
+
     def execute(self, command: Any, istream: Any = None, *_: Any, **options: Any) -> Any:
         process = subprocess.Popen(
             command,
@@ -137,7 +118,7 @@ class Clone(git.Git):
                     _kill_with_children(process.pid)
                 raise
         if process.returncode:
-            raise _failure(messages)
+            raise failures.failure(messages)
         return (0, output, messages) if options.get("with_extended_output") else output
 
     def _watch(self, process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
@@ -180,17 +161,6 @@ def _kill_with_children(pid: int) -> None:
         for process in (parent, *parent.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-
-
-def _failure(messages: str) -> CrawlError:
-    """Name the cause in our own words: git's may quote a credential or a local path."""
-    if "No space left on device" in messages:
-        raise RunError(f"no space is left in {tempfile.gettempdir()} for git; set TMPDIR")
-    messages = re.sub(r"'\S*[/@]\S*'", "''", messages)
-    for pattern, status, detail in _FAILURES:
-        if re.search(pattern, messages, re.IGNORECASE):
-            return CrawlError(status, detail, retry=status in _RETRIED)
-    return CrawlError("malformed", "git cannot read it; `git clone` of its URL shows why")
 
 
 def _size(folder: str) -> int:

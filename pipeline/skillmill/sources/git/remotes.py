@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from skillmill.sources import addresses, limits, trees
 from skillmill.sources.entries import Source
-from skillmill.sources.http import guard, hosts
-from skillmill.sources.http.hosts import Access, Host
+from skillmill.sources.git import failures, tokens
+from skillmill.sources.http import guard, hosts, refusals
+from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
 from skillmill.sources.records import NO_SUCH_REF, CrawlError
 from skillmill.sources.state import Objects
@@ -48,28 +49,35 @@ def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterato
     site = Source(name="", mechanism="git", location=addresses.without_credentials(url))
     web = Web(layout, access, site, trusted=named, per_minute=limits.REPOSITORIES_PER_MINUTE)
     is_plain = addresses.is_http(url) and url == site.location
-    if named and (not is_plain or clones.has_network_settings(access)):
+    if named and (not is_plain or tokens.settings(url) or clones.has_network_settings(access)):
         # A probe would not go where git goes, or not with the same login.
-        hosts.host_of(access, url).wait_turn("", web.interval(url))
-        answered = url
+        hosts.host_of(access, url).wait_turn(web.interval(url))
+        answered, is_public = url, False
     else:
-        answered = _probe_named(web, url) if named else _probe(web, url)
+        answered, is_public = _probe_named(web, url) if named else _probe(web, url)
     if not named and _spelling(answered) != _spelling(url):
         raise MovedError(_rebased(answered, mirror, addresses.GITHUB))
     settings = [] if named else _confinement(access, answered)
-    protocols = "https:http:ssh:git:file" if named else "https:http"
     with clones.scratch_clone(access.timeout, settings, as_user=named) as clone:
-        yield Remote(clone, answered, hosts.host_of(access, answered), protocols)
+        yield Remote(clone, answered, access, named=named, is_public=is_public)
 
 
 class Remote:
-    def __init__(self, clone: "Clone", url: str, host: Host, protocols: str) -> None:
-        self.clone, self._url, self._host, self._protocols = clone, url, host, protocols
+    def __init__(
+        self, clone: "Clone", url: str, access: Access, *, named: bool, is_public: bool
+    ) -> None:
+        """A repository `is_public` if it has just greeted a probe, which carries no login."""
+        self.clone, self._url, self._host = clone, url, hosts.host_of(access, url)
+        self._named, self._is_public = named, is_public
+        # Otherwise a list could name a private repository that the token opens, and publish it.
+        self._login = tokens.settings(url) if named or is_public else {}
         self._has_all_files = False
 
     def head(self, ref: str) -> str | None:
         """Return the commit that a ref stands at, without transferring any object."""
         if is_commit(ref):
+            if not self._is_public:
+                self.head("HEAD")  # A commit cannot move, but its repository can be taken down.
             return ref
         output = self._ask(self.clone.ls_remote, "--", self._url, ref, f"{ref}^{{}}")
         lines = (line.partition("\t") for line in output.splitlines())
@@ -96,7 +104,7 @@ class Remote:
             self._ask(self.clone.fetch, *args, lines=ids)
         except CrawlError as error:
             # The repository is there, so this must not be taken for its deletion.
-            if error.status == "not_found":
+            if error.status == "not_found" and error.detail != refusals.TAKEN_DOWN:
                 raise CrawlError("interrupted", "the server withholds listed files") from None
             raise
 
@@ -105,37 +113,56 @@ class Remote:
     ) -> Any:
         def attempt() -> Any:
             Path(self.clone.folder, "shallow.lock").unlink(missing_ok=True)
-            self._host.wait_turn("", 0)
+            self._host.wait_turn(0)
             with tempfile.TemporaryFile("w+", newline="\n") as stdin:
                 stdin.writelines(f"{line}\n" for line in lines)
                 stdin.seek(0)
-                online = {"GIT_ALLOW_PROTOCOL": self._protocols}
-                return command(*args, istream=stdin, env=online, **options)
+                protocols = "https:http:ssh:git:file" if self._named else "https:http"
+                online = {"GIT_ALLOW_PROTOCOL": protocols} | self.clone.variables_for(self._login)
+                try:
+                    return command(*args, istream=stdin, env=online, **options)
+                except CrawlError as error:
+                    if not (self._named and self._login) or error.retry:
+                        raise self._explained(error) from None
+            # It may be renamed, or private and open only to the user's own credentials.
+            self._login = {}
+            return attempt()
 
         return self._host.retrying(attempt)
 
+    def _explained(self, error: CrawlError) -> CrawlError:
+        """A 401 from a repository that was there a moment ago is no deletion."""
+        if isinstance(error, failures.LoginError):
+            if self._login:
+                return CrawlError("no_key", f"GitHub refuses {tokens.VARIABLE}", retry=True)
+            if self._is_public or error.was_greeted:
+                return failures.throttled()
+        return error
 
-def _probe(web: Web, url: str) -> str:
-    """Return where a repository answers. Unlike git, this guards redirects, heeds Retry-After."""
+
+def _probe(web: Web, url: str) -> tuple[str, bool]:
+    """Return where a repository answers, and whether it greets. Unlike git, guard each redirect."""
     headers = {"Git-Protocol": "version=2", "User-Agent": hosts.git_user_agent()}
     address = f"{url.rstrip('/')}/info/refs?service=git-upload-pack"
     reply = web.follow(address, headers, limits.REPLY_BYTES, robots=False)
-    if reply.code in (401, 404, 410, 451):
+    if reply.is_refusal and (failure := reply.failure()).detail == refusals.TAKEN_DOWN:
+        raise failure
+    if reply.code in (401, 404, 410):
         raise CrawlError("not_found", "it is deleted, private or mistyped")
     reply.content()
     if not addresses.shown(reply.url).endswith("/info/refs"):
         raise CrawlError("malformed", "it redirects to something that is not a repository")
-    return addresses.shown(reply.url).removesuffix("/info/refs")
+    return addresses.shown(reply.url).removesuffix("/info/refs"), not reply.is_refusal
 
 
-def _probe_named(web: Web, url: str) -> str:
+def _probe_named(web: Web, url: str) -> tuple[str, bool]:
     """Short of an outage, leave the repository to git, which has the user's credentials."""
     try:
         return _probe(web, url)
     except CrawlError as error:
         if error.status in _OUTAGES:
             raise
-        return url
+        return url, False
 
 
 def _confinement(access: Access, url: str) -> list[str]:

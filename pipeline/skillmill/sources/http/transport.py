@@ -13,12 +13,13 @@ import httpx
 
 from skillmill.core.text import decode
 from skillmill.sources import addresses, archives, limits
-from skillmill.sources.http import guard, hosts
+from skillmill.sources.http import guard, hosts, refusals
 from skillmill.sources.records import CrawlError, Status
 
 _HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)", re.I
 )
+_GIT_ERROR = re.compile(rb"(?:[0-9a-f]{4}# service=\S+\n0000)?[0-9a-f]{4}ERR ")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Reply:
     @property
     def is_html(self) -> bool:
         return bool(_HTML.match(self.body[:1024]))
+
+    @property
+    def is_refusal(self) -> bool:
+        """Git's protocol can refuse within a reply whose code is 200."""
+        return self.code >= 400 or bool(_GIT_ERROR.match(self.body))
 
     def content(self) -> bytes:
         """Return the body of a good reply, where a web page would be a challenge or an error."""
@@ -48,19 +54,25 @@ class Reply:
             raise CrawlError("malformed", f"{addresses.shown(self.url)} is not JSON") from None
 
     def failure(self) -> CrawlError:
+        words = self.body[:4096].decode(errors="replace")
+        # A web page may speak of takedowns in its footer.
+        if refusals.is_takedown(self.code, "" if self.is_html else words):
+            return CrawlError("not_found", refusals.TAKEN_DOWN)
+        wait = refusals.wait_asked(self.code, self.headers)
+        if refusals.is_throttling(self.code, self.headers, words):
+            detail = f"{addresses.origin(self.url)} limits requests (HTTP {self.code})"
+            return CrawlError("rate_limited", detail, retry=True, wait=wait)
         status: Status = "malformed"
-        if self.code in (401, 402, 403, 407, 423, 451) or "cf-mitigated" in self.headers:
+        if self.code in (401, 402, 403, 407, 423) or "cf-mitigated" in self.headers:
             status = "blocked"
         elif self.code in (404, 410):
             status = "not_found"
-        elif self.code == 429:
-            status = "rate_limited"
         elif self.code >= 500 or self.code == 408:
             status = "server_error"
         detail = f"{addresses.shown(self.url)} answers HTTP {self.code}"
         if status == "blocked" and self.is_html:
             detail += ", with a web page such as a challenge"
-        return CrawlError(status, detail, retry=status in ("rate_limited", "server_error"))
+        return CrawlError(status, detail, retry=status == "server_error", wait=wait)
 
 
 @functools.cache

@@ -12,11 +12,10 @@ from urllib.parse import unquote, urljoin
 
 from protego import Protego
 
-from skillmill.core import retry
 from skillmill.core.text import decode
 from skillmill.sources import addresses, limits, state
 from skillmill.sources.entries import Source
-from skillmill.sources.http import guard, hosts, transport
+from skillmill.sources.http import guard, hosts, refusals, transport
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.transport import Reply
 from skillmill.sources.records import CrawlError
@@ -71,12 +70,12 @@ class Web:
             headers = {**headers, **self._credentials()}
         host = hosts.host_of(self.access, url)
         interval = max(self.interval(url), self._obey(url) if robots else 0)
-        host.wait_turn(self.source.name, interval)
+        host.wait_turn(interval)
         reply = transport.send(url, headers, limit, self.access.timeout, guarded=guarded)
-        if wait := _wait_asked(reply):
-            host.hold(self.source.name, wait)
-        if reply.code >= 400 and (failure := reply.failure()).retry:
+        if reply.is_refusal and (failure := reply.failure()).retry:
             raise failure
+        if wait := refusals.wait_asked(reply.code, reply.headers):
+            host.hold(wait)
         return reply
 
     def interval(self, url: str) -> float:
@@ -128,11 +127,3 @@ def joined(base: str, link: str) -> str:
         return addresses.without_credentials(urljoin(base, link))
     except ValueError:
         raise CrawlError("malformed", f"{addresses.shown(base)} gives a broken URL") from None
-
-
-def _wait_asked(reply: Reply) -> float | None:
-    if reply.code >= 300 and "retry-after" in reply.headers:
-        return retry.retry_after(reply.headers["retry-after"])
-    if reply.headers.get("ratelimit-remaining") == "0":
-        return retry.retry_after(reply.headers.get("ratelimit-reset", ""))
-    return None

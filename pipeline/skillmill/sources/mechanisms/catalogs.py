@@ -80,6 +80,8 @@ def _published(skill: Any, location: str, base: str, *, has_digests: bool) -> Fi
             return Target("files", repo, joined(base, f"{name}/"), own=True, files=tuple(files))
         case {"type": "skill-md" | "archive" as kind, "url": link, "digest": str(sha256)} if sha256:
             if found := items.archive(base, name, link, sha256):
+                if not found.is_download:
+                    return found
                 return replace(
                     found, kind="archive" if kind == "archive" else "file", repo=repo, own=True
                 )

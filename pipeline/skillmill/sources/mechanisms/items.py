@@ -53,13 +53,18 @@ def name_of(item: Any) -> str:
 
 
 def archive(base: str, slug: Any, link: Any, sha256: Any = None) -> Target | None:
-    """Name a download after its host and slug. None if either is unusable."""
+    """Name a download after its host and slug. None if either is unusable.
+
+    GitHub's robots.txt forbids its downloads, so one of those leads to its repository instead.
+    """
     if not isinstance(link, str) or not isinstance(slug, str):
         return None
     try:
         url = joined(base, link)
     except CrawlError:
         return None
+    if addresses.host(url) == "github.com":
+        return targets.repository_in("/".join(addresses.shown(url).split("/")[:5]))
     if not _SLUG.fullmatch(slug := slug.removeprefix("@")) or not addresses.is_http(url):
         return None
     return Target(
@@ -83,4 +88,4 @@ def _download(source: Source, item: Any, base: str) -> Target | None:
             link = link.replace(f"{{{field}}}", quote(value, safe="", errors="replace"))
         link = re.sub(r"&[^&=]+=(?=&|$)", "", link)
     target = archive(base, slug, link, query(fields.sha256, item))
-    return target and replace(target, version=version or None)
+    return replace(target, version=version or None) if target and target.is_download else target

@@ -15,6 +15,7 @@ from skillmill.engine.runners import map_items
 from skillmill.sources import addresses, limits, locks, state
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome, fetch
+from skillmill.sources.git import tokens
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.locks import Locked
 from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover, own_target
@@ -264,3 +265,6 @@ def _warn(result: Crawl) -> None:
             f"fetched ({causes}); the last good fetch stands in for {stale:,}. "
             "The view `repositories` has each cause"
         )
+    limited = (row.url or "" for row in failed if row.status == "rate_limited")
+    if any(map(tokens.is_for, limited)) and not tokens.read():
+        progress.note(f"GitHub limits anonymous fetches: set {tokens.VARIABLE} to log in")
