@@ -25,7 +25,7 @@ from skillmill.rules.license.policy import check_policy
 from skillmill.sources.records import Crawl, CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
-from skillmill.stages.dedup.deny import parse_entry
+from skillmill.stages.dedup.deny_list import parse_entry
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, journal, storage, writing

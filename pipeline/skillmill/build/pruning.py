@@ -9,11 +9,14 @@ from skillmill.core.errors import UsageError
 from skillmill.sources.state import live_blobs
 from skillmill.warehouse import blobs, parquet, replies, shards, storage, writing
 from skillmill.warehouse.checksums import DamagedError
-from skillmill.warehouse.layout import MANIFEST, Layout
 from skillmill.warehouse.releases import check, find_release, read_record, table_files
+from skillmill.warehouse.layout import DEFAULT_KEEP, MANIFEST, Layout
+from skillmill.warehouse.takedowns import may_hold_denied_text
 
 
-def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[list[str], int]:
+def prune(
+    layout: Layout, *, keep: int | None, caches: bool, fetched: bool
+) -> tuple[list[str], int]:
     """Keep the newest `keep` releases. Return the names of the others and the bytes freed.
 
     The LLM's replies were paid for, and are never removed.
@@ -24,7 +27,8 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
         before = _size(layout)
         heal_fetches(layout)
         releases = layout.releases()
-        old, kept = releases[:-keep], releases[-keep:]
+        kept = _to_keep(layout, releases, keep)
+        old = [release for release in releases if release not in kept]
         for release in old:
             # Without its manifest it is no release, even if the rest is interrupted.
             storage.delete([layout.release(release, MANIFEST)])
@@ -51,6 +55,20 @@ def prune(layout: Layout, *, keep: int, caches: bool, fetched: bool) -> tuple[li
         stored = storage.names(layout.private("blobs"))
         storage.delete([layout.private("blobs", name) for name in stored if name[3:] not in live])
         return old, max(0, before - _size(layout))
+
+
+def _to_keep(layout: Layout, releases: list[str], keep: int | None) -> list[str]:
+    """Unless told how many to keep, keep none that a takedown has overtaken."""
+    kept = releases[-(keep or DEFAULT_KEEP) :]
+    for release in kept[:-1]:
+        if may_hold_denied_text(layout, release, kept[-1]):
+            cause = f"release {release} may hold text that release {kept[-1]} denies"
+            if keep:
+                progress.note(f"warning: {cause}: prune without --keep to remove it")
+            else:
+                progress.note(f"{cause}, so it goes too")
+                kept.remove(release)
+    return kept
 
 
 def _size(layout: Layout) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from skillmill.cli import options
 from skillmill.cli.output import print_rows
@@ -21,6 +22,7 @@ from skillmill.core.settings import (
 from skillmill.core.text import printable
 from skillmill.sources import addresses
 from skillmill.sources.records import CrawlOptions
+from skillmill.warehouse.layout import DEFAULT_KEEP
 
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult
@@ -114,7 +116,7 @@ def build_command(
     """
     from skillmill.build.driver import build
     from skillmill.rules.license.policy import read_overrides
-    from skillmill.stages.dedup.deny import read_deny_file
+    from skillmill.stages.dedup.deny_list import read_deny_file
 
     crawling = {name: values.pop(name) for name in ("only", "max_repos", "lock", "allow_hosts")}
     settings = Settings(
@@ -176,13 +178,18 @@ def sources_command(registry: str, output_format: str, warehouse: str) -> None:
 
 @click.command("prune")
 @options.warehouse_option
-@options.number_option("--keep", click.IntRange(1), 3, "Releases to keep.")
+@options.number_option("--keep", click.IntRange(1), DEFAULT_KEEP, "Releases to keep.")
 @click.option("--caches", is_flag=True, help="Also drop cached results, except the LLM's replies.")
 @click.option("--fetched", is_flag=True, help="Also drop fetched sources; a build fetches anew.")
 def prune_command(warehouse: str, keep: int, caches: bool, fetched: bool) -> None:
-    """Delete old releases, and the files that only they needed."""
+    """Delete old releases, and the files that only they needed.
+
+    Without --keep, a release that may hold what the latest one denies goes too.
+    """
     from skillmill.build.pruning import prune
     from skillmill.warehouse.writing import locate
 
-    removed, freed = prune(locate(warehouse), keep=keep, caches=caches, fetched=fetched)
+    told = click.get_current_context().get_parameter_source("keep") != ParameterSource.DEFAULT
+    most = keep if told else None
+    removed, freed = prune(locate(warehouse), keep=most, caches=caches, fetched=fetched)
     click.echo(f"Removed releases: {', '.join(removed) or 'none'}. Freed {freed / 1e6:,.1f} MB.")

@@ -16,7 +16,8 @@ import yaml
 
 from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
-from skillmill.core.text import decode, printable
+from skillmill.core.text import printable
+from skillmill.core.yaml_files import read_yaml
 from skillmill.sources import addresses
 from skillmill.sources.entries import Download, Key, Paging, Registry, Source
 from skillmill.sources.mechanisms.discovery import MECHANISMS
@@ -87,42 +88,12 @@ def _last_parts(location: str, count: int) -> str:
 def _read(registry: str) -> Registry:
     registry = os.fspath(registry)
     path = data_path("registry", *_SHIPPED[registry]) if registry in _SHIPPED else Path(registry)
-    try:
-        if (text := decode(path.read_bytes())) is None:
-            raise UsageError(f"the registry {registry} is not a text file")
-        # Text copied from a web page has no-break spaces where YAML needs plain ones.
-        text = re.sub("(?m)(^|[:-])[ \xa0]+", lambda gap: gap[0].replace("\xa0", " "), text)
-        root = yaml.compose(text, _UniqueKeyLoader)
-        data = yaml.safe_load(text)
-    except OSError as error:
-        raise UsageError(f"cannot read the registry {registry}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        mark, start = error.problem_mark, error.context_mark
-        context = f" ({error.context} from line {start.line + 1})" if start else ""
-        line = mark.line + 1 if mark else 1
-        raise UsageError(f"{registry}, line {line}: {error.problem}{context}") from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1 if text else 1
-        raise UsageError(f"{registry}, line {line}: {error.reason}") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{registry} is not valid YAML: {error}") from None
+    data, root = read_yaml(path if registry in _SHIPPED else registry, "the registry")
     try:
         _validate(data)
         return _build(data, path.absolute().parent, shipped=registry in _SHIPPED)
     except _MistakeError as mistake:
         raise UsageError(f"{registry}, line {_line(root, mistake.place)}: {mistake}") from None
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would keep the last."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, names = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if (name := str(key.value)) in names:
-                raise yaml.MarkedYAMLError(None, None, f"{name} is given twice", key.start_mark)
-            names.add(name)
-        return node
 
 
 def _line(node: yaml.Node | None, place: _Place) -> int:

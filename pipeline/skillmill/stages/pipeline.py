@@ -17,6 +17,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     # A copy of a restricted skill is withheld before ranking, so that it is never ranked first.
     rank = (license.withhold_copies, dedup.rank_members)
     finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators)
+    score = (emit.score_rows, dedup.warn_of_changed_takedowns)
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
     return {
         "parse": [
@@ -40,7 +41,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
         ],
         "license": [Each("license: apply the policy", license.gate_rows, pooled=False)],
         "emit": [
-            together("emit: score", emit.score_rows, split=emit.into_parts),
+            together("emit: score", *score, split=emit.into_parts),
             Each("emit: write tables", emit.write_tables, same_rows=False),
             Gather("emit: write indexes", emit.write_indexes_and_list_files),
             Each("emit: write files", emit.write_files, same_rows=False),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from skillmill.warehouse import storage
 
 FORMAT_VERSION = 2
+DEFAULT_KEEP = 3
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
 MANIFEST = "manifest.json"
 RECORD = "build.json"

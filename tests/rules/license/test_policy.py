@@ -5,7 +5,7 @@ import pytest
 
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.rules.license.policy import check_policy, policy_of, read_overrides
+from skillmill.rules.license.policy import check_policy, overridden, policy_of, read_overrides
 
 PERMISSIVE = [
     "MIT",
@@ -96,7 +96,11 @@ def test_reading_overrides(tmp_path):
     ("text", "message"),
     [
         (None, "cannot read"),
-        ("- [", "not valid YAML"),
+        ("- [", "line 1: expected the node content"),
+        ("- repo: a\n  repo: b", "line 2: repo is given twice"),
+        ('- path: "skills\\charts"', "write a path with /"),
+        ("- reason: He wrote: yes", "quote a value"),
+        ("- reason: a\x1a", "control character U.001A"),
         ("repo: a/b", "must be a list"),
         ("- MIT", "entry 1: expected a mapping"),
         ("- {repo: a/b, path: p, license: MIT}", "entry 1: reason must be given"),
@@ -109,3 +113,40 @@ def test_bad_override_files(tmp_path, text, message):
         file.write_text(text)
     with pytest.raises(UsageError, match=message):
         read_overrides(file)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_overrides_from_a_web_page_or_windows(tmp_path, encoding):
+    text = "- repo: a/b\n  path: x/SKILL.md\n  license: MIT\n  reason: René\xa0agreed\n"
+    (tmp_path / "o.yaml").write_text(text.replace(" ", "\xa0"), encoding, newline="\r\n")
+    assert read_overrides(tmp_path / "o.yaml") == (override(reason="René\xa0agreed"),)
+
+
+SKILLS = [("a/b", f"{folder}SKILL.md") for folder in ("", "s/x/", "s/x/in/", "s/Y/", "s/y/")]
+
+
+@pytest.mark.parametrize(
+    ("repo", "path", "expected"),
+    [
+        ("a/b", "s/x", 1),
+        ("A/B", ".\\s\\X\\skill.md", 1),
+        ("https://github.com/a/b.git", "s/x/", 1),
+        ("a/b", "https://github.com/a/b/blob/main/s/x/SKILL.md", 1),
+        ("a/b", ".", 0),
+        ("a/b", "s/y/SKILL.md", 4),
+        ("a/b", "s/y", "fits 2 skills: spell it as a/b/s/Y/SKILL.md is"),
+        ("a/b", "s/x/inn", "matches no skill; the nearest path is a/b/s/x/in/SKILL.md"),
+        ("a/c", "s/x", "matches no skill; the nearest path is a/b/s/x/SKILL.md"),
+    ],
+)
+def test_an_override_finds_one_skill_or_says_why_not(repo, path, expected):
+    ruling = LicenseOverride(repo=repo, path=path, license="MIT", reason="by letter")
+    assert list(overridden([ruling], SKILLS)) == [(ruling, expected)]
+
+
+def test_two_spellings_of_one_skill_are_refused():
+    rulings = [
+        LicenseOverride(repo=r, path="s/x", license="MIT", reason="r") for r in ("a/b", "A/b")
+    ]
+    with pytest.raises(UsageError, match="has 2 licence overrides"):
+        list(overridden(rulings, SKILLS))

@@ -4,7 +4,6 @@ import pytest
 
 import skillmill
 from skillmill.core.records import skill_id
-from skillmill.stages.dedup.deny import Entry, parse_entry
 from support import cli, prose, query, write_registry, write_skill
 
 SCRIPT = "wc -l notes.txt\n"
@@ -58,11 +57,13 @@ def test_denying_a_mirror_spares_what_it_mirrored(ecosystem):
 
 
 def test_an_entry_that_matches_nothing_is_warned_of(ecosystem, tmp_path):
-    (tmp_path / "deny.txt").write_bytes(b"\xef\xbb\xbf# asked on Monday\r\nauthor/skil  # typo\r\n")
+    (tmp_path / "deny.txt").write_bytes(
+        b"\xef\xbb\xbf# asked on Monday\r\nauthor/skills/tidi  # typo\r\n"
+    )
     args = ("--registry", ecosystem, "--warehouse", ecosystem.parent / "w")
     status, _, err = cli("build", *args, "--deny", tmp_path / "deny.txt")
     assert status == 0
-    assert "the deny entry author/skil matches no skill" in err
+    assert "author/skills/tidi matches no skill; the nearest path is author/skills/tidy/" in err
 
 
 def test_a_bad_entry_names_its_line(tmp_path):
@@ -70,16 +71,3 @@ def test_a_bad_entry_names_its_line(tmp_path):
     status, _, err = cli("build", "--registry", "sample", "--deny", tmp_path / "deny.txt")
     assert status == 2
     assert "line 2" in err
-
-
-@pytest.mark.parametrize(
-    ("line", "place"),
-    [
-        ("https://github.com/Acme/kit.git", "acme/kit"),
-        ("github.com/acme/kit/tree/main/skills/pdf/", "acme/kit/skills/pdf"),
-        ("repo https://git.example.org/acme/kit.git", "git.example.org/acme/kit"),
-        ("content-tools/kit", "content-tools/kit"),
-    ],
-)
-def test_places_are_read_as_people_paste_them(line, place):
-    assert parse_entry(line) == Entry("place", place)

@@ -350,3 +350,33 @@ def test_the_llm_is_not_asked_about_skills_that_cannot_be_released(run, borderli
         found = deduplicate(rows, with_llm(run, server))
     assert not server.calls
     assert found["a"]["cluster_id"] == found["b"]["cluster_id"]
+
+
+def compendium(*skills):
+    return {
+        "name": "-and-".join(skill["name"] for skill in skills),
+        "description": " ".join(skill["description"] for skill in skills),
+        "body": "\n".join(skill["body"] for skill in skills),
+    }
+
+
+@pytest.mark.parametrize("status", ["allowed", "restricted"])
+def test_a_compendium_is_a_duplicate_of_none_of_its_skills(parse, deduplicate, status):
+    bonsai = {"name": "bonsai", "description": "Water a bonsai in any season.", "body": JAPANESE}
+    both = compendium(BREAD, bonsai)
+    skills = {"a": BREAD, "a-again": revised(BREAD), "b": bonsai}
+    found = deduplicate(
+        parse(skills | {"big:c": both, "big:c-again": revised(both)}, statuses={"big": status})
+    )
+    a, a_again, b, c, c_again = (
+        found[key]["cluster_id"] for key in (*skills, "big:c", "big:c-again")
+    )
+    assert (a, c) == (a_again, c_again)
+    assert len({a, b, c}) == 3
+
+
+def test_no_embedding_merges_through_a_compendium(run, parse):
+    bonsai = {"name": "bonsai", "description": "Water a bonsai in any season.", "body": JAPANESE}
+    rows = parse({"a": BREAD, "b": bonsai, "c": compendium(BREAD, bonsai)})
+    model = replace(shipped_model(), embeddings={DEFAULT_MODEL: Calibration()})
+    assert steps.link_meanings(run, unlinked(run, rows), model)["cluster_id"].n_unique() == 3

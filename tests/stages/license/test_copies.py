@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import skillmill
 from skillmill.core.records import TIERS
-from skillmill.core.settings import LicenseOverride, Settings
 from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.engine.run import Run
 from skillmill.stages.license.steps import withhold_copies
@@ -61,9 +58,8 @@ def test_a_withheld_copy_names_its_origin(run):
 
 
 def test_an_override_stands(run):
-    ruling = LicenseOverride(repo="copy", path="SKILL.md", license="MIT", reason="it came first")
-    rows = from_dicts([member("origin", "vendor", "restricted", True), member("copy", "community")])
-    run = replace(run, settings=Settings(license_overrides=(ruling,)))
+    ruled = member("copy", "community") | {"license_evidence": [{"kind": "override"}]}
+    rows = from_dicts([member("origin", "vendor", "restricted", True), ruled])
     assert withheld(withhold_copies(run, rows)) == []
 
 

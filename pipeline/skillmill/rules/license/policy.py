@@ -4,13 +4,13 @@ import difflib
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 
-import yaml
-
 from skillmill.core.errors import UsageError
+from skillmill.core.places import Places, read_place
 from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.core.text import read_file
+from skillmill.core.yaml_files import read_yaml
 from skillmill.rules.license import catalog, expressions
 
 _OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
@@ -94,6 +94,31 @@ def override_license(override: LicenseOverride) -> str:
     return expression
 
 
+def overridden(
+    overrides: Sequence[LicenseOverride], skills: Sequence[tuple[str, str]]
+) -> Iterator[tuple[LicenseOverride, int | str]]:
+    """Yield each override with its skill's position, or with why it applies to none.
+
+    `skills` holds repositories and paths. A ruling never reaches a second skill.
+    """
+    places, exact, taken = Places(skills), {skill: at for at, skill in enumerate(skills)}, set()
+    for override in overrides:
+        repo, path = read_place(override.repo), read_place(override.path)
+        readings = (f"{repo}/{path}".rstrip("/"), *([path] if path.startswith(f"{repo}/") else []))
+        matches = (places.at(place) or places.at(f"{place}/skill.md") for place in readings)
+        spelt = exact.get((override.repo, override.path))
+        found = next(filter(None, matches), []) if spelt is None else [spelt]
+        if not found:
+            yield override, f"matches no skill{places.hint(readings[-1])}"
+        elif len(found) > 1:
+            yield override, f"fits {len(found)} skills: spell it as {'/'.join(skills[found[0]])} is"
+        elif found[0] in taken:
+            raise UsageError(f"{'/'.join(skills[found[0]])} has 2 licence overrides")
+        else:
+            taken.add(found[0])
+            yield override, found[0]
+
+
 def _known(license_id: str) -> str:
     if found := catalog.find(license_id.strip()):
         return found.id
@@ -104,12 +129,7 @@ def _known(license_id: str) -> str:
 
 def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
     """Read a YAML list whose entries each have `repo`, `path`, `license` and `reason`."""
-    text = read_file(path, "the licence overrides file")
-    try:
-        entries = yaml.load(text, yaml.BaseLoader)  # every scalar stays a string
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise UsageError(f"{path} is not valid YAML: {cause}") from None
+    entries, _ = read_yaml(path, "the licence overrides file", typed=False)
     if not isinstance(entries, list | None):
         raise UsageError(f"{path} must be a list of entries with {', '.join(_KEYS)}")
     return tuple(
@@ -121,7 +141,9 @@ def _override(entry: object, where: str) -> LicenseOverride:
     if not isinstance(entry, dict):
         raise UsageError(f"{where}: expected a mapping with {', '.join(_KEYS)}")
     if unknown := sorted(entry.keys() - set(_KEYS)):
-        raise UsageError(f"{where}: unknown key {unknown[0]!r}")
+        close = difflib.get_close_matches(unknown[0].lower(), _KEYS, 1)
+        hint = f" (is it {close[0]}?)" if close else ""
+        raise UsageError(f"{where}: unknown key {unknown[0]!r}{hint}")
     for key in _KEYS:
         if not isinstance(entry.get(key), str) or not entry[key].strip():
             raise UsageError(f"{where}: {key} must be given, as text")

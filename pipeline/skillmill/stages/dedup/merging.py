@@ -7,7 +7,7 @@ import polars as pl
 
 from skillmill.core.settings import Device
 from skillmill.index.vectors import Vectors, neighbours
-from skillmill.stages.dedup import clusters
+from skillmill.stages.dedup import clusters, compendia
 from skillmill.stages.dedup.clusters import Pairs
 from skillmill.stages.dedup.corpus import Corpus, Links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Calibration, Model
@@ -58,8 +58,11 @@ def find_merges(
     centre = np.empty(len(corpus.texts), np.intp)
     centre[placed["text"]] = placed["centre"]
 
+    candidates = clusters.nominate(corpus.texts, np.unique(corpus.representative))
     if ask:
-        nominated = pl.concat([_by_text(corpus, centre), nominated])
+        # The MinHash method left some of these to the LLM.
+        pairs = clusters.distinct(centre[candidates])
+        nominated = pl.concat([_nominations(pairs, np.zeros(len(pairs)), "minhash"), nominated])
     floor = BORDERLINE[0] if ask else LIKELY
     scored = _score(corpus, model, centre, nominated.unique(["a", "b"], keep="first"), floor)
     if ask:
@@ -69,18 +72,15 @@ def find_merges(
         answers = pl.Series(ask(unsure.to_numpy()), dtype=pl.Boolean)
         ruled = unsure.with_columns(accepted=answers, method=pl.lit("llm")).drop_nulls()
         scored = scored.update(ruled, on=["larger", "member"])
-    joined = _without_chains(scored.filter(pl.col("accepted").all().over("larger", "smaller")))
+    all_accepted = pl.col("accepted").all().over("larger", "smaller")
+    scored = scored.filter(all_accepted)
+    links = scored.select("larger", "member").to_numpy()
+    cut = compendia.to_a_part(corpus.texts, model, links, candidates)
+    joined = _without_chains(scored.with_columns(accepted=~cut).filter(all_accepted))
     member, larger, score, method = joined.select("member", "larger", "score", "method")
     return Links(
         member.to_numpy(), larger.to_numpy(), score.to_numpy(), method.to_numpy().astype(str)
     )
-
-
-def _by_text(corpus: Corpus, centre: Positions) -> pl.DataFrame:
-    """Nominate again the pairs that the MinHash method left to the LLM."""
-    representatives = np.unique(corpus.representative)
-    pairs = clusters.distinct(centre[clusters.nominate(corpus.texts, representatives)])
-    return _nominations(pairs, np.zeros(len(pairs)), "minhash")
 
 
 def _nominations(pairs: Pairs, evidence: np.ndarray, method: str) -> pl.DataFrame:

@@ -68,6 +68,12 @@ def measure(texts: Texts, pairs: Pairs) -> Features:
     )
 
 
+def containment(texts: Texts, pairs: Pairs) -> Values:
+    """How much of the shorter body is in the longer, boilerplate weighing little."""
+    parts = (pairs[start : start + _CHUNK] for start in range(0, len(pairs), _CHUNK))
+    return np.concatenate([[], *(_overlap(texts, *texts.body[part.T])[0] for part in parts)])
+
+
 def unrelated(found: Features) -> NDArray[np.bool_]:
     """Whether the names differ and too little text is shared for one to come from the other."""
     return (found.name < 0.999) & (found.containment < _log_scale(_DERIVED_FROM))

@@ -13,10 +13,19 @@ from skillmill.engine.rows import ALIVE, releasable
 from skillmill.engine.run import Run
 from skillmill.models.llm.client import Client
 from skillmill.sources import state
-from skillmill.stages.dedup import aggregators, borderline, clusters, deny, merging, survivors
+from skillmill.stages.dedup import (
+    aggregators,
+    borderline,
+    clusters,
+    compendia,
+    deny,
+    merging,
+    survivors,
+)
 from skillmill.stages.dedup.corpus import Links, load, sketch_rows, write_links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Model, shipped_model
 from skillmill.stages.shared.embeddings import chosen_encoder, embed_rows
+from skillmill.warehouse import takedowns
 from skillmill.warehouse.replies import Replies
 
 
@@ -33,12 +42,9 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
         return rows
     corpus = load(run.layout, alive, keep=True)
     members = np.unique(corpus.representative)
-    centre, score = clusters.stars(
-        len(corpus.texts),
-        clusters.nominate(corpus.texts, members),
-        functools.partial((model or shipped_model()).chance, corpus.texts),
-        least=BORDERLINE[1] if run.settings.llm else LIKELY,
-    )
+    candidates = clusters.nominate(corpus.texts, members)
+    least = BORDERLINE[1] if run.settings.llm else LIKELY
+    centre, score = compendia.stars(corpus.texts, model or shipped_model(), candidates, least)
     return write_links(rows, corpus, Links(members, centre[members], score[members], "minhash"))
 
 
@@ -74,6 +80,13 @@ def link_meanings(run: Run, rows: pl.DataFrame, model: Model | None = None) -> p
 
 def apply_takedowns(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     return deny.deny_rows(run.layout, rows, run.settings.deny)
+
+
+def warn_of_changed_takedowns(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Compare the rows that are about to be released with the last release."""
+    for last in run.layout.releases()[-1:]:
+        deny.warn_of_changes(rows, takedowns.ledger(run.layout, last), last)
+    return rows
 
 
 def warn_of_aggregators(run: Run, rows: pl.DataFrame) -> pl.DataFrame:

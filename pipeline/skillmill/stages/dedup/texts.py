@@ -19,7 +19,7 @@ from skillmill.stages.dedup.words import Hashes, Positions
 Sparse = Any
 """A `scipy.sparse.csr_array` with a column for each word."""
 
-_COMMON_FROM = 3
+COMMON_FROM = 3
 """A shingle that appears under more names than this is boilerplate, and weighs less and less."""
 
 _CHUNK = 512
@@ -136,10 +136,10 @@ def _shingle_rarity(samples: NDArray[np.uint32], one_per_name: Positions) -> NDA
     counted = samples[one_per_name].ravel()
     counted.sort()
     counted = counted[: np.searchsorted(counted, sketches.PADDING)]
-    surplus = counted[_COMMON_FROM:][counted[_COMMON_FROM:] == counted[:-_COMMON_FROM]]
+    surplus = counted[COMMON_FROM:][counted[COMMON_FROM:] == counted[:-COMMON_FROM]]
     common, counts = np.unique(surplus, return_counts=True)
     common = np.append(common, sketches.PADDING)
-    weights = np.append(np.ceil(255 * _COMMON_FROM / (counts + _COMMON_FROM)), 0).astype(np.uint8)
+    weights = np.append(np.ceil(255 * COMMON_FROM / (counts + COMMON_FROM)), 0).astype(np.uint8)
     rarity = np.empty(samples.shape, np.uint8)
     for start in range(0, len(samples), _CHUNK):
         chunk = samples[start : start + _CHUNK]

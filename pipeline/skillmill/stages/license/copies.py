@@ -1,11 +1,8 @@
 """A copy cannot be freer than its origin."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
 from skillmill.core.records import TIERS
-from skillmill.core.settings import LicenseOverride
 from skillmill.engine.rows import DISTRUST
 from skillmill.rules.license.verdicts import Reason
 
@@ -15,21 +12,22 @@ _RESTRICTED_ITSELF = pl.col("license_status").eq_missing("restricted") & pl.col(
 ).ne_missing(Reason.COPY.value)
 
 
-def restrict_copies(rows: pl.DataFrame, overrides: Iterable[LicenseOverride]) -> pl.DataFrame:
+def restrict_copies(rows: pl.DataFrame) -> pl.DataFrame:
     """Restrict the copies of a restricted skill, within each `cluster_id`.
 
     A restricted skill outside the aggregators withholds its copies in aggregators. If the
     restriction is its own, it withholds those in every less trusted tier. An inherited one goes no
     further, or a GPL repository that copied an Apache skill would block the original.
     """
-    overridden = [f"{one.repo}\n{one.path}" for one in overrides]
+    kind = pl.element().struct.field("kind")
+    overridden = pl.col("license_evidence").list.eval(kind == "override")
     withheld = (
         (pl.col("first_tier") <= DISTRUST).fill_null(False)
         & ~_RESTRICTED_ITSELF
-        & ~pl.concat_str("repo", "path", separator="\n").is_in(overridden).fill_null(False)
+        & ~overridden.list.any().fill_null(False)
     )
     # An origin from an earlier pass gives way to this one.
-    evidence = pl.col("license_evidence").list.filter(pl.element().struct.field("kind") != "origin")
+    evidence = pl.col("license_evidence").list.filter(kind != "origin")
     values = {
         "license_status": pl.lit("restricted"),
         "license_reason": pl.lit(Reason.COPY.value),

@@ -15,7 +15,7 @@ from skillmill.engine.run import Run
 from skillmill.rules.license import evidence, files, scan_server
 from skillmill.rules.license.fields import Reading
 from skillmill.rules.license.files import read_file
-from skillmill.rules.license.policy import override_license, policy_of
+from skillmill.rules.license.policy import overridden, override_license, policy_of
 from skillmill.rules.license.scanner import InterruptedScanError, Scanner, TooSlowError
 from skillmill.rules.license.verdicts import Reason, Verdict, overrule, weigh
 from skillmill.stages.license.copies import restrict_copies
@@ -36,24 +36,21 @@ def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     verdicts = [weigh(evidence.decode(one), readings, policy) for one in distinct]
     choice = collected.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
 
-    for override in run.settings.license_overrides:
-        matching = ((rows["repo"] == override.repo) & (rows["path"] == override.path)).arg_true()
-        if matching.is_empty():
-            progress.note(
-                f"warning: the licence override for {override.repo}/{override.path} "
-                "matches no skill"
-            )
+    overrides = run.settings.license_overrides
+    for override, at in overridden(overrides, rows["repo", "path"].rows()) if overrides else ():
+        if isinstance(at, str):
+            progress.note(f"warning: the licence override for {override.repo}/{override.path} {at}")
             continue
-        before = verdicts[choice[matching[0]]]
+        before = verdicts[choice[at]]
         verdicts.append(overrule(before, override_license(override), override.reason, policy))
-        choice.scatter(matching, len(verdicts) - 1)
+        choice.scatter(at, len(verdicts) - 1)
 
     table = from_dicts(map(_columns, verdicts)).select(pl.selectors.starts_with("license"))
     return rows.with_columns(table[choice].get_columns()) if rows.height else rows
 
 
 def withhold_copies(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    return restrict_copies(rows, run.settings.license_overrides)
+    return restrict_copies(rows)
 
 
 def gate_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,121 @@
+"""Finding denied texts inside other files, by their runs of words.
+
+Names, encodings, line ends, wrapping, case and punctuation make no difference to those.
+"""
+
+import hashlib
+import json
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skillmill.core import progress
+from skillmill.core.records import digest
+from skillmill.core.text import decode
+from skillmill.core.versions import code_version
+from skillmill.sources import archives, limits
+from skillmill.sources.records import CrawlError
+from skillmill.stages.dedup import words
+from skillmill.stages.dedup.texts import Sparse
+from skillmill.stages.dedup.words import Hashes
+from skillmill.warehouse import blobs
+from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.layout import Layout
+
+RUN_WORDS = 8
+
+_DEEPEST = 3
+"""Of archives within archives."""
+_SEGMENT = 5_000
+_LABEL = "dedup: look for denied texts"
+
+
+class Traces(NamedTuple):
+    """The two matrices have a column for each run of words in any denied text."""
+
+    texts: Sparse
+    files: Sparse
+    hashes: list[list[str]]
+    """For each file, the denied hashes that it has, or that something inside it has."""
+
+
+def find(
+    layout: Layout, texts: Sequence[str], hashes: Collection[str], files: Sequence[str]
+) -> Traces:
+    """Look for denied `texts` and `hashes` in `files`. All three are given by SHA-256."""
+    own = [_runs(_contents(blobs.get(layout, sha256))) for sha256 in texts]
+    denied = np.unique(np.concatenate([np.empty(0, np.uint64), *own]))
+    wanted = digest(*texts), digest(*sorted(hashes))
+    cache = open_cache(layout, "traces", code_version(sys.modules[__name__]), *wanted)
+
+    def search(sha256: str) -> str:
+        contents = list(_contents(blobs.get(layout, sha256)))
+        runs = _runs(contents)
+        at = np.searchsorted(denied, runs)
+        held = at[denied.take(at, mode="clip") == runs].tolist() if len(denied) else []
+        progress.advance(_LABEL)
+        return json.dumps([held, sorted({h for h in _hashes(contents) if h in hashes})])
+
+    if missing := cache.missing(files):
+        progress.expect(_LABEL, len(missing))
+    for start in range(0, len(missing), _SEGMENT):
+        cache.store({sha256: search(sha256) for sha256 in missing[start : start + _SEGMENT]})
+    columns, named = {}, {}
+    for sha256, value in cache.values(files):
+        held, named[sha256] = json.loads(value)
+        columns[sha256] = np.array(held, np.int32)
+    return Traces(
+        _matrix([np.searchsorted(denied, runs) for runs in own], len(denied)),
+        _matrix([columns[sha256] for sha256 in files], len(denied)),
+        [named[sha256] for sha256 in files],
+    )
+
+
+def _contents(data: bytes) -> Iterator[bytes]:
+    """Yield a file and whatever it packs, as far as one download might unpack."""
+    pending, room = [(data, 0)], limits.UNPACKED_BYTES
+    while pending:
+        data, depth = pending.pop()
+        yield data
+        if depth < _DEEPEST and room > 0:
+            members = _members(data)
+            room -= sum(map(len, members))
+            pending += ((member, depth + 1) for member in members)
+
+
+def _members(data: bytes) -> list[bytes]:
+    with suppress(CrawlError):
+        data, packed = archives.gunzip(data, limits.UNPACKED_BYTES), data
+        if data.startswith(b"PK") or data[257:262] == b"ustar":
+            tree = archives.unpack(data)
+            return [tree.read(path) for path in tree.modes if tree.size(path)]
+        return [] if data is packed else [data]
+    return []
+
+
+def _hashes(contents: Sequence[bytes]) -> Iterator[str]:
+    """A hash may have been taken of a checkout with the other line ends."""
+    for data in contents:
+        unix = data.replace(b"\r\n", b"\n")
+        for form in {data, unix, unix.replace(b"\n", b"\r\n")}:
+            yield hashlib.sha256(form).hexdigest()
+
+
+def _runs(contents: Iterable[bytes]) -> Hashes:
+    found = [np.empty(0, np.uint64)]
+    for text in filter(None, map(decode, contents)):
+        # In JSON or a string in code, a line break would cling to the next word as a letter.
+        text = words.fold(text).replace("\\r\\n", " ").replace("\\n", " ")
+        if len(hashes := words.split(text).hashes) >= RUN_WORDS:
+            found.append(words.runs(hashes, RUN_WORDS))
+    return np.unique(np.concatenate(found))
+
+
+def _matrix(rows: Sequence[np.ndarray], width: int) -> Sparse:
+    columns = np.concatenate([np.empty(0, np.int32), *rows])
+    offsets = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones(len(columns), np.int32), columns, offsets), (len(rows), width))
