@@ -25,7 +25,7 @@ from skillmill.rules.license.policy import check_policy
 from skillmill.sources.records import Crawl, CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
-from skillmill.stages.dedup.deny_list import parse_entry
+from skillmill.stages.dedup.deny_list import parse_entries
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, journal, storage, writing
@@ -157,8 +157,7 @@ def _checked_run(
     warehouse: Location, settings: Settings, workers: int | None, beam_args: tuple[str, ...]
 ) -> Run:
     check_policy(settings)
-    for entry in settings.deny:
-        parse_entry(entry)
+    parse_entries(settings.deny)
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, not {workers}")
     if settings.embedding_model and os.path.isdir(settings.embedding_model):

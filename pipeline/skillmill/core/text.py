@@ -76,3 +76,9 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def unfenced(text: str) -> str:
+    """Blank the Markdown fence that was copied with a whole file. Lines keep their numbers."""
+    fenced = re.fullmatch(r"(\s*)```\w*(\n(?:.*\n)?)```\s*", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from skillmill.core.errors import UsageError
-from skillmill.core.text import read_file
+from skillmill.core.text import read_file, unfenced
 
 # Text copied from a web page has other spaces where YAML needs plain ones.
 _GAP = re.compile("(?m)(?:^|[:,-])[^\\S\n]+|[^\\S\n]+(?=[#:]|$)")
@@ -38,7 +38,7 @@ def read_yaml(
 
     Unless `typed`, every scalar stays a string.
     """
-    text = _GAP.sub(lambda gap: _ODD_SPACE.sub(" ", gap[0]), read_file(path, what))
+    text = _GAP.sub(lambda gap: _ODD_SPACE.sub(" ", gap[0]), unfenced(read_file(path, what)))
     try:
         root = yaml.compose(text, _UniqueKeyLoader)
         return yaml.load(text, yaml.SafeLoader if typed else yaml.BaseLoader), root

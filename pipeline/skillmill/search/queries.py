@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillmill.core.errors import UsageError
-from skillmill.core.text import read_file
+from skillmill.core.text import read_file, unfenced
 
 MAX_TASK_CHARS = 100_000
 PASSAGE_TOKENS = 160
 """Room for the longest passage, even of code or data."""
+
+_ONE_OBJECT = "each line must be one JSON object"
+_ARRAY = "this is an array; `jq -c '.[]'` writes its items one to a line"
 
 _TARGET = 64
 _LONGEST = 96
@@ -46,8 +49,9 @@ def checked_task(task: str) -> str:
 def read_queries(path: Path, *, labelled: bool = False) -> list[Query]:
     """Read and check a whole file, so that a bad last line is found before any work is done."""
     queries: dict[str, Query] = {}
+    text = unfenced(read_file(path, "the query file"))
     # Not splitlines: JSON may hold U+2028 and its like unescaped.
-    for number, line in enumerate(read_file(path, "the query file").split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         try:
@@ -64,16 +68,33 @@ def read_queries(path: Path, *, labelled: bool = False) -> list[Query]:
 def _query(line: str, labelled: bool) -> Query:
     try:
         record = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{_ONE_OBJECT}: {_cause(line.strip(), error)}") from None
     except (ValueError, RecursionError):
-        record = None
+        raise UsageError("it nests too deeply, or has a number that is too long") from None
     if not isinstance(record, dict):
-        raise UsageError("each line must be one JSON object")
+        raise UsageError(_ONE_OBJECT + (f": {_ARRAY}" if isinstance(record, list) else ""))
+    if missing := [key for key in ("id", "text") if key not in record]:
+        raise UsageError(f"`{missing[0]}` is missing; the keys are {list(record)[:10]}")
     if type(record.get("id")) not in (str, int):
         raise UsageError("`id` must be a string or a whole number")
     if not isinstance(record.get("text"), str):
         raise UsageError("`text` must be a string")
     relevant = _labels(record.get("relevant")) if labelled else ()
     return Query(record["id"], checked_task(record["text"]), relevant)
+
+
+def _cause(line: str, error: json.JSONDecodeError) -> str:
+    if line.startswith("["):
+        return _ARRAY
+    if line.startswith(("#", "//")):
+        return "JSON has no comments"
+    if line == "{":
+        return "this one is spread over several lines; `jq -c .` joins them"
+    if re.search(r",\s*[]}]*$", line):
+        return "remove its last comma"
+    found = repr(error.doc[error.pos]) if error.pos < len(error.doc) else "the line's end"
+    return f"{error.msg.removesuffix(' at')} at column {error.colno}, which has {found}"
 
 
 def _labels(value: object) -> tuple[tuple[str, ...], ...]:

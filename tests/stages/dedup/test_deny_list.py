@@ -44,7 +44,9 @@ def test_a_path_is_read_as_people_type_it(line):
     ],
 )
 def test_other_entries(line, readings):
-    assert list(parse_entry(line).readings) == readings
+    entry = parse_entry(line)
+    assert list(entry.readings) == readings
+    assert parse_entry(entry.text) == entry
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -62,3 +64,14 @@ def test_no_line_is_read_as_denying_everything(line):
         return
     assert readings
     assert all(readings)
+
+
+def test_a_file_copied_from_a_page_or_a_terminal(tmp_path):
+    (tmp_path / "deny").write_text("```text\n\x1b[32mkit/a\x1b[0m  # Monday\n```\n")
+    assert read_deny_file(tmp_path / "deny") == ("kit/a",)
+
+
+def test_an_empty_file_is_warned_of(tmp_path, capsys):
+    (tmp_path / "deny").touch()
+    assert read_deny_file(tmp_path / "deny") == ()
+    assert "has no entries" in capsys.readouterr().err

@@ -10,7 +10,7 @@ from skillmill.core import progress
 from skillmill.core.places import Places, fold
 from skillmill.engine.rows import DISTRUST, drop
 from skillmill.stages.dedup import holders
-from skillmill.stages.dedup.deny_list import Entry, parse_entry
+from skillmill.stages.dedup.deny_list import Entry, parse_entries
 from skillmill.warehouse import shards, takedowns
 from skillmill.warehouse.layout import Layout
 
@@ -26,9 +26,8 @@ def deny_rows(layout: Layout, rows: pl.DataFrame, denied: Sequence[str]) -> pl.D
     Denying a whole repository spares copies in more trusted ones, which are its origins:
     otherwise denying one aggregator would take down everything that it copied.
     """
-    if not denied:
+    if not (entries := parse_entries(denied)):
         return rows
-    entries = list(dict.fromkeys(map(parse_entry, denied)))
     places, files = Places(rows["repo", "path"].rows()), _files(layout, rows)
     named = pl.DataFrame(list(_skills(rows, places, entries)), _NAMED, orient="row")
     matched = set(named["entry"])

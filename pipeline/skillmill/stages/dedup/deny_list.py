@@ -1,13 +1,17 @@
 """Reading takedowns as people write them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.places import QUOTES, read_place
-from skillmill.core.text import read_file
+from skillmill.core.text import read_file, unfenced
 
+# A terminal's colours, and the byte order mark of each file that was joined to another.
+_UNSEEN = re.compile("\x1b\\[[0-9;]*[mK]|\ufeff")
 _BULLET = re.compile(r"^(?:[-*+•–]|\d+[.)])\s+")
 _LABEL = re.compile(r"(repo|repository|path|content|id)(?:\s*[:=]\s*|\s+)(.*)", re.IGNORECASE)
 _QUOTED = re.compile(rf"[{QUOTES}](.*?)[{QUOTES}][,;]?(?:\s+#.*)?")
@@ -34,6 +38,7 @@ def parse_entry(line: str) -> Entry:
     start = text.removesuffix(value)
     if quoted := _QUOTED.fullmatch(value) or quoted:
         values = [value := quoted[1].removeprefix(start)]
+        value = f'"{value}"' if "#" in value else value
     else:
         value = re.split(r"(?:^|\s+)#(?:\s|$)", value)[0].rstrip(",;")
         values = [value, re.split(r"\s+#", value)[0]]
@@ -49,15 +54,20 @@ def parse_entry(line: str) -> Entry:
     return Entry(start + value, "place", readings)
 
 
+def parse_entries(lines: Iterable[str]) -> list[Entry]:
+    """Read each takedown once, passing over empty lines and comments."""
+    seen = (_UNSEEN.sub("", line).strip() for line in lines)
+    return list(dict.fromkeys(parse_entry(line) for line in seen if line[:1] not in ("", "#")))
+
+
 def read_deny_file(path: str) -> tuple[str, ...]:
-    """Return the lines of a deny file that hold an entry, having checked each."""
-    lines = []
-    for number, line in enumerate(read_file(path, "the deny file").split("\n"), 1):
-        # Files that were joined have a byte order mark where each began.
-        if (line := line.replace("\ufeff", "").strip()) and not line.startswith("#"):
-            try:
-                parse_entry(line)
-            except UsageError as error:
-                raise UsageError(f"{path}, line {number}: {error}") from None
-            lines.append(line)
-    return tuple(lines)
+    """Return a deny file's entries, less comments, having checked each."""
+    entries = []
+    for number, line in enumerate(unfenced(read_file(path, "the deny file")).split("\n"), 1):
+        try:
+            entries += parse_entries([line])
+        except UsageError as error:
+            raise UsageError(f"{path}, line {number}: {error}") from None
+    if not entries:
+        progress.note(f"warning: the deny file {path} has no entries")
+    return tuple(entry.text for entry in entries)
