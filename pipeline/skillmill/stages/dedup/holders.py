@@ -107,7 +107,7 @@ def _copies(pairs: pl.DataFrame) -> pl.DataFrame:
     copies = pairs.filter("copy", ~pl.col("borrowed"))
 
     staying = pairs.filter(~pl.col("licence")).join(copies, on="skill_id", how="anti")
-    staying = staying.sort(-_SHARED / _TOTAL, "repo", "path", "path_denied")
+    staying = staying.sort(-_OWN, -_SHARED / _TOTAL, "repo", "path", "path_denied")
     staying = staying.unique(["repo", "path"], keep="first", maintain_order=True)
     for pair in staying.head(_MOST_WARNINGS).to_dicts():
         progress.note(
@@ -116,7 +116,7 @@ def _copies(pairs: pl.DataFrame) -> pl.DataFrame:
             "deny its path".format(pair["shared"] / pair["total"], **pair)
         )
     if (more := len(staying) - _MOST_WARNINGS) > 0:
-        progress.note(f"warning: so are {more:,} more files, which have no greater share")
+        progress.note(f"warning: {more:,} more files share a line or more with a denied text")
     return copies
 
 
