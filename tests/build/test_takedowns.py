@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import shutil
 import textwrap
 import zipfile
 
@@ -110,6 +111,8 @@ def story(tmp_path_factory):
     rows = query(warehouse, "SELECT path, reason, detail FROM ledger")
     told["ledger"] = {row["path"].split("/")[-2]: row for row in rows}
     told["keep"] = run("prune", "--keep", 2), lines_in(warehouse, denied)
+    # As a prune leaves a release when it is interrupted.
+    shutil.copytree(warehouse / "releases/0001/data", warehouse / "releases/0000/data")
     told["prune"] = run("prune"), lines_in(warehouse, denied)
     told["forgotten"] = run("build", top / "kit")
     return told

@@ -9,8 +9,8 @@ from skillmill.core.errors import UsageError
 from skillmill.sources.state import live_blobs
 from skillmill.warehouse import blobs, parquet, replies, shards, storage, writing
 from skillmill.warehouse.checksums import DamagedError
-from skillmill.warehouse.releases import check, find_release, read_record, table_files
 from skillmill.warehouse.layout import DEFAULT_KEEP, MANIFEST, Layout
+from skillmill.warehouse.releases import check, find_release, read_record, table_files
 from skillmill.warehouse.takedowns import may_hold_denied_text
 
 
@@ -29,7 +29,7 @@ def prune(
         releases = layout.releases()
         kept = _to_keep(layout, releases, keep)
         old = [release for release in releases if release not in kept]
-        for release in old:
+        for release in (*old, *_half_removed(layout, kept)):
             # Without its manifest it is no release, even if the rest is interrupted.
             storage.delete([layout.release(release, MANIFEST)])
             storage.delete_folder(layout.release(release))
@@ -69,6 +69,13 @@ def _to_keep(layout: Layout, releases: list[str], keep: int | None) -> list[str]
                 progress.note(f"{cause}, so it goes too")
                 kept.remove(release)
     return kept
+
+
+def _half_removed(layout: Layout, kept: list[str]) -> set[str]:
+    """An interrupted prune leaves text in a folder that no longer counts as a release."""
+    folders = {name.partition("/")[0] for name in storage.names(layout.release())}
+    older = {name for name in folders if name.isdecimal() and kept and int(name) < int(kept[0])}
+    return older - set(layout.releases())
 
 
 def _size(layout: Layout) -> int:

@@ -6,9 +6,10 @@ from contextlib import suppress
 import polars as pl
 
 from skillmill.warehouse import parquet, storage
+from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import MANIFEST, Layout
 
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError)
+_DAMAGE = (DamagedError, OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError)
 _LEDGER = ("skill_id", "content_hash", "repo", "path", "stage")
 
 

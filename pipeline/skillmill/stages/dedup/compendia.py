@@ -16,10 +16,12 @@ _APART = 0.3
 """Like `_HELD`, a share of the shorter body that is in the longer."""
 
 
-def stars(texts: Texts, model: Model, candidates: Pairs, least: float) -> tuple[Positions, Values]:
-    """As `clusters.stars`, but what is cut from a compendium's star forms stars of its own."""
+def stars(
+    texts: Texts, model: Model, free: Positions, candidates: Pairs, least: float
+) -> tuple[Positions, Values]:
+    """Form stars of the `free` positions. What is cut from a compendium forms stars of its own."""
     count, chance = len(texts), functools.partial(model.chance, texts)
-    centre, score, free = np.arange(count), np.ones(count), np.arange(count)
+    centre, score = np.arange(count), np.ones(count)
     while len(free):
         among = candidates[np.isin(candidates, free).all(axis=1)]
         centres, scores = clusters.stars(count, among, chance, least)

@@ -58,7 +58,8 @@ def find_merges(
     centre = np.empty(len(corpus.texts), np.intp)
     centre[placed["text"]] = placed["centre"]
 
-    candidates = clusters.nominate(corpus.texts, np.unique(corpus.representative))
+    members = np.unique(corpus.representative)
+    candidates = clusters.nominate(corpus.texts, members)
     if ask:
         # The MinHash method left some of these to the LLM.
         pairs = clusters.distinct(centre[candidates])
@@ -72,14 +73,26 @@ def find_merges(
         answers = pl.Series(ask(unsure.to_numpy()), dtype=pl.Boolean)
         ruled = unsure.with_columns(accepted=answers, method=pl.lit("llm")).drop_nulls()
         scored = scored.update(ruled, on=["larger", "member"])
-    all_accepted = pl.col("accepted").all().over("larger", "smaller")
-    scored = scored.filter(all_accepted)
+    scored = scored.filter(pl.col("accepted").all().over("larger", "smaller"))
+
+    # A new link may be the first sign that a cluster holds a compendium, which is then split.
     links = scored.select("larger", "member").to_numpy()
+    linked = np.column_stack((centre[members], members))
+    candidates = clusters.distinct(np.concatenate([candidates, linked, links]))
     cut = compendia.to_a_part(corpus.texts, model, links, candidates)
-    joined = _without_chains(scored.with_columns(accepted=~cut).filter(all_accepted))
+    spoilt = np.unique(centre[links[cut]])
+    free = members[np.isin(centre[members], spoilt)]
+    least = BORDERLINE[1] if ask else LIKELY
+    centres, scores = compendia.stars(corpus.texts, model, free, candidates, least)
+
+    untouched = ~pl.any_horizontal(pl.col("larger", "smaller").is_in(spoilt.tolist()))
+    joined = _without_chains(scored.filter(untouched))
     member, larger, score, method = joined.select("member", "larger", "score", "method")
     return Links(
-        member.to_numpy(), larger.to_numpy(), score.to_numpy(), method.to_numpy().astype(str)
+        np.append(member, free),
+        np.append(larger, centres[free]),
+        np.append(score, scores[free]),
+        np.append(method.to_numpy().astype(str), np.full(len(free), "minhash")),
     )
 
 

@@ -44,7 +44,8 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
     members = np.unique(corpus.representative)
     candidates = clusters.nominate(corpus.texts, members)
     least = BORDERLINE[1] if run.settings.llm else LIKELY
-    centre, score = compendia.stars(corpus.texts, model or shipped_model(), candidates, least)
+    model = model or shipped_model()
+    centre, score = compendia.stars(corpus.texts, model, members, candidates, least)
     return write_links(rows, corpus, Links(members, centre[members], score[members], "minhash"))
 
 
