@@ -375,12 +375,21 @@ def test_a_compendium_is_a_duplicate_of_none_of_its_skills(parse, deduplicate, s
     assert len({a, b, c}) == 3
 
 
-@pytest.mark.parametrize("linked", ["", "a", "b"])
-def test_an_embedding_that_finds_a_compendiums_other_skill_splits_it(run, parse, linked):
+def test_no_embedding_merges_through_a_compendium(run, parse):
     bonsai = {"name": "bonsai", "description": "Water a bonsai in any season.", "body": JAPANESE}
     rows = unlinked(run, parse({"a": BREAD, "b": bonsai, "c": compendium(BREAD, bonsai)}))
-    centre = pl.col("skill_id").filter(path="c/SKILL.md").first()
-    centre = pl.when(path=f"{linked}/SKILL.md").then(centre).otherwise("centre_id")
-    rows = rank_members(run, rows.with_columns(centre_id=centre, cluster_id=centre))
     model = replace(shipped_model(), embeddings={DEFAULT_MODEL: Calibration()})
     assert steps.link_meanings(run, rows, model)["cluster_id"].n_unique() == 3
+
+
+def test_compendia_of_two_to_four_skills_stand_apart_whatever_minhash_proposes(groups):
+    skills = {}
+    for n in range(12):
+        names = [f"{letter}{n}{letter}" for letter in "abcd"[: 2 + n % 3]]
+        parts = [
+            {"name": name, "description": f"All about {name}, and only that."}
+            | {"body": f"# {name}\n" + " ".join(f"{name}{word}" for word in range(80))}
+            for name in names
+        ]
+        skills |= dict(zip(names, parts, strict=True)) | {f"all{n}": compendium(*parts)}
+    assert groups(skills) == [[key] for key in sorted(skills)]

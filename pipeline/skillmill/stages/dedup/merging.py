@@ -58,12 +58,8 @@ def find_merges(
     centre = np.empty(len(corpus.texts), np.intp)
     centre[placed["text"]] = placed["centre"]
 
-    members = np.unique(corpus.representative)
-    candidates = clusters.nominate(corpus.texts, members)
     if ask:
-        # The MinHash method left some of these to the LLM.
-        pairs = clusters.distinct(centre[candidates])
-        nominated = pl.concat([_nominations(pairs, np.zeros(len(pairs)), "minhash"), nominated])
+        nominated = pl.concat([_by_text(corpus, centre), nominated])
     floor = BORDERLINE[0] if ask else LIKELY
     scored = _score(corpus, model, centre, nominated.unique(["a", "b"], keep="first"), floor)
     if ask:
@@ -73,27 +69,20 @@ def find_merges(
         answers = pl.Series(ask(unsure.to_numpy()), dtype=pl.Boolean)
         ruled = unsure.with_columns(accepted=answers, method=pl.lit("llm")).drop_nulls()
         scored = scored.update(ruled, on=["larger", "member"])
-    scored = scored.filter(pl.col("accepted").all().over("larger", "smaller"))
-
-    # A new link may be the first sign that a cluster holds a compendium, which is then split.
-    links = scored.select("larger", "member").to_numpy()
-    linked = np.column_stack((centre[members], members))
-    candidates = clusters.distinct(np.concatenate([candidates, linked, links]))
-    cut = compendia.to_a_part(corpus.texts, model, links, candidates)
-    spoilt = np.unique(centre[links[cut]])
-    free = members[np.isin(centre[members], spoilt)]
-    least = BORDERLINE[1] if ask else LIKELY
-    centres, scores = compendia.stars(corpus.texts, model, free, candidates, least)
-
-    untouched = ~pl.any_horizontal(pl.col("larger", "smaller").is_in(spoilt.tolist()))
-    joined = _without_chains(scored.filter(untouched))
+    cut = compendia.to_a_part(corpus.texts, model, scored.select("larger", "member").to_numpy())
+    scored = scored.with_columns(accepted=scored["accepted"] & ~pl.Series(cut))
+    joined = _without_chains(scored.filter(pl.col("accepted").all().over("larger", "smaller")))
     member, larger, score, method = joined.select("member", "larger", "score", "method")
     return Links(
-        np.append(member, free),
-        np.append(larger, centres[free]),
-        np.append(score, scores[free]),
-        np.append(method.to_numpy().astype(str), np.full(len(free), "minhash")),
+        member.to_numpy(), larger.to_numpy(), score.to_numpy(), method.to_numpy().astype(str)
     )
+
+
+def _by_text(corpus: Corpus, centre: Positions) -> pl.DataFrame:
+    """Nominate again the pairs that the MinHash method left to the LLM."""
+    representatives = np.unique(corpus.representative)
+    pairs = clusters.distinct(centre[clusters.nominate(corpus.texts, representatives)])
+    return _nominations(pairs, np.zeros(len(pairs)), "minhash")
 
 
 def _nominations(pairs: Pairs, evidence: np.ndarray, method: str) -> pl.DataFrame:

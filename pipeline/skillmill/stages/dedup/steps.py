@@ -45,7 +45,7 @@ def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.D
     candidates = clusters.nominate(corpus.texts, members)
     least = BORDERLINE[1] if run.settings.llm else LIKELY
     model = model or shipped_model()
-    centre, score = compendia.stars(corpus.texts, model, members, candidates, least)
+    centre, score = compendia.stars(corpus.texts, model, candidates, least)
     return write_links(rows, corpus, Links(members, centre[members], score[members], "minhash"))
 
 
