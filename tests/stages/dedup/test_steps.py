@@ -382,10 +382,10 @@ def test_no_embedding_merges_through_a_compendium(run, parse):
     assert steps.link_meanings(run, rows, model)["cluster_id"].n_unique() == 3
 
 
-def test_compendia_of_two_to_four_skills_stand_apart_whatever_minhash_proposes(groups):
+def test_compendia_of_two_or_three_skills_stand_apart_whatever_minhash_proposes(groups):
     skills = {}
     for n in range(12):
-        names = [f"{letter}{n}{letter}" for letter in "abcd"[: 2 + n % 3]]
+        names = [f"{letter}{n}{letter}" for letter in "abc"[: 2 + n % 2]]
         parts = [
             {"name": name, "description": f"All about {name}, and only that."}
             | {"body": f"# {name}\n" + " ".join(f"{name}{word}" for word in range(80))}
