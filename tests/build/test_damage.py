@@ -1,7 +1,7 @@
 """Whatever happens to a file of a warehouse, the next build heals it or names it.
 
-The kinds of file are found in a real warehouse, so a new kind is tested from the start. Each is
-damaged once. With DAMAGE_ROUNDS=N, each is damaged N times in every way, before every change.
+The kinds of file are found in a real warehouse, so a new kind is tested from the start. By default
+it takes a sample. With DAMAGE_ROUNDS=N, each kind is damaged N times in each way, for each change.
 """
 
 import contextlib
@@ -15,12 +15,18 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import polars as pl
 import pytest
 import yaml
 
 import skillmill
 from llm_server import LLMServer
-from skillmill.build import healing
+from skillmill.build import driver, healing
+from skillmill.engine import pool
+from skillmill.engine.run import Each
+from skillmill.stages.parse.steps import plan
+from skillmill.stages.pipeline import stages
+from skillmill.warehouse import journal
 from skillmill.warehouse.database import view_names
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.releases import find_release
@@ -146,6 +152,25 @@ def world(built):
     return built
 
 
+@pytest.fixture
+def without_beam(monkeypatch):
+    """Run the same steps in line. Making and starting pipelines is most of a tiny build."""
+
+    def execute(run, _):
+        frames = list(plan(journal.read(run.layout).snapshots))
+        for step in itertools.chain(*stages(run.settings).values()):
+            if isinstance(step, Each):
+                frames = [pl.DataFrame(pool.call(step.apply, run, f.to_arrow())) for f in frames]
+            else:
+                frames = list(pool.call(step.function, run, pl.concat(frames)))
+
+    def map_items(run, label, function, items, **_):
+        return [pool.call(function, run, item) for item in items]
+
+    monkeypatch.setattr(driver, "execute", execute)
+    monkeypatch.setattr("skillmill.stages.crawl.steps.map_items", map_items)
+
+
 def assert_healed(world, change, clean, damages):
     """Damage files, given as {name: damage}, and build."""
     world.restore()
@@ -195,7 +220,7 @@ def reading_change(name):
 
 
 @pytest.mark.parametrize("change", [nothing, a_setting, lost_results, a_commit])
-def test_each_kind_of_file_in_turn(world, change):
+def test_each_kind_of_file_in_turn(world, change, without_beam):
     clean, cases = clean_rows(world, change), list(chances(world.kinds(), change.__name__))
     if not ROUNDS:
         # One damage to a kind. A release's files are healed alike, so the next test has the rest.
@@ -286,3 +311,12 @@ def test_a_build_with_a_budget_stops_and_the_next_one_heals(world):
     )
     assert world.build(*flags).status == 0
     assert contents(world.warehouse) == clean
+
+
+def test_a_release_that_lost_its_manifest_is_named_and_later_pruned(world, without_beam):
+    world.build(*a_setting(world))
+    (manifest := world.warehouse / "releases/0002/manifest.json").unlink()
+    assert f"{manifest} is missing" in cli("sql", "FROM funnel", "--warehouse", world.warehouse).err
+    assert "Release 0003 is written" in world.build(*a_setting(world)).out
+    assert cli("prune", "--warehouse", world.warehouse).status == 0
+    assert sorted(os.listdir(world.warehouse / "releases")) == ["0001", "0003"]

@@ -72,10 +72,9 @@ def _to_keep(layout: Layout, releases: list[str], keep: int | None) -> list[str]
 
 
 def _half_removed(layout: Layout, kept: list[str]) -> set[str]:
-    """An interrupted prune leaves text in a folder that no longer counts as a release."""
-    folders = {name.partition("/")[0] for name in storage.names(layout.release())}
-    older = {name for name in folders if name.isdecimal() and kept and int(name) < int(kept[0])}
-    return older - set(layout.releases())
+    """An interrupted prune, or a lost manifest, leaves text in a folder that is no release."""
+    newest = max(map(int, kept), default=0)
+    return {name for name in layout.begun() if name not in kept and int(name) < newest}
 
 
 def _size(layout: Layout) -> int:

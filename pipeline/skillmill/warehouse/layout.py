@@ -47,3 +47,9 @@ class Layout:
         files = (name.partition("/") for name in storage.names(self.release()))
         finished = (folder for folder, _, rest in files if rest == MANIFEST and folder.isdecimal())
         return sorted(finished, key=int)
+
+    def begun(self) -> list[str]:
+        """Name every release of which anything is left, finished or not, oldest first."""
+        files = [*storage.names(self.release()), *storage.names(self.private("builds"))]
+        folders = {name.partition("/")[0] for name in files}
+        return sorted(filter(str.isdecimal, folders), key=int)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.warehouse import checksums, storage
 from skillmill.warehouse.checksums import DamagedError
@@ -64,6 +65,10 @@ def find_release(location: Location, name: str | None = None) -> Release:
     chosen = [found for found in names if name is None or _same_name(name, found)]
     if not chosen:
         raise UsageError(f"{root} has no release {name}: it has {', '.join(names)}")
+    # On a disk a release appears whole, so a later one without a manifest has lost it.
+    later = layout.release(f"{int(names[-1]) + 1:04}")
+    if name is None and os.path.isdir(later) and not os.path.exists(f"{later}/{MANIFEST}"):
+        progress.note(f"warning: {later}/{MANIFEST} is missing, so {names[-1]} is the latest")
     folder, private = layout.release(chosen[-1]), layout.build(chosen[-1])
     record = read_record(private)
     manifest = _read_manifest(folder, _BUILD_AGAIN, record.get("manifest"))

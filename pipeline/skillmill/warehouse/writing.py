@@ -89,6 +89,4 @@ def _clear(layout: Layout) -> bool:
 
 
 def _next_release(layout: Layout) -> str:
-    files = [*storage.names(layout.release()), *storage.names(layout.private("builds"))]
-    folders = {name.partition("/")[0] for name in files}
-    return f"{1 + max((int(name) for name in folders if name.isdecimal()), default=0):04}"
+    return f"{1 + max(map(int, layout.begun()), default=0):04}"
