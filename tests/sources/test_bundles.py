@@ -1,10 +1,14 @@
 """What a skill's bundle holds. Each case runs on a folder, a commit and an archive."""
 
+import functools
 import os
 
 import pytest
 
 from skillmill.check.folders import read_skills
+from skillmill.rules.license import evidence
+from skillmill.rules.license.policy import Policy
+from skillmill.rules.license.verdicts import weigh
 from skillmill.sources import limits
 from skillmill.sources.trees import LINK, SUBMODULE
 from skillmill.warehouse import blobs
@@ -144,11 +148,12 @@ def test_pointers_and_submodules_are_listed_without_bytes(read, request):
 
 
 def test_archives_outside_skills_are_opened_and_one_in_a_bundle_is_a_file(read):
-    packed = zipped({"x/SKILL.md": "x", "x/run.sh": "", "x/.env": "", "__MACOSX/x/._run.sh": ""})
+    members = {"x/SKILL.md": "x", "x/run.sh": "", "__MACOSX/x/._run.sh": ""}
+    packed = zipped(members)
     found = read(
         {
             "LICENSE": "terms",
-            "dist/x.skill": packed,
+            "dist/x.skill": zipped(members | {"x/.env": ""}),
             "flat.zip": zipped({"SKILL.md": "flat", "inner.skill": packed}),
             "damaged.skill": packed[:-30],
             "escapes.skill": zipped({"SKILL.md": "", "../out": ""}),
@@ -210,3 +215,38 @@ def test_an_archive_is_read_like_a_folder_and_names_its_skill(tmp_path):
     (tmp_path / "knots.skill").write_bytes(data.replace(b"cafXX", os.fsencode("café")))
     skill = read_skills(tmp_path / "knots.skill")["SKILL.md"]
     assert (skill.name, [file.path for file in skill.files]) == ("knots", ["SKILL.md", "café.md"])
+
+
+def test_an_archive_that_holds_a_private_file_is_left_out(read):
+    found = read(
+        {
+            "a/SKILL.md": "a",
+            "a/backup.zip": zipped({"a/SKILL.md": "a", "a/.env": "KEY=1"}),
+            "a/clone.skill": zipped({".git/config": ""}),
+            "a/starter.zip": zipped({".env.example": "KEY="}),
+            "a/damaged.tgz": "text",
+        }
+    )
+    assert held(found) == {"a/SKILL.md": ["damaged.tgz", "starter.zip"]}
+
+
+def test_what_is_said_over_the_target_of_a_link_restricts_the_skill(read, layout):
+    said = {
+        "README.md": "## License\n\nThese files may not be redistributed.",
+        "package.json": '{"license": "UNLICENSED"}',
+        "SKILL.md": "---\ndescription: Paid.\nlicense: Proprietary\n---\n",
+        "plugin.json": '{"license": "MIT"}',
+    }
+    files = {}
+    for name, text in said.items():
+        files |= {f"of-{name}/{name}": text, f"of-{name}/guide.md": "guide"}
+        link = (LINK, f"../of-{name}/guide.md")
+        files |= {f"to-{name}/SKILL.md": "a", f"to-{name}/guide.md": link}
+    found = read(files)
+
+    def status(name):
+        load = functools.partial(blobs.get, layout)
+        collected = evidence.collect(found[f"to-{name}/SKILL.md"], "MIT", "community", None, load)
+        return weigh(evidence.decode(collected), {}, Policy(copyleft=False)).status
+
+    assert list(map(status, said)) == ["restricted", "restricted", "restricted", "allowed"]

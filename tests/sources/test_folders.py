@@ -8,6 +8,7 @@ from skillmill.sources.folders import read_folder
 from skillmill.sources.trees import LINK
 from sources.samples import entry, folders, write
 from sources.servers import git, zipped
+from support import cli
 
 CHECKOUT = {
     ".gitignore": "notes/\n*.log\n!kept.log\n/drafts\nbroken\\\n[z-a]\n",
@@ -117,3 +118,23 @@ def test_a_private_file_gets_a_warning_and_leaves_no_trace(crawl_of, tmp_path, c
     write(tmp_path / "repo", {"a/.env": "PASSWORD=tulip", "a/__pycache__/m.pyc": ""})
     assert crawl_of(entry("repo", "folder", "repo")) == before
     assert "warning: repo: private files left out: 1 (a/.env)\n" in capsys.readouterr().err
+
+
+def test_nothing_ignored_or_private_is_taken_from_above_a_subfolder(checkout, layout):
+    above = {
+        "LICENSE": "terms",
+        "NOTICE": (LINK, ".env"),
+        "NOTICE.md": (LINK, "drafts/b/SKILL.md"),
+        "NOTICE.rst": (LINK, ".git/HEAD"),
+        "NOTICE.txt": "mine",
+        ".env": "KEY=1",
+        ".gitignore": CHECKOUT[".gitignore"] + "NOTICE.txt\n",
+    }
+    found = folders(layout, read_folder(layout, str(write(checkout, above)) + "/skills").parts)
+    assert [file.path for file in found["a/SKILL.md"].inherited if file.sha256] == ["../LICENSE"]
+
+
+def test_a_report_is_left_out_by_any_name(tmp_path, layout, sample_warehouse):
+    root = write(tmp_path / "kit", {"SKILL.md": "a", "page.html": "<title>skillmill</title>"})
+    assert cli("report", "--warehouse", sample_warehouse, "--output", f"{root}/r.html").status == 0
+    assert shipped(layout, root) == {"SKILL.md": ["SKILL.md", "page.html"]}

@@ -17,7 +17,9 @@ _ENDING = re.compile(
 _FORMATS = {"bash", "dart", "ipynb", "java", "jinja", "jpeg", "json", "swift", "toml", "yaml"}
 _LICENSE = re.compile(r"(?:^|[-_. ])(?:(?:un)?licen[cs]es?|copying|eula)(?:$|[-_. \d])|^copyright$")
 # The REUSE specification's folder, and the name under which fonts carry their licence.
-_BY_CONVENTION = re.compile(r"(?:^|/)LICEN[CS]ES/[^/]+\.(?:txt|md)$|(?:^|[-/])OFL\.txt$")
+_BY_CONVENTION = re.compile(
+    r"(?:^|/)LICEN[CS]ES/(?:[^/]+\.(?:txt|md)|[\w+-]+(?:\.\d[\w+-]*)*)$|(?:^|[-/])OFL\.txt$"
+)
 _PAGE = re.compile(
     r"(?:^|/)(?:[Ll]icen[cs]es|(?:ref(?:erence)?|doc|guide|resource|example|template|rule|topic)s?/"
     r"(?:[^/]+/)*[A-Z]?[^A-Z/]+)\.(?:mdx?|markdown|rst|html?)$"
@@ -54,7 +56,7 @@ def is_readme(path: str) -> bool:
 
 
 def is_manifest(path: str) -> bool:
-    return path.rpartition("/")[2] in ("plugin.json", "package.json")
+    return path.rpartition("/")[2] in ("plugin.json", "package.json", "marketplace.json")
 
 
 def is_legal_file(path: str) -> bool:
@@ -65,7 +67,7 @@ def is_legal_file(path: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def is_license_file(path: str) -> bool:
     """True of `LICENSE`, `COPYING.txt` or `MIT-LICENSE`, not of `license.py` or an article."""
-    if path.endswith((".txt", ".md")) and _BY_CONVENTION.search(path) and not is_readme(path):
+    if _BY_CONVENTION.search(path) and not is_readme(path):
         return True
     stem = _stem(path)
     if stem is None or not _LICENSE.search(stem):

@@ -33,7 +33,8 @@ class Folder:
     """The SKILL.md first, then its bundle, by path relative to the skill's folder."""
     inherited: tuple[File, ...] = ()
     """Files outside the bundle that may state its licence, by path within the repository: licence
-    files, NOTICEs, READMEs and manifests. Those above a checkout's subfolder start with `../`."""
+    files, NOTICEs, READMEs and manifests. Those above a checkout's subfolder start with `../`.
+    Those over a link's target are here too, with the SKILL.md of any skill that it lies in."""
     refusal: tuple[str, str] | None = None
     """A reason code and its detail, when the skill is past a limit or could not be read."""
 

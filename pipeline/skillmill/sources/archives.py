@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from skillmill.sources import limits, trees
-from skillmill.sources.exclusions import is_clutter
+from skillmill.sources.exclusions import is_clutter, is_private
 from skillmill.sources.records import CrawlError
 
 _SUFFIXES = (".skill", ".zip", ".tar", ".tar.gz", ".tgz")
@@ -68,6 +68,19 @@ def size_if_it_has_skills(data: bytes) -> int | None:
     names = (member.filename.replace("\\", "/") for member in members)
     has_skills = data.startswith(b"PK") and any(map(trees.is_skill_file, names))
     return sum(member.file_size for member in members) if has_skills else None
+
+
+def holds_private_file(data: bytes) -> bool:
+    """Whether a ZIP or a tar lists a private file, or the `.git` folder of a checkout."""
+    try:
+        if data.startswith(b"PK"):
+            names = zipfile.ZipFile(io.BytesIO(data)).namelist()
+        else:
+            names = [path for path, _, _ in _tar(data)]
+    except (*_DAMAGE, CrawlError):
+        return False
+    paths = (name.replace("\\", "/") for name in names)
+    return any(is_private(path) or "/.git/" in f"/{path}" for path in paths)
 
 
 def gunzip(data: bytes, limit: int) -> bytes:

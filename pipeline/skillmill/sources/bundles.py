@@ -42,9 +42,9 @@ class Bundles:
             and files.modes[path] != SUBMODULE
             and path.count("/") <= limits.DEPTH
         ]
-        self._skills_in: dict[str, list[str]] = defaultdict(list)
+        self.skills_in: dict[str, list[str]] = defaultdict(list)
         for skill in self.skills:
-            self._skills_in[folder_of(skill)].append(skill)
+            self.skills_in[folder_of(skill)].append(skill)
         self._environments = {folder_of(p) for p in files.paths if p.endswith("/pyvenv.cfg")}
         self._homes: dict[str, str | None] = {}
         self._mentions: dict[str, set[str]] = {}
@@ -53,14 +53,14 @@ class Bundles:
         self._room = limits.LINKED_FILES
 
         self._children: dict[str, list[str]] = defaultdict(list)
-        for home in self._skills_in:
+        for home in self.skills_in:
             if home and (parent := self.home_of(home[:-1])) is not None:
                 self._children[parent].append(home)
         self._own: dict[str, list[str]] = defaultdict(list)
         self._caches: dict[str, list[str]] = defaultdict(list)
         for path in files.paths:
             owner = self.home_of(path)
-            if owner is None or path in self._skills_in[owner]:
+            if owner is None or path in self.skills_in[owner]:
                 continue
             if self._belongs(path, owner):
                 self._own[owner].append(path)
@@ -70,7 +70,7 @@ class Bundles:
     def home_of(self, path: str) -> str | None:
         """Return the folder of the nearest skill that holds a path."""
         if (folder := folder_of(path)) not in self._homes:
-            self._homes[folder] = next(filter(self._skills_in.__contains__, above(path)), None)
+            self._homes[folder] = next(filter(self.skills_in.__contains__, above(path)), None)
         return self._homes[folder]
 
     def likely_files(self, skill: str) -> list[str]:
@@ -81,7 +81,7 @@ class Bundles:
     def original_of(self, skill: str) -> str | None:
         """Return the SKILL.md of which this is an alias: a link with no files of its own."""
         target, home = self._files.real(skill), folder_of(skill)
-        if target == skill or target not in self._skills_in.get(folder_of(target), ()):
+        if target == skill or target not in self.skills_in.get(folder_of(target), ()):
             return None
         adds_nothing = all(self._files.modes[path] == LINK for path in self._own[home])
         return target if adds_nothing or target.startswith(home) else None
@@ -126,7 +126,7 @@ class Bundles:
 
     def _part(self, skill: str, child: str) -> list[str]:
         """Return a nested skill's files if they are the outer one's material, like a template."""
-        home, inner = folder_of(skill), self._skills_in[child][0]
+        home, inner = folder_of(skill), self.skills_in[child][0]
         if not self._belongs(inner, home) or self.original_of(inner):
             return []
         is_material = (
@@ -140,7 +140,7 @@ class Bundles:
     def _shares_terms(self, skill: str, paths: Sequence[str]) -> bool:
         """Only a skill's own licence field is assessed, so no other's terms may ship inside it."""
         homes = {home for home in map(self.home_of, paths) if home and not skill.startswith(home)}
-        others = (other for home in homes for other in self._skills_in[home])
+        others = (other for home in homes for other in self.skills_in[home])
         stated = {terms for other in others for terms in self._terms(other)}
         return not stated or stated <= self._terms(skill)
 

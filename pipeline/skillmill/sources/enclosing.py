@@ -8,6 +8,7 @@ from pathlib import Path
 from skillmill.core.legal_files import covered_folder, is_license_file
 from skillmill.core.records import File
 from skillmill.sources import limits, trees
+from skillmill.sources.exclusions import is_private
 
 _PLACES = ("*", "LICEN[CS]ES/*", ".github/*", ".github/plugin/*", ".*plugin/*")
 
@@ -20,12 +21,13 @@ def files_above(folder: str, put: Callable[[bytes], str]) -> tuple[File, ...]:
     """
     root = Path(folder).resolve()
     top = next((each for each in (root, *root.parents) if os.path.exists(each / ".git")), root)
-    if top == root or any(map(is_license_file, _stating(root))) or not _belongs(root, top):
+    if top == root or any(map(is_license_file, _stating(root))) or _ignores(top, root) is not False:
         return ()
     return tuple(
         _store(parent / name, "../" * height + name, top, put)
         for height, parent in enumerate(root.parents[: len(root.parts) - len(top.parts)], 1)
         for name in sorted(_stating(parent))
+        if not _ignores(top, parent / name)
     )
 
 
@@ -35,19 +37,28 @@ def _stating(folder: Path) -> Iterator[str]:
         yield from (n for n in names if covered_folder(n) == "" and os.path.isfile(folder / n))
 
 
-def _belongs(folder: Path, top: Path) -> bool:
+def _ignores(top: Path, path: Path) -> bool | None:
+    """None if git cannot say."""
     # A checkout's own settings could name a file monitor, which git would run.
-    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", str(folder)]
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", str(path)]
     try:
-        return subprocess.run(command, cwd=top, capture_output=True, check=False).returncode == 1
+        status = subprocess.run(command, cwd=top, capture_output=True, check=False).returncode
     except OSError:
+        return None
+    return {0: True, 1: False}.get(status)
+
+
+def _may_follow(target: Path, top: Path) -> bool:
+    if not target.is_relative_to(top):
         return False
+    within = target.relative_to(top)
+    return not (".git" in within.parts or is_private(str(within)) or _ignores(top, target))
 
 
 def _store(location: Path, path: str, top: Path, put: Callable[[bytes], str]) -> File:
     path = trees.as_text(path)
     try:
-        if not location.resolve().is_relative_to(top):
+        if location.resolve() != location and not _may_follow(location.resolve(), top):
             problem = "a link that leads to no file in the repository"
         elif location.stat().st_size > limits.FILE_BYTES:
             problem = f"larger than {limits.mib(limits.FILE_BYTES)}"

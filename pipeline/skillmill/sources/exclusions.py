@@ -1,4 +1,4 @@
-"""Files that lie in a skill's folder and are no part of it, going by their names alone."""
+"""Files that lie in a skill's folder and are no part of it, nearly all by their names."""
 
 import re
 
@@ -21,6 +21,7 @@ _PRIVATE_NAME = re.compile(
     r"|skillmill-report-.*\.html"
 )
 _PRIVATE_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|gnupg|aws|azure|kube|secrets)/")
+_REPORT = re.compile(rb"<title>Release \S+ \xc2\xb7 skillmill</title>")
 _SAMPLE = re.compile(r"example|sample|template|\.(?:tmpl|tpl|dist|defaults?|schema)\b")
 
 
@@ -36,6 +37,11 @@ def is_cache(path: str) -> bool:
 
 def is_clutter(path: str) -> bool:
     return is_installed(path) or is_cache(path) or path.rpartition("/")[2].lower() in _METADATA
+
+
+def is_report(data: bytes) -> bool:
+    """Whether a page is skillmill's own report, which quotes withheld skills, by any name."""
+    return bool(_REPORT.search(data, 0, 1000))
 
 
 def is_private(path: str) -> bool:

@@ -11,7 +11,7 @@ from skillmill.core.legal_files import covered_folder, is_legal_file
 from skillmill.core.records import File, Folder
 from skillmill.sources import archives, limits, trees
 from skillmill.sources.bundles import Bundle, Bundles
-from skillmill.sources.exclusions import is_clutter
+from skillmill.sources.exclusions import is_clutter, is_report
 from skillmill.sources.files import LFS_POINTER, Files, Put
 from skillmill.sources.records import CrawlError
 from skillmill.sources.trees import LINK, SUBMODULE, Contents, Tree, above, as_text, folder_of
@@ -168,27 +168,41 @@ class _Finder:
         for bundle in choices:
             self._files.prepare(self._needs(skill, bundle))
             if not (excess := bundle.excess or self._excess_bytes(bundle)):
-                files = [self._named(*member) for member in bundle.members.items()]
+                members = bundle.members.items()
+                files = [self._named(*m) for m in members if not self._is_private_inside(m[1])]
                 have = {file.sha256 for file in files}
-                linked = (self._named(f"linked/{p}", p) for p in self._linked_terms(skill, bundle))
+                over = sorted(self._over_links(skill, bundle))
+                linked = (self._named(f"linked/{p}", p) for p in over if is_legal_file(p))
                 files += (f for f in linked if f.sha256 not in have - {None})
                 named = sorted({file.path: file for file in files}.items())
-                inherited = self._inherited(skill, bundle)
+                statements = (self._file(as_text(p), p) for p in over if not is_legal_file(p))
+                inherited = (*self._inherited(skill, bundle), *statements)
                 return Folder(as_text(skill), (main, *(file for _, file in named)), inherited)
         return Folder(as_text(skill), (main,), refusal=("bundle_too_large", str(excess)))
 
     def _needs(self, skill: str, bundle: Bundle) -> list[str]:
-        return [*bundle.members.values(), *self._linked_terms(skill, bundle)]
+        return [*bundle.members.values(), *self._over_links(skill, bundle)]
 
-    def _linked_terms(self, skill: str, bundle: Bundle) -> set[str]:
-        """The licences over what links bring in from elsewhere, which must be judged and ship."""
+    def _is_private_inside(self, path: str) -> bool:
+        """Look into archives and pages, whose names do not tell."""
+        files, real = self._files, self._files.real(path)
+        is_page = real.lower().endswith((".html", ".htm"))
+        check = is_report if is_page else archives.is_archive(real) and archives.holds_private_file
+        if check and files.stored(real).sha256 and check(files.tree.read(real)):
+            files.private.add(path)
+            return True
+        return False
+
+    def _over_links(self, skill: str, bundle: Bundle) -> set[str]:
+        """The files that may state the terms of what links bring in from elsewhere."""
         if not self._files.links:
             return set()
         home = folder_of(skill)
         places = {folder_of(self._files.real(path)) for path in (skill, *bundle.members.values())}
         folders = {each for place in places if not place.startswith(home) for each in above(place)}
-        legal = (path for each in folders - {*above(home)} for path in self._legal.get(each, ()))
-        return set(filter(is_legal_file, legal))
+        folders -= {*above(home)}
+        legal = {path for each in folders for path in self._legal.get(each, ())}
+        return legal | {path for each in folders for path in self._bundles.skills_in.get(each, ())}
 
     def _excess_bytes(self, bundle: Bundle) -> str | None:
         sizes = map(self._files.size, bundle.members.values())

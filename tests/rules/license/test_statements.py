@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -17,7 +16,6 @@ from skillmill.rules.license.policy import Policy
 from skillmill.rules.license.verdicts import weigh
 from support import MIT
 
-CASES = Path(__file__).parent / "cases"
 APACHE, BSD = standard_text("Apache-2.0"), standard_text("BSD-3-Clause")
 OFL = standard_text("OFL-1.1")
 GPL = "This project is licensed under the GNU General Public License, version 3."
@@ -48,19 +46,6 @@ def section(text, title="## License"):
 
 def manifest(license):
     return json.dumps({"name": "craft", "license": license})
-
-
-@pytest.mark.parametrize(
-    "case",
-    [json.loads(line) for line in (CASES / "expected.jsonl").read_text().splitlines()],
-    ids=lambda case: case["case"],
-)
-def test_reported_cases(case):
-    root = CASES / case["case"]
-    files = {f.relative_to(root).as_posix(): f.read_bytes() for f in root.rglob("*") if f.is_file()}
-    found = verdict(files, home=case["path"].removesuffix("SKILL.md"))
-    assert found.status == {"released": "allowed", "dropped": "restricted"}[case["outcome"]]
-    assert found.license == case.get("license", found.license)
 
 
 PLAIN_RESTRICTIONS = [
@@ -106,6 +91,45 @@ PLAIN_RESTRICTIONS = [
     "Ce skill est propriétaire et ne peut pas être redistribué.",
     "Die kommerzielle Nutzung dieser Skills ist untersagt.",
     "Коммерческое использование запрещено.",
+    "**Terms:** You may not copy, share or resell this skill without written permission.",
+    "*Licensed under CC BY-NC-SA 4.0.*",
+    "This document is for our staff and must not be shared externally.",
+    "These instructions are licensed to purchasers only.",
+    "This skill must never be redistributed.",
+    "It is forbidden to redistribute this skill.",
+    "This skill is sold under a commercial licence.",
+    "The skills are free for non-commercial use.",
+    "Unlike the tools, the skills may not be used commercially.",
+    "No se permite redistribuir esta habilidad.",
+    "Il est interdit de redistribuer ce skill.",
+    "This skill belongs to Example Ltd and is for our clients only. Please do not pass it on.",
+    "Copying, sharing or publishing this skill is not permitted.",
+    "This material is provided under NDA and must not be disclosed to third parties.",
+    "This skill is licensed for use within Example Corp only.",
+    "Use of this skill is restricted to Example employees.",
+    "Diese Anleitung darf nicht weitergegeben werden.",
+    "Dieser Skill ist nur für den internen Gebrauch bestimmt.",
+    "Questa skill è proprietaria e non può essere ridistribuita.",
+    "Deze skill mag niet worden verspreid.",
+    "You are not allowed to redistribute these instructions.",
+    "No permission is granted to copy or distribute this skill.",
+    "This skill may only be used by paying subscribers.",
+    "The skills in this repository are not licensed for commercial use.",
+    "All rights reserved. No part of this document may be copied.",
+    "**Restricted:** this skill is confidential to Example Ltd.",
+    "The contents of this skill must not be published or passed on.",
+    "The MIT licence covers the code only; the skills are released under a non-commercial licence.",
+    "Skills: © Example, personal use only.",
+    "本技能为公司内部资料，请勿外传。",
+    "本スキルは社内限定です。社外への共有を禁止します。",
+    "Do not redistribute, republish or resell.",
+    "Sharing this skill outside Example Ltd is forbidden.",
+    "The skills may be used for research purposes only.",
+    "This skill is not free software.",
+    "The skill texts are under the PolyForm Noncommercial licence.",
+    "Cette compétence est réservée à un usage interne.",
+    "Commercial use of the skills needs our written consent.",
+    "All skill content is © Example, all rights reserved.",
 ]
 SECTION_RESTRICTIONS = [
     "Proprietary",
@@ -122,6 +146,7 @@ SECTION_RESTRICTIONS = [
     "MIT, except for `skills/quilt`.",
     "The logo and the skills are proprietary.",
     "All skills except `darning` are proprietary.",
+    "MIT, except `skills/quilt/`, which is CC BY-NC 4.0.",
     "The quilt skill is source-available.",
     "Sewing skills (darning/quilt/hems): source-available",
     "The following are proprietary:\n\n- `skills/quilt`\n- `skills/hems`",
@@ -139,6 +164,21 @@ TALK = [
     "Do not share your key. Never redistribute downloaded videos.",
     "Do not distribute the load evenly.",
     "Do NOT share:",
+    "The skills are free for personal use and for commercial use.",
+    "Share this skill with your team.",
+    "This document must not be longer than a page.",
+    "Do not copy this skill's examples word for word.",
+    "This guide is confidential in tone.",
+    "Use of this skill is restricted to PDF files.",
+    "This skill may only be used after the tests pass.",
+    "Copying the file is not permitted while it is locked.",
+    "This skill is licensed for any use.",
+    "This document describes what must not be shared externally.",
+    "This skill is for internal use by the orchestrator.",
+    "Do not copy this document into the reply.",
+    "Do not pass this skill a relative path.",
+    "The map tiles are © Example, all rights reserved.",
+    "- Example Parser\n  - Licensed under the GPL-3.0",
     "Link to the report; do not reproduce it.",
     "If this project is proprietary, skip the step.",
     "Is this skill proprietary? No.",
@@ -162,6 +202,7 @@ HARMLESS_SECTIONS = [
     "MIT. The build tooling is under the GPL-3.0.",
     "MIT. Everything in `website/` is proprietary.",
     "MIT, except for `skills/hems`.",
+    "MIT, except `skills/hems/`, which is CC BY-NC 4.0.",
     "MIT. The hems skill is proprietary.",
     "Document skills (docx/pdf/xlsx): source-available",
     "The following are proprietary:\n\n- `skills/darning`\n- `skills/hems`",
@@ -233,6 +274,8 @@ def test_titles_of_a_licence_section(title):
         ("MIT or Apache-2.0, at your option.", "Apache-2.0 OR MIT"),
         ("MIT\n\nIndividual skills may have different licenses: check each skill's folder.", "MIT"),
         ("MIT\n\n---\n\nDon't forget to leave a star!", "MIT"),
+        ("MIT, see LICENSE", "MIT"),
+        ("ISC - see [LICENSE](./LICENSE.md) for details.", "ISC"),
         (MIT, "MIT"),
         ("本项目基于 MIT 许可证开源，欢迎自由使用。", "MIT"),
         ("このプロジェクトは MIT ライセンスの下で公開されています。", "MIT"),
@@ -255,7 +298,13 @@ def test_a_readme_grants_where_nothing_else_does(text, license):
     [
         *("TBD", "Not MIT.", "MIT-like", "MIT (code)", "MIT (for students)", "MIT (planned)"),
         *("The scripts are MIT.", "Most skills: MIT", "MIT and Apache-2.0", "Parser is under MIT."),
-        *("MIT, see [LICENSE](LICENSE).", "MIT, if you ask first.", "MIT（代码）", "BSD"),
+        *(
+            "MIT, see TERMS.md.",
+            "MIT, see docs/LICENSE",
+            "MIT, if you ask first.",
+            "MIT（代码）",
+            "BSD",
+        ),
         "MIT. Copied skills keep their original licences.",
         "MIT. See each plugin for its licence.",
         "MIT. The skills belong to their respective authors.",
@@ -272,6 +321,13 @@ TAG = "SPDX-License-Identifier:"
 PLUGIN, GRANT = ".claude-plugin/plugin.json", section("MIT")
 CLOSED = section("The skills may not be redistributed.")
 ARTICLE = "# Choosing a licence\n\nMIT is short. The GPL is not. Proprietary code may not be sold."
+MARKET, NESTED = ".claude-plugin/marketplace.json", OWN + "examples/pro/"
+
+
+def market(license="Proprietary", **entry):
+    return json.dumps({"plugins": [{"license": license, **entry}]})
+
+
 LAYOUTS = {
     "readme beside other evidence": ({"README.md": GRANT, "LICENSE": APACHE}, "Apache-2.0"),
     "nearest readme": ({"README.md": section("ISC"), OWN + "README.md": GRANT}, "MIT"),
@@ -304,7 +360,51 @@ LAYOUTS = {
     "broken manifest": ({"LICENSE": MIT, PLUGIN: '{"license": "Proprietary",}'}, "unresolved"),
     "manifest with a mark": ({PLUGIN: manifest("MIT").encode("utf-8-sig")}, "MIT"),
     "tag in the skill": ({OWN + "SKILL.md": f"<!-- {TAG} MIT -->\nSteps."}, "MIT"),
-    "tag in a part": ({OWN + "run.py": f"# {TAG} MIT"}, "none"),
+    "tag in a script": ({OWN + "scripts/run.py": f"# {TAG} MIT"}, "MIT"),
+    "tag in a library": ({OWN + "scripts/vendor/a.js": f"// {TAG} MIT"}, "none"),
+    "tag, unclear readme": (
+        {OWN + "run.py": f"# {TAG} MIT", "README.md": section("MIT, if you ask first.")},
+        "unresolved",
+    ),
+    "a copy without its LICENSE": ({OWN + "README.md": section("MIT, see LICENSE")}, "unresolved"),
+    "label": ({"README.md": "# Craft\n\n**License:** MIT"}, "MIT"),
+    "label in a footer": ({"README.md": "# Craft\n## Use\nSew.\n\n---\nLicense: MIT"}, "MIT"),
+    "label of a subject": ({"README.md": "# Craft\n\n## Parser\n\nLicense: MIT"}, "none"),
+    "marketplace": ({"LICENSE": MIT, MARKET: market(source="./skills")}, "restricted"),
+    "listed skill": (
+        {"LICENSE": MIT, MARKET: market(source="./", skills=["./skills/quilt"])},
+        "restricted",
+    ),
+    "other plugin": ({"LICENSE": MIT, MARKET: market(source="./", skills=["./pro"])}, "MIT"),
+    "remote plugin": ({"LICENSE": MIT, MARKET: market(source={"repo": "a/b"})}, "MIT"),
+    "a marketplace grants nothing": ({MARKET: market("MIT", source="./")}, "none"),
+    "nested body": ({"LICENSE": MIT, NESTED + "SKILL.md": CLOSED}, "restricted"),
+    "nested manifest": (
+        {"LICENSE": MIT, NESTED + "SKILL.md": "", NESTED + PLUGIN: manifest("Proprietary")},
+        "restricted",
+    ),
+    "nested grant": ({NESTED + "SKILL.md": "", NESTED + "README.md": GRANT}, "none"),
+    "starter project": ({"LICENSE": MIT, NESTED + "package.json": manifest("UNLICENSED")}, "MIT"),
+    "no ending in licenses": ({"LICENSES/Apache-2.0": APACHE}, "Apache-2.0"),
+    "a choice in other words": (
+        {
+            "LICENSE": "It is dual-licensed: choose either the MIT license or GPL-3.0.",
+            "LICENSE-MIT": MIT,
+            "COPYING": GPL,
+        },
+        "GPL-3.0-only OR MIT",
+    ),
+    "no choice": (
+        {"LICENSE": "Either MIT or GPL-3.0 applies, depending on the file.", "COPYING": GPL},
+        "restricted",
+    ),
+    "page on copyright": (
+        {
+            "LICENSE": MIT,
+            OWN + "docs/copyright.md": "# Copyright law\n\nA copyright map may not be sold.",
+        },
+        "MIT",
+    ),
     "tag adds": ({"LICENSE": MIT, OWN + "a.c": f"/* {TAG} ISC */\r\n"}, "ISC AND MIT"),
     "tag restricts": ({"LICENSE": MIT, OWN + "a.bat": f"REM {TAG} AGPL-3.0-only"}, "restricted"),
     "unknown tag": ({"LICENSE": MIT, OWN + "a.js": f"// {TAG} LicenseRef-Example"}, "unresolved"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import re2
 
-from skillmill.rules.license import catalog, expressions, wording
+from skillmill.rules.license import bans, catalog, expressions, wording
 from skillmill.rules.license.spellings import Name, find_names
 
 _NOT = r"(?:(?:may|must|shall|can|should|is|are) ?not|can't)"
@@ -19,6 +19,9 @@ _ENGLISH = (
     rf"\bthis is an? {_CLOSED}|\bunder an? {_CLOSED} licen[cs]e",
     r"\b(?:is|are) the (?:\w+ ){0,3}(?:confidential|proprietary|exclusive) property",
     r"\b(?:is|are) (?:only )?(?:available|licen[cs]ed) (?:only )?(?:to|for) (?:pay|paid|non.?comm)",
+    r"\b(?:is|are) (?:licen[cs]ed|available|provided) (?:only |solely )?(?:to|for) (?:\w+ )?"
+    r"(?:purchasers|buyers|subscribers|licensees)",
+    r"\b(?:is|are) (?:©|\(c\)|copyright)(?=.{0,60}all rights reserved)",
     r"\bunder (?:the |an? )?(?:cc|creative commons)(?=.{0,20}(?:\bn[cd]\b|non.?commercial))",
     r"\b(?:is|are) not open.source|proprietary (?:and|&) confidential",
     r"\b(?:is|are|remains?) all rights reserved",
@@ -30,7 +33,7 @@ _ENGLISH = (
     r"\b(?:not (?:licensed |intended )?for|no|do(?:es)? not (?:allow|permit)) "
     r"(?:(?:public |external |re-?)distribution|resale|commercial (?:use|purposes))",
     rf"\b{_PRIVATE} only|\b(?:only|solely|strictly) (?:be used )?for {_PRIVATE}",
-    r"\b(?:commercial us\w+|(?:copying or )?redistributi\w+|res(?:ale|elling)"
+    r"\b(?:commercial us\w+|(?:copying or )?redistributi\w+|res(?:ale|elling)|republication"
     r"|unauthori[sz]ed (?:copying|distribution|reproduction))(?=.{0,80}\b(?:prohibited|forbidden"
     r"|not (?:allowed|permitted)|requires? .{0,30}(?:licen[cs]e|permission|consent)))",
 )
@@ -90,7 +93,8 @@ _STRICT_NAME = (
     r"(?:under|licen[cs]ed|bajo|sous|unter|用|循|は|:) ?(?:the |an? |la |der )?(?:licen\w+ )?\W?"
     r"(?:cc.by|creative c|gnu|[al]?gpl|mpl\b|mozilla|polyform|business source|elastic l)"
 )
-_LOOSE = f"(?i){_BAN.pattern}|{_STRICT_NAME}".replace("(?=", "(?:").replace(" ?", " {0,}")
+_EITHER = f"(?i){_BAN.pattern}|{_STRICT_NAME}|{bans.PATTERN}"
+_LOOSE = _EITHER.replace("(?=", "(?:").replace(" ?", " {0,}")
 _OPTIONS = re2.Options()
 _OPTIONS.max_mem = 64 << 20  # With less, it throws its automaton away again and again.
 _ANY = re2.compile(re.sub(r" (?!\{)", " +", _LOOSE).encode(), _OPTIONS)

@@ -17,6 +17,7 @@ from skillmill.core.legal_files import (
 from skillmill.core.records import File, Folder, Tier
 from skillmill.rules.license import pointers
 from skillmill.rules.license.fields import MAX_CHARS, is_evidence
+from skillmill.rules.license.imports import imported_restrictions
 from skillmill.rules.license.statements import Load, Placed, Statement, statements
 from skillmill.rules.license.wording import plain
 
@@ -66,6 +67,8 @@ def collect(
             files.append(_exhibit(role, path, reachable[path]))
     site = site_license if is_evidence(site_license or "") else None
     said = statements(folder.path, folder.files, placed, load)
+    linked = [file for file in folder.inherited if not _stands_above(file.path, folder.path)]
+    said += imported_restrictions(home, bundle, linked, load)
     return json.dumps([field, site, files, targets, said], separators=(",", ":"))
 
 
@@ -87,11 +90,18 @@ def _placed(folder: Folder, tier: Tier) -> Iterator[Placed]:
             yield Placed(posixpath.join(home, file.path), file, 0)
     depth = folder.path.count("/")
     for file in folder.inherited:
+        if not _stands_above(file.path, folder.path):
+            continue
         steps = (covered_folder(file.path) or "").split("/")[:-1]
         level = len(steps) - 2 * steps.count("..")
         # What an aggregator says at its root does not cover what it copied.
         if level > 0 or tier != "aggregator":
             yield Placed(file.path, file, depth - level)
+
+
+def _stands_above(path: str, skill: str) -> bool:
+    covered = covered_folder(path)
+    return covered is not None and ("../" in covered or skill.startswith(covered))
 
 
 def _legal_files(bundle: dict[str, File], placed: Sequence[Placed]) -> Iterator[Exhibit]:

@@ -13,7 +13,7 @@ from skillmill.core.text import decode as decode_text
 from skillmill.rules.license import alignment, catalog, expressions, wording
 from skillmill.rules.license.alignment import Match, Reference, Words
 from skillmill.rules.license.fields import MAX_CHARS, Reading, read_declaration
-from skillmill.rules.license.grants import read_note
+from skillmill.rules.license.grants import read_choice, read_note
 from skillmill.rules.license.passages import passages
 from skillmill.rules.license.restrictions import restrictions
 from skillmill.rules.license.spellings import take_mentions
@@ -149,8 +149,11 @@ def _read_unmatched(text: str) -> Reading:
         return replace(declared, form="copyright")
     if len(text) <= MAX_CHARS and not (note := read_note(text)).doubt and _only_offers(text, note):
         return note
+    if len(text) <= MAX_CHARS and (choice := read_choice(text)):
+        return choice
     if not declared.doubt:
-        return declared
+        is_page = declared.restriction and _is_page(text, declared.restriction)
+        return replace(declared, form="page") if is_page else declared
     title = read_declaration(text.strip().splitlines()[0]) if text.strip() else Reading()
     mentioned, restriction, _ = _read_additions(text)
     if title.license not in (None, catalog.PROPRIETARY) and not title.doubt:

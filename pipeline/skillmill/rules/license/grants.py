@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from skillmill.rules.license import expressions, subjects, wording
 from skillmill.rules.license.fields import Reading, declared_by
-from skillmill.rules.license.passages import Passage
+from skillmill.rules.license.passages import Passage, after_label
 from skillmill.rules.license.pointers import take_pointers
 from skillmill.rules.license.spellings import take_mentions
 
@@ -41,6 +41,11 @@ _DEFERS = re.compile(
     r"(?i)\b(?:each|individual|its|their)\b.{0,40}\blicen|\b(?:copied|collected|vendored)\b"
 )
 _TERMS_FILE = re.compile(r"(?i)(?<!party.)licen[cs]e|copying|terms|eula")
+_CHOOSE = re.compile(
+    r"(?i)\b(?:either|cho[oi][sc]e|choix|option|prefer|pick|wahl\w*|elección|escolha)\b|任[选選]|いずれか"
+)
+_OR = re.compile(r"(?i)\b(?:or|oder|ou|o)\b|或|または")
+_BY_PART = re.compile(r"(?i)\b(?:depend\w*|appli\w+|files?|skills?|grant\w*|respective\w*)\b")
 _LONGEST_SENTENCE = 400
 _LONGEST_SECTION = 5000
 
@@ -48,6 +53,10 @@ _LONGEST_SECTION = 5000
 def grant(found: Sequence[Passage], document: str) -> Reading | None:
     """Return what the licence section among a document's passages grants. None if it has none."""
     texts = [one.text for one in found if one.section == "license" and _is_ours(one)]
+    labelled = [one for one in found if not one.section and after_label(one.text)]
+    # Many labels, or one under a heading of its own, are about other people's work.
+    if not texts and len(labelled) == 1 and not labelled[0].item and labelled[0].apart:
+        texts = [after_label(labelled[0].text) or ""]
     if not texts:
         return None
     if sum(map(len, texts)) > _LONGEST_SECTION:
@@ -99,6 +108,24 @@ def read_note(text: str) -> Reading:
         doubt = doubt or "names several licences"
     pointers = tuple(filter(_TERMS_FILE.search, take_pointers(text.replace("`", ""))[0]))
     return Reading(license, doubt, pointers=pointers)
+
+
+def read_choice(text: str) -> Reading | None:
+    """Read a note that offers a choice of licences in its own words, and sets no condition."""
+    offers = []
+    for sentence in wording.sentences(text):
+        names, words = take_mentions(sentence)
+        if wording.restricts(sentence) or wording.may_restrict(words):
+            return None
+        if names:
+            offers.append((sorted(set(names)), words))
+    if len(offers) != 1:
+        return None
+    names, words = offers[0]
+    narrowed = _NARROWS.search(words) or _BY_PART.search(words) or re.search(r"\band\b", words)
+    if len(names) != 2 or narrowed or not (_CHOOSE.search(words) and _OR.search(words)):
+        return None
+    return Reading(expressions.canonical(" OR ".join(names)), pointers=take_pointers(text)[0])
 
 
 def _declaration(sentence: str) -> tuple[str | None, str]:

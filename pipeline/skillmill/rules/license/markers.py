@@ -1,6 +1,7 @@
 """Licences written for programs to read: in a manifest, and as SPDX tags."""
 
 import json
+import posixpath
 import re
 from typing import Any
 
@@ -18,15 +19,38 @@ _MARKDOWN = (".md", ".mdx", ".markdown")
 
 def manifest_license(data: bytes) -> str | None:
     """Return the `license` of a manifest. Raise ValueError if it may have one and is malformed."""
+    return _license(_fields(data))
+
+
+def plugin_licenses(data: bytes) -> dict[str, str]:
+    """Return the `license` that a marketplace gives each plugin of its own, by the folder."""
+    fields = _fields(data)
+    plugins, metadata = fields.get("plugins"), fields.get("metadata")
+    root = str(metadata.get("pluginRoot", "")) if isinstance(metadata, dict) else ""
+    found = {}
+    for plugin in plugins if isinstance(plugins, list) else ():
+        if isinstance(plugin, dict) and isinstance(plugin.get("source"), str):
+            # Plugins may share a folder, and then each lists its skills.
+            skills = plugin.get("skills")
+            for skill in skills if isinstance(skills, list) and skills else [""]:
+                folder = posixpath.normpath(posixpath.join(root, plugin["source"], str(skill)))
+                if license := _license(plugin):
+                    found[folder] = license
+    return found
+
+
+def _fields(data: bytes) -> dict[str, Any]:
     text = decode(data) or data.decode("ascii", "replace")
     if not re.search(r"""(?i)licen[cs]es?["']?\s*:""", text):
-        return None
+        return {}
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):
         raise ValueError("is not valid JSON") from None
-    if not isinstance(fields, dict):
-        return None
+    return fields if isinstance(fields, dict) else {}
+
+
+def _license(fields: dict[str, Any]) -> str | None:
     stated = [value for key, value in fields.items() if re.fullmatch("(?i)licen[cs]es?", key)]
     # npm once had objects, and lists of them.
     listed = [one for value in stated for one in (value if isinstance(value, list) else [value])]

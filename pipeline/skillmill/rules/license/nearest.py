@@ -56,7 +56,7 @@ def that_count(files: Files, targets: Collection[str | None]) -> Files:
             others = by_path.keys() - {file.path}
             target = pointers.resolve(name, posixpath.dirname(file.path), others)
             if target is None:
-                found[file] = replace(reading, doubt=f"points to {name}, which is not there")
+                found[file] = replace(reading, doubt=pointers.missing(name))
             elif by_path[target] not in queue:
                 queue.append(by_path[target])
     return found

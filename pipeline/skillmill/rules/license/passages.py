@@ -59,6 +59,8 @@ class Passage:
     item: bool
     section: str | None
     """`license` under a heading such as "License", `terms` under "Copyright" and the like."""
+    apart: bool = False
+    """It stands under the page's title or after a rule, and so under no subject's heading."""
 
 
 def passages(text: str) -> Iterator[Passage]:
@@ -68,8 +70,10 @@ def passages(text: str) -> Iterator[Passage]:
         return
     section, depth, heading, lead = None, 0, "", ""
     parents: dict[int, str] = {}
+    apart = True
     for level, block in _blocks(text):
         if level:
+            apart = level == 1 and not parents
             parents = {at: title for at, title in parents.items() if 1 < at < level}
             title = _TITLE.fullmatch(_title(block)) if _has_cue(block) else None
             if title and not (section and level > depth):
@@ -83,13 +87,14 @@ def passages(text: str) -> Iterator[Passage]:
             if not section and _has_cue(block):
                 yield Passage(_plain(block[:_LONGEST]), "", False, None)
         elif not block:
-            section = None
+            section, apart = None, True
         else:
             item = _ITEM.match(block)
             if section or _has_cue(block):
                 for start in range(item.end() if item else 0, len(block), _LONGEST):
                     words = _plain(block[start : start + _LONGEST])
-                    yield Passage(words, f"{heading} {lead if item else ''}", bool(item), section)
+                    above = f"{heading} {lead if item else ''}"
+                    yield Passage(words, above, bool(item), section, apart)
             if not item:
                 lead = block[-200:] if block.rstrip("* ").endswith((":", "：")) else ""
 

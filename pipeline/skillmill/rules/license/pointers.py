@@ -26,6 +26,12 @@ def take_pointers(text: str) -> tuple[tuple[str, ...], str]:
     return tuple(dict.fromkeys(_POINTER.findall(text))), _POINTER.sub(" ", text)
 
 
+def missing(pointer: str) -> str:
+    """Say why a pointer leads nowhere. Above a skill, only files with telling names are kept."""
+    unseen = "" if is_license_file(pointer) else ", or is not named like a licence file"
+    return f"points to {pointer}, which is not there{unseen}"
+
+
 def resolve(pointer: str, folder: str, paths: Iterable[str]) -> str | None:
     """Find the file that a pointer written in `folder` means: there, else in the closest above."""
     by_name: dict[str, str] = {}

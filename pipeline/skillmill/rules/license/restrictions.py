@@ -10,17 +10,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillmill.rules.license import catalog, expressions, wording
+from skillmill.rules.license.bans import bans_the_work
 from skillmill.rules.license.claims import Claim, claim_of
 from skillmill.rules.license.passages import Passage, after_label
 from skillmill.rules.license.spellings import take_mentions
-from skillmill.rules.license.subjects import OURS, THINGS, Subject, subject_of, without_names
+from skillmill.rules.license.subjects import (
+    OURS,
+    SKILLS,
+    THINGS,
+    Subject,
+    subject_of,
+    without_names,
+)
 
 _FILLER = re.compile(
     r"\b(?:th\w{1,3}|an?|all|any|every|each|its?|our|we|you|is|are|may|and|or|of|in|for|to|under"
     r"|here\w*|please|note|notice|important|warning|strictly|intended|provided|licen[cs]ed|released"
     r"|free|available|only|files?|contents?|texts?|folders?|director\w+|agent|contained|included"
     r"|however|also|but|use|purposes?|commercial\w*|proprietary|confidential|prohibited|forbidden"
-    r"|not|allowed|permitted|(?:without|outside|requires) .*"
+    r"|not|terms|usage|allowed|permitted|(?:without|outside|requires) .*"
     r"|e[ls]|l[aeo]s?|est\w{0,2}|ces?|d[eu]s?|die\w*|ist|sind|o|é|queda|toute?|p\w+bid\w+"
     r"|interdit\w*|verboten|untersagt|nicht|gestattet|erlaubt|запрещ\w+)\b|[\W\d_]"
 )
@@ -33,6 +41,11 @@ _OBJECT = re.compile(r" ?(?:of |de )?(?:(?:the|these|this|ces|estas) (?=skill|pr
 # On its own, this is as likely to be about a password or a bug.
 _VAGUE = re.compile(r"(?:share|cop[yi]|reproduce)(?!.*(?:distribut|sell|sold))")
 _CLAUSE_END = re.compile(r";|,? (?:but|while|whereas) |, and (?=the )|,(?=[^ -~])|(?<=[^ -~]),")
+# In "MIT, except `x`, which is GPL" the exception is the subject.
+_EXCEPTED = re.compile(
+    r".*\b(?:except|apart from|other than) (.+?),? (?:which|that) (?:is|are)\b.*"
+)
+_FOOTER = re.compile(r"(?i)licen[cs]ed under ")
 _NOTICE = re.compile(r"(?i)(?:copyright|©|\(c\)|版[权權]所有)\W.{0,6}\d{4}")
 _RESERVED = re.compile(r"all rights reserved|保留所有[权權]利|todos los derechos|tous droits")
 _LICENSED = re.compile(r"licen[cs]|\bmit\b|apache|bsd|\bisc\b|[许許]可|granted|permitted")
@@ -84,21 +97,32 @@ def _in_passage(passage: Passage, legal: bool, readme: bool) -> Iterator[Restric
         if not sentence.endswith("?")
         for clause in _CLAUSE_END.split(sentence.lower())
     ]
-    if not any(claim for _, _, claim in clauses):
-        return
     lead = subject_of(passage.lead.lower()) if passage.section else None
     if lead and lead.kind == "other":
+        return
+    # An item of a README's list is about the thing that it lists.
+    for sentence in () if readme and passage.item else dict.fromkeys(one[0] for one in clauses):
+        if bans_the_work(words := sentence.lower()):
+            whole = Subject("skills" if re.search(SKILLS, words) else "work")
+            about = lead if lead and lead.names else whole
+            yield Restriction(catalog.PROPRIETARY, wording.quote(sentence), about)
+    if not any(claim for _, _, claim in clauses):
         return
     bare = (readme or not passage.item) and not THINGS.search(passage.lead.lower())
     # A clause with no subject goes on from the one before.
     subject = lead if lead and lead.names else None
     for sentence, clause, claim in clauses:
         stated = subject_of(claim.head, claim.tail) if claim else subject_of(clause)
+        if claim and legal and (excepted := _EXCEPTED.fullmatch(claim.head)):
+            stated = subject_of(excepted[1]) or stated
         named = _named(claim.head, passage.item, readme) if legal and claim else None
         subject = stated or named or subject
         if not claim or (subject and subject.kind == "other"):
             continue
-        if legal or (readme and passage.section) or _stands_alone(claim, clause, subject, bare):
+        # A paragraph that opens with "Licensed under" speaks of the page that it is on.
+        footer = bare and not passage.item and _FOOTER.match(passage.text)
+        formal = legal or (readme and passage.section) or (footer and not claim.head.strip())
+        if formal or _stands_alone(claim, clause, subject, bare):
             yield Restriction(claim.license, wording.quote(sentence), subject or Subject("work"))
 
 

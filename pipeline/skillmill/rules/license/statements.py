@@ -9,22 +9,26 @@ from typing import Literal, NamedTuple
 from skillmill.core.legal_files import covered_folder, is_legal_file, is_manifest, is_readme
 from skillmill.core.records import File
 from skillmill.core.text import decode
-from skillmill.rules.license import markers, wording
+from skillmill.rules.license import expressions, markers, wording
 from skillmill.rules.license.fields import MAX_CHARS, Reading, is_evidence, read_declaration
 from skillmill.rules.license.files import read_file
 from skillmill.rules.license.grants import grant
-from skillmill.rules.license.passages import passages
+from skillmill.rules.license.passages import after_label, passages
 from skillmill.rules.license.restrictions import Restriction, restrictions
 from skillmill.rules.license.subjects import is_named
 
-Force = Literal["covers", "part", "fallback", "echo", "named", "skills", "work"]
-"""One that `covers` the skill is enough to license it, and one on a `part` must be allowed. A
-`fallback` counts where nothing covers the skill, and an `echo` beside a fallback. The rest are
-restrictions: on this skill by name, on the skills, or on the whole work."""
+Force = Literal["covers", "part", "borrowed", "fallback", "echo", "named", "skills", "work"]
+"""One that `covers` the skill is enough to license it. A `fallback` counts where nothing does, and
+an `echo` beside a fallback. One on a `part` must be allowed, and covers the skill as a last resort,
+which one on a `borrowed` part never does. The rest are restrictions: on this skill by name, on the
+skills, or on the whole work."""
 
 Load = Callable[[str], bytes]
 
 _MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|ico|[ot]tf|woff2?|mp[34]|wav|pdf|zip|gz|\w{3}x)$")
+_BORROWED = re.compile(
+    r"(?i)(?:^|/)(?:_?vendor\w*|(?:third|3rd).?party|external|deps|libs?|fonts?|assets)/|\.min\."
+)
 _LINK = 0o120000
 MAX_PROSE = 60_000
 
@@ -55,10 +59,12 @@ def statements(
     path: str, files: Sequence[File], placed: Sequence[Placed], load: Load
 ) -> list[Statement]:
     """Read the skill at `path`, its `files`, and the manifests and READMEs among `placed`."""
+    markets = [one for one in placed if posixpath.basename(one.path) == "marketplace.json"]
     readmes = [one for one in placed if is_readme(one.path) and one.file.mode != _LINK]
     body = [Placed(path, files[0], 0)] if files[0].sha256 else []
     return [
-        *_manifests([one for one in placed if is_manifest(one.path)], load),
+        *_manifests([one for one in placed if is_manifest(one.path) and one not in markets], load),
+        *(one for market in markets for one in _listing(path, market, load)),
         *_tags(posixpath.dirname(path), files, load),
         *_prose(path, files, body + readmes, load),
     ]
@@ -88,13 +94,33 @@ def _manifest(file: File, load: Load) -> tuple[str | None, str | None]:
     return field[: MAX_CHARS + 1] if field and is_evidence(field) else None, None
 
 
+def _listing(path: str, market: Placed, load: Load) -> Iterator[Statement]:
+    """A marketplace's entry may restrict its plugin. It grants nothing, as it may be a copy's."""
+    base = covered_folder(market.path) or ""
+    for folder, field in _plugins(market.file, load).items():
+        if "../" not in base and (folder == "." or path.startswith(f"{base}{folder}/")):
+            said = _declared("manifest", "work", market, field[: MAX_CHARS + 1])
+            if said.license and not expressions.is_permissive(said.license):
+                yield said._replace(force="work" if folder == "." else "named")
+
+
+@functools.lru_cache(maxsize=64)
+def _plugins(file: File, load: Load) -> dict[str, str]:
+    try:
+        return markers.plugin_licenses(load(file.sha256)) if file.sha256 else {}
+    except ValueError:
+        return {}
+
+
 def _tags(home: str, files: Sequence[File], load: Load) -> Iterator[Statement]:
-    """One for each distinct tag. A tag licenses its own file, so only SKILL.md's covers a skill."""
+    """One for each distinct tag."""
     seen = set()
     for file in files:
         if file.sha256 is None or _MEDIA.search(file.path) or is_legal_file(file.path):
             continue
-        force: Force = "covers" if file.path.removesuffix(".license") == files[0].path else "part"
+        force: Force = "borrowed" if _BORROWED.search(file.path) else "part"
+        if file.path.removesuffix(".license") == files[0].path:
+            force = "covers"
         for tag in markers.spdx_tags(file.path, load(file.sha256)):
             if (tag, force) not in seen and is_evidence(tag):
                 seen.add((tag, force))
@@ -166,9 +192,10 @@ def _document(
     for limit in restrictions(found, readme=readme):
         limits.setdefault((limit.license, limit.subject), limit)
     section = "\n\n".join(one.text for one in found if one.section == "license")
+    label = next((one.text for one in found if after_label(one.text)), "")
     granted = grant(found, text)
     if granted and granted.doubt and "hereby" in section:
         # The whole text of a common licence. ScanCode is not asked about the others.
         whole = read_file(section.encode(), lambda *_: ())
         granted = granted if whole.doubt or whole.restriction else whole
-    return list(limits.values()), granted, wording.quote(section)
+    return list(limits.values()), granted, wording.quote(section or label)

@@ -17,7 +17,8 @@ SKILLS = (
 )
 OURS = re.compile(
     rf"{SKILLS}|\b(?:th(?:is|ese|e)|our|all) (?:project|repo(?:sitory)?|plugins?|works?|collection"
-    r"|software|materials?|contents?|package|instructions|files?|pack|library)\b|\beverything\b"
+    r"|software|materials?|contents?|package|instructions|files?|pack|library)\b"
+    r"|\beverything\b"
     r"|\b(?:est[ea]|ce|cette|dieses?) (?:pro[yj]e[ck]?to?|repositor\w+|dépôt|obra|contenido|werk)"
     r"|[本此该該](?:[项項]目|[仓倉][库庫]|作品|插件|工具|[软軟]件|[内內]容|[专專]案)|(?:所有|全部)[内內]容"
     r"|(?:本|この|当)(?:リポジトリ|プロジェクト|プラグイン|ソフトウェア|コンテンツ)"

@@ -29,6 +29,8 @@ Kind = Literal[
     "notice",
 ]
 
+_PLAIN_FILE = re.compile(r"(?i)(?:\./)?licen[cs]e(?:\.md|\.txt)?")
+
 
 class Reason(StrEnum):
     NONE = "no_license"
@@ -77,13 +79,14 @@ def weigh(evidence: Evidence, readings: Mapping[str, Reading], policy: Policy) -
         pieces.append(_piece(Piece("site", note=wording.quote(evidence.site)), site, policy))
 
     targets = set(evidence.targets.values())
-    parts = []
+    parts: list[Piece] = []
+    last_resort: list[Piece] = []
     for one in evidence.statements:
-        if one.force in ("covers", "part"):
+        if one.force in ("covers", "part", "borrowed"):
             reading, pointed = _read(one, files)
             piece = _piece(Piece(one.kind, one.path, one.sha256, note=one.quote), reading, policy)
-            if one.force == "part":
-                parts.append(_unless_font(piece, policy))
+            if one.force != "covers":
+                (last_resort if one.force == "part" else parts).append(_unless_font(piece, policy))
                 continue
             pieces.append(piece)
             targets |= pointed
@@ -100,10 +103,12 @@ def weigh(evidence: Evidence, readings: Mapping[str, Reading], policy: Policy) -
             pieces.append(_piece(piece, reading, policy))
     if not pieces:
         pieces += _readme_grants(evidence, files, policy)
+    (parts if any(piece.status for piece in pieces) else pieces).extend(last_resort)
     parts += _restrictions(evidence, files, policy)
     parts += [Piece("notice", f.path, f.sha256) for f in _notices(evidence, files)]
     own = {file.path for file in counted if (file.role, file.height) == ("license", 0)}
-    own |= {one.path for one in evidence.statements if not one.height and one.force != "part"}
+    whole = (one for one in evidence.statements if one.force not in ("part", "borrowed"))
+    own |= {one.path for one in whole if not one.height}
     return _verdict(pieces, parts, own, policy)
 
 
@@ -172,7 +177,7 @@ def _completed(reading: Reading, text: str, files: Files, height: int) -> Readin
 
 def _with_targets(reading: Reading, targets: Mapping[str, str | None]) -> Reading:
     if missing := [name for name, path in targets.items() if path is None]:
-        return replace(reading, doubt=f"points to {missing[0]}, which is not there")
+        return replace(reading, doubt=pointers.missing(missing[0]))
     return reading
 
 
@@ -193,7 +198,11 @@ def _readme_grants(evidence: Evidence, files: Files, policy: Policy) -> Iterator
     echoes = [one for one in evidence.statements if one.force == "echo" and named]
     for one in named + echoes or sections:
         piece = Piece(one.kind, one.path, one.sha256, one.license, note=one.quote)
-        reading, _ = _read(one, files)
+        # At a root, "MIT, see LICENSE" means a file that was never added. Deeper down it is
+        # nearly always a copy that left the file behind, and the copyright notice with it.
+        at_root = "/" not in one.path.replace("../", "")
+        needed = [name for name in one.pointers if not (at_root and _PLAIN_FILE.fullmatch(name))]
+        reading, _ = _read(one._replace(pointers=needed), files)
         if len({other.license for other in named}) > 1:
             reading = replace(reading, doubt="names another licence than its translation does")
         yield _piece(piece, reading, policy) if named and policy.readmes else piece
