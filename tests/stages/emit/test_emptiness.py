@@ -4,6 +4,7 @@ import pytest
 
 import skillmill
 from llm_server import LLMServer
+from sources.servers import commit
 from support import cli, query, write_library, write_skill
 
 
@@ -46,3 +47,20 @@ def test_a_takedown_of_the_last_skills_takes_effect(build, tmp_path):
     (tmp_path / "deny").write_text("repo: library\n")
     assert build("--deny", tmp_path / "deny").status == 0
     assert query(tmp_path / "w", "FROM skills") == []
+
+
+def test_the_only_source_is_gone_and_the_user_is_told_how_to_withdraw_it(tmp_path):
+    skill = write_skill(tmp_path / "quilt", license="MIT") / "SKILL.md"
+    commit(kit := tmp_path / "kit", {"quilt/SKILL.md": skill.read_text()})
+    registry = tmp_path / "registry.yaml"
+    registry.write_text("sources: [{name: kit, mechanism: git, location: kit}]")
+    build = ("build", "--registry", registry, "--warehouse", tmp_path / "w")
+    assert cli(*build).status == 0
+    shutil.rmtree(kit / "refs")
+    refused = cli(*build)
+    assert refused.status == 1
+    assert "Release 0001 still holds the skills of kit" in refused.err.splitlines()[-1]
+    assert cli(*build, "--allow-empty").status == 0
+    assert cli("prune", "--keep", 1, "--warehouse", tmp_path / "w").status == 0
+    assert [release.name for release in (tmp_path / "w/releases").iterdir()] == ["0002"]
+    assert query(tmp_path / "w", "FROM blobs") == []
