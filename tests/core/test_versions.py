@@ -90,7 +90,7 @@ OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms", "ga
     ("path", "addition", "voided"),
     [
         ("rules/parse/lenient.py", '\n# A comment.\n"""A docstring."""\n', set()),
-        ("rules/parse/lenient.py", CODE, OF_A_SKILL),
+        ("rules/parse/lenient.py", CODE, OF_A_SKILL | {"exhibits"}),
         ("rules/filter/defects.py", CODE, {"defects"}),
         ("rules/filter/checks.py", CODE, set()),
         ("rules/safety/stance.py", CODE, {"scans", "verdicts"}),

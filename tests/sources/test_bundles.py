@@ -217,7 +217,7 @@ def test_an_archive_is_read_like_a_folder_and_names_its_skill(tmp_path):
     assert (skill.name, [file.path for file in skill.files]) == ("knots", ["SKILL.md", "café.md"])
 
 
-def test_an_archive_that_holds_a_private_file_is_left_out(read):
+def test_a_file_with_something_private_inside_is_left_out(read):
     found = read(
         {
             "a/SKILL.md": "a",
@@ -225,9 +225,11 @@ def test_an_archive_that_holds_a_private_file_is_left_out(read):
             "a/clone.skill": zipped({".git/config": ""}),
             "a/starter.zip": zipped({".env.example": "KEY="}),
             "a/damaged.tgz": "text",
+            "a/.npmrc": "//registry.example/:_authToken=tulip-garden",
+            "a/b/.npmrc": "//registry.example/:_authToken=${TOKEN}",
         }
     )
-    assert held(found) == {"a/SKILL.md": ["damaged.tgz", "starter.zip"]}
+    assert held(found) == {"a/SKILL.md": ["b/.npmrc", "damaged.tgz", "starter.zip"]}
 
 
 def test_what_is_said_over_the_target_of_a_link_restricts_the_skill(read, layout):

@@ -21,7 +21,8 @@ _PRIVATE_NAME = re.compile(
     r"|skillmill-report-.*\.html"
 )
 _PRIVATE_FOLDER = re.compile(r"(?:^|/)\.(?:ssh|gnupg|aws|azure|kube|secrets)/")
-_REPORT = re.compile(rb"<title>Release \S+ \xc2\xb7 skillmill</title>")
+_REPORT = re.compile(rb"(?s)\A.{0,1000}<title>Release \S+ \xc2\xb7 skillmill</title>")
+_LOGIN = re.compile(rb"""_(?:auth|authToken|password) *= *["']?\w""")
 _SAMPLE = re.compile(r"example|sample|template|\.(?:tmpl|tpl|dist|defaults?|schema)\b")
 
 
@@ -39,9 +40,10 @@ def is_clutter(path: str) -> bool:
     return is_installed(path) or is_cache(path) or path.rpartition("/")[2].lower() in _METADATA
 
 
-def is_report(data: bytes) -> bool:
-    """Whether a page is skillmill's own report, which quotes withheld skills, by any name."""
-    return bool(_REPORT.search(data, 0, 1000))
+def private_mark(path: str) -> re.Pattern[bytes] | None:
+    """What gives such a file away: our report's title, under any name, or a login to npm."""
+    name = path.rpartition("/")[2].lower()
+    return _REPORT if name.endswith((".html", ".htm")) else _LOGIN if name == ".npmrc" else None
 
 
 def is_private(path: str) -> bool:

@@ -11,7 +11,7 @@ from skillmill.core.legal_files import covered_folder, is_legal_file
 from skillmill.core.records import File, Folder
 from skillmill.sources import archives, limits, trees
 from skillmill.sources.bundles import Bundle, Bundles
-from skillmill.sources.exclusions import is_clutter, is_report
+from skillmill.sources.exclusions import is_clutter, private_mark
 from skillmill.sources.files import LFS_POINTER, Files, Put
 from skillmill.sources.records import CrawlError
 from skillmill.sources.trees import LINK, SUBMODULE, Contents, Tree, above, as_text, folder_of
@@ -184,10 +184,10 @@ class _Finder:
         return [*bundle.members.values(), *self._over_links(skill, bundle)]
 
     def _is_private_inside(self, path: str) -> bool:
-        """Look into archives and pages, whose names do not tell."""
+        """Look into the files whose names do not tell."""
         files, real = self._files, self._files.real(path)
-        is_page = real.lower().endswith((".html", ".htm"))
-        check = is_report if is_page else archives.is_archive(real) and archives.holds_private_file
+        mark = private_mark(real)
+        check = mark.search if mark else archives.is_archive(real) and archives.holds_private_file
         if check and files.stored(real).sha256 and check(files.tree.read(real)):
             files.private.add(path)
             return True

@@ -3,13 +3,12 @@
 import difflib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from skillmill.core import progress
-from skillmill.core.errors import RunError, SkillmillError, UsageError
+from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import Snapshot
 from skillmill.engine.run import Run
 from skillmill.engine.runners import map_items
@@ -23,9 +22,8 @@ from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover
 from skillmill.sources.plan import Entry, Plan
 from skillmill.sources.records import Crawl, CrawlOptions, RepositoryRow, SourceRow
 from skillmill.sources.trees import Contents
-from skillmill.warehouse import parquet
+from skillmill.stages.crawl.silence import refuse_silence
 from skillmill.warehouse.layout import Layout
-from skillmill.warehouse.releases import check, find_release, table_files
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -61,7 +59,7 @@ def crawl(run: Run, registry: Registry, options: CrawlOptions) -> Crawl:
         (_source_row(s, listings[s.name]) for s in registry.sources), key=lambda row: row.name
     )
     if sources and not any(listing.answered for listing in listings.values()):
-        _refuse_silence(run, sources)
+        refuse_silence(run, sources)
     result = _result(run, sources, [(_locked(e), e.outcome) for e in plan.entries.values()])
     _warn(result)
     return result
@@ -243,30 +241,6 @@ def _tell_what_is_left_out(row: RepositoryRow, contents: Contents) -> None:
         progress.note(f"warning: no SKILL.md was found in {row.repo}{seen and '; '}{seen}")
     elif contents.kept_private:
         progress.note(f"warning: {row.repo}: {contents.kept_private}")
-
-
-def _refuse_silence(run: Run, sources: Sequence[SourceRow]) -> None:
-    """A crawl that nothing answered fails, unless it is meant to withdraw sources that are gone."""
-    gone = {row.name for row in sources if row.status == "not_found"}
-    if gone and run.settings.allow_empty:
-        return
-    message = f"no source answered: {_causes(sources)}"
-    with suppress(SkillmillError):  # there is no release, or none that is good
-        release = find_release(run.layout.root)
-        check(release, parts := table_files(release, "sources"))
-        before = (row for part in parts for row in parquet.read(part).to_pylist())
-        if held := sorted(gone & {row["name"] for row in before if row["status"] == "ok"}):
-            message += (
-                f". Release {release.name} still holds the skills of {', '.join(held[:3])}: to "
-                "withdraw them, build with --allow-empty and run `skillmill prune --keep 1`"
-            )
-    raise RunError(message)
-
-
-def _causes(sources: Sequence[SourceRow]) -> str:
-    tried = [row for row in sources if row.status not in ("skipped", "disabled")] or sources
-    first = "; ".join(f"{row.name}: {row.detail}" for row in tried[:3])
-    return f"{first}; and {len(tried) - 3} more" if len(tried) > 3 else first
 
 
 def _warn(result: Crawl) -> None:
