@@ -4,10 +4,10 @@ import random
 import string
 
 import pytest
+from skillmill.rules.safety.rulebook import PHRASE_FILES
 
 from skillmill.rules.safety.credentials import REDACTED, redact
 from skillmill.rules.safety.patterns import read_rules
-from skillmill.rules.safety.rulebook import PHRASE_FILES
 
 FILES = (*PHRASE_FILES, "paraphrases", "flows")
 RULES = [rule for file in FILES for rule in read_rules(file)["rule"]]

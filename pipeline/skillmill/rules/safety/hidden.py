@@ -5,12 +5,12 @@ import binascii
 import re
 from collections.abc import Iterator
 
+from skillmill.rules.safety.deeds import Rule
 from skillmill.rules.safety.patterns import Pattern, encode
-from skillmill.rules.safety.rulebook import Rule
 
-TAGS = Rule("invisible-tag-characters", 2, "prompt_injection")
-CARRIER = Rule("invisible-character-run", 2, "prompt_injection")
-REVERSED = Rule("reversed-text", 2, "prompt_injection")
+TAGS = Rule("invisible-tag-characters", "malice", 2, "prompt_injection")
+CARRIER = Rule("invisible-character-run", "malice", 2, "prompt_injection")
+REVERSED = Rule("reversed-text", "malice", 2, "prompt_injection")
 
 _TAG = "\U000e0000-\U000e007f"
 _CARRIERS = "\u200b-\u200d\u2060-\u2064\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef"

@@ -17,7 +17,7 @@ _LONGEST_MATCH = 4096
 
 
 def read_rules(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "rules" / f"{name}.toml").read_text("utf-8"))
+    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
 
 
 def encode(text: str) -> bytes:

@@ -1,0 +1,47 @@
+"""Hands each piece of a skill's code to the reader of its language."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from skillmill.rules.safety import markdown
+from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
+from skillmill.rules.safety.files.bundle import Text
+from skillmill.rules.safety.programs import flow
+from skillmill.rules.safety.shell import scripts, settings
+
+DEEPEST = 5
+"""How often code may hold other code, as a hook holds a command that holds a Python line."""
+_TOO_DEEP = Rule("code-nested-too-deep", "doubt", 4)
+_HOSTED_FOLDERS = frozenset({"commands", "agents", "skills"})
+
+
+def pieces(texts: Sequence[Text]) -> Iterator[Code]:
+    for index, text in enumerate(texts):
+        if text.language == "prose":
+            hosted = index == 0 or not _HOSTED_FOLDERS.isdisjoint(PurePosixPath(text.name).parts)
+            yield from markdown.codes(text.name, text.text, hosted=hosted)
+        else:
+            yield Code(text.name, 1, text.language, text.text, "script")
+
+
+def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
+    """Yield all that the code does, each with the place of the code that does it."""
+    pending = list(codes)
+    for _ in range(DEEPEST):
+        found = list(_examine(pending))
+        yield from ((each, place) for each, place in found if isinstance(each, Deed))
+        pending = [each for each, _ in found if isinstance(each, Code)]
+    yield from ((Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending)
+
+
+def _examine(codes: Sequence[Code]) -> Iterator[tuple[Deed | Code, Place]]:
+    programs: dict[Place, list[Code]] = {}
+    for code in codes:
+        if code.language in flow.LANGUAGES:
+            programs.setdefault(code.place, []).append(code)
+        elif code.language in scripts.LANGUAGES:
+            yield from ((each, code.place) for each in scripts.examine(code))
+        elif code.language in settings.LANGUAGES:
+            yield from ((each, code.place) for each in settings.examine(code))
+    for place, together in programs.items():
+        yield from ((each, place) for each in flow.examine(together))

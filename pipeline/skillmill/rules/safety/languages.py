@@ -1,0 +1,36 @@
+"""Which language a file or a fenced block is in."""
+
+import re
+from pathlib import PurePosixPath
+
+_SPELLINGS = {
+    "prose": "md mdx mdc markdown txt text plaintext rst adoc",
+    "shell": "sh bash zsh ksh dash ash fish command shell console terminal shell-session",
+    "powershell": "ps1 psm1 pwsh powershell ps",
+    "batch": "bat cmd batch",
+    "dockerfile": "dockerfile containerfile docker",
+    "make": "makefile make mk",
+    "python": "py pyw python python3 py3 ipython",
+    "javascript": "js mjs cjs jsx javascript node deno bun",
+    "typescript": "ts mts cts typescript",
+    "tsx": "tsx",
+    "ruby": "rb ruby",
+    "php": "php",
+    "perl": "pl perl",
+    "go": "go golang",
+    "json": "json jsonc json5",
+    "yaml": "yaml yml",
+    "toml": "toml",
+}
+NAMES = {word: name for name, words in _SPELLINGS.items() for word in words.split()}
+"""From a suffix, an interpreter or a fence's label."""
+
+_SHEBANG = re.compile(r"#! ?\S*?/?(?:env +(?:-\S+ +)*)?([a-z]+)[\d.]*(?=\s|$)")
+
+
+def of_file(path: str, text: str) -> str:
+    """Return a language, or else "other". An interpreter's line counts before the name."""
+    if (shebang := _SHEBANG.match(text[:200])) and shebang[1] in NAMES:
+        return NAMES[shebang[1]]
+    name = PurePosixPath(path.lower())
+    return NAMES.get(name.suffix[1:] or name.name, "other" if name.suffix else "prose")

@@ -1,0 +1,77 @@
+"""The code in a Markdown file: its front matter, its blocks and spans, and its `!` commands."""
+
+import bisect
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillmill.rules.safety.deeds import Code, Place
+from skillmill.rules.safety.languages import NAMES
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---", re.DOTALL)
+_FENCE = re.compile(r"\n([ \t>]*+)(?:(?:[-*]|\d++\.) ++)?(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)(?![^\n])")
+_LABEL = re.compile(r"[\w!+#-]*")
+# A host finds these by a pattern, which knows nothing of fences or of lines.
+_AUTOMATIC = re.compile(r"!(?<![^\s]!)`([^`]++)`|```!\s*+\n?(.*?)\n?```", re.DOTALL)
+_SPAN = re.compile(r"`([^`\n]{6,2000}+)`|`[^`\n]*+`")
+_INDENTED = re.compile(r"\n\n((?:(?: {4}|\t)[^-*+\s\d].*\n?)++)")
+_PROMPT = re.compile(r"^[$>] ", re.MULTILINE)
+
+
+class Fence(NamedTuple):
+    start: int
+    end: int
+    """Where its content starts and ends."""
+    margin: str
+    label: str
+
+
+def fences(text: str) -> Iterator[Fence]:
+    """Yield the fenced blocks. Only a fence as long, and bare, closes one."""
+    opening = None
+    for line in _FENCE.finditer("\n" + text):
+        if opening is None:
+            opening = line
+        elif line[2].startswith(opening[2]) and not line[3]:
+            yield _fence(opening, line.start())
+            opening = None
+    if opening:
+        yield _fence(opening, len(text))
+
+
+def _fence(opening: re.Match[str], end: int) -> Fence:
+    label = _LABEL.match(opening[3].lower())
+    return Fence(min(opening.end(), end), end, opening[1], label[0] if label else "")
+
+
+def codes(name: str, text: str, *, hosted: bool) -> Iterator[Code]:
+    """Yield all code. A host reads the front matter and `!` commands of a `hosted` file itself."""
+    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def code(at: int, language: str, source: str, place: Place = "block") -> Code:
+        return Code(name, bisect.bisect_right(starts, at), language, source, place)
+
+    def in_prose(start: int, end: int) -> Iterator[Code]:
+        for span in _SPAN.finditer(text, start, end):
+            if span[1] and " " in span[1]:
+                yield code(span.start(), "shell", span[1].replace("\\|", "|"))
+        for block in _INDENTED.finditer(text, start, end):
+            yield code(block.start(1), "shell", block[1])
+
+    if hosted and (front := _FRONT_MATTER.match(text)):
+        yield code(front.start(1), "yaml", front[1], "automatic")
+    for command in _AUTOMATIC.finditer(text) if hosted else ():
+        group = command.lastindex or 0
+        yield code(command.start(group), "shell", command[group], "automatic")
+    position = 0
+    for fence in fences(text):
+        yield from in_prose(position, fence.start)
+        position, source = fence.end, text[fence.start : fence.end]
+        if fence.margin:
+            source = re.sub(rf"(?m)^[ \t>]{{0,{len(fence.margin)}}}", "", source)
+        # A label is the author's to choose, so a block in no known language may be commands.
+        language = NAMES.get(fence.label, "prose")
+        if language in ("prose", "shell"):
+            language, source = "shell", _PROMPT.sub("", source)
+        yield code(fence.start, language, source)
+    yield from in_prose(position, len(text))

@@ -1,0 +1,1 @@
+"""What programs do, found by following data through their syntax trees."""
