@@ -1,4 +1,4 @@
-"""What the readers of code take and give. They say what is done; `analysis.py` says what follows."""
+"""What the readers of code take and give. They say what is done, and not what follows from it."""
 
 from dataclasses import dataclass
 from typing import Literal
