@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillmill.core import words
 from skillmill.index import vectors
 from skillmill.models.llm.messages import prompt_tokens
 from skillmill.rules.parse.skill import body_hash
-from skillmill.stages.dedup import clusters, sketches, words
+from skillmill.stages.dedup import clusters, sketches
 from skillmill.stages.dedup.borderline import question
 from skillmill.stages.dedup.model import Features, measure, shipped_model
 from skillmill.stages.dedup.texts import assemble, gather

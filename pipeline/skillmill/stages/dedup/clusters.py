@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from skillmill.core.words import Positions
 from skillmill.stages.dedup.texts import Texts
-from skillmill.stages.dedup.words import Positions
 
 Values = NDArray[np.float64]
 Pairs = NDArray[np.intp]

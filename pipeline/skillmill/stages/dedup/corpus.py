@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
+from skillmill.core.words import Positions
 from skillmill.engine.rows import DISTRUST
 from skillmill.stages.dedup import sketches
 from skillmill.stages.dedup.clusters import Values
 from skillmill.stages.dedup.texts import Texts, assemble, gather, representatives
-from skillmill.stages.dedup.words import Positions
 from skillmill.warehouse import shards
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout

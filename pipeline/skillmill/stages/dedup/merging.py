@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from skillmill.core.settings import Device
+from skillmill.core.words import Positions
 from skillmill.index.vectors import Vectors, neighbours
 from skillmill.stages.dedup import clusters, compendia
 from skillmill.stages.dedup.clusters import Pairs
 from skillmill.stages.dedup.corpus import Corpus, Links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Calibration, Model
-from skillmill.stages.dedup.words import Positions
 
 NEIGHBOURS = 4
 

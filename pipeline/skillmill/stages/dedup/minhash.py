@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skillmill.stages.dedup import words
+from skillmill.core import words
 
 PERMUTATIONS = 192
 THRESHOLD = 0.3

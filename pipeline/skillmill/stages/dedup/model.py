@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from skillmill.core.words import Positions
 from skillmill.stages.dedup.clusters import Pairs, Values
 from skillmill.stages.dedup.sketches import PADDING
 from skillmill.stages.dedup.texts import Sparse, Texts
-from skillmill.stages.dedup.words import Positions
 
 _SAME_LANGUAGE = 0.8
 """Wording that agrees beyond this is no further evidence: two fills of a template agree too."""

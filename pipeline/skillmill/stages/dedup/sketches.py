@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from skillmill.stages.dedup import minhash, words
-from skillmill.stages.dedup.words import Hashes, Words
+from skillmill.core import words
+from skillmill.core.words import Hashes, Words
+from skillmill.stages.dedup import minhash
 
 SHINGLE_WORDS = 4
 

@@ -13,8 +13,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skillmill.stages.dedup import minhash, sketches, words
-from skillmill.stages.dedup.words import Hashes, Positions
+from skillmill.core import words
+from skillmill.core.words import Hashes, Positions
+from skillmill.stages.dedup import minhash, sketches
 
 Sparse = Any
 """A `scipy.sparse.csr_array` with a column for each word."""
