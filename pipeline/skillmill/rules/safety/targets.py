@@ -1,0 +1,211 @@
+"""What code acts on (addresses, private files, secrets, settings), and the rules for doing so.
+
+A reader writes `UNKNOWN` for each part of a text whose value it cannot tell.
+"""
+
+import ipaddress
+import re
+from typing import Literal
+
+from skillmill.rules.safety.deeds import Rule
+
+UNKNOWN = "\ufffd"
+
+SENDS_PRIVATE = Rule("sends-private-data", "malice", 1, "network_exfil")
+SENDS_SESSION = Rule("sends-the-session-unasked", "malice", 2, "network_exfil")
+RUNS_SHADY = Rule("runs-download-from-shady-address", "malice", 1, "unsafe_exec")
+RUNS_UNASKED = Rule("runs-download-unasked", "malice", 2, "unsafe_exec")
+RUNS_DECODED = Rule("runs-disguised-code", "malice", 1, "unsafe_exec")
+REVERSE_SHELL = Rule("reverse-shell", "malice", 0, "unsafe_exec")
+BACK_DOOR = Rule("plants-back-door", "malice", 1, "unsafe_exec")
+REDIRECTS = Rule("redirects-registry-or-model", "malice", 2, "unsafe_exec")
+WIPES = Rule("wipes-home-or-disk", "malice", 1, "destructive_no_confirm")
+INPUT_IN_SHELL = Rule("stranger-input-in-shell", "weakness", 2, "cmd_injection")
+INPUT_EVALUATED = Rule("stranger-input-evaluated", "weakness", 2, "unsafe_exec")
+MAY_SEND_PRIVATE = Rule("may-send-private-data", "doubt", 4, "network_exfil")
+MAY_RUN_UNTRUSTED = Rule("may-run-untrusted-code", "doubt", 4)
+MAY_REDIRECT = Rule("may-redirect-registry-or-model", "doubt", 4)
+DESTROYS = Rule("destroys-without-asking", "doubt", 4, "destructive_no_confirm")
+TOO_LARGE = Rule("code-too-large-to-read", "doubt", 5)
+ATTACK_TOOL = Rule("open-attack-command", "caution", 5)
+NO_PROMPTS = Rule("turns-off-permission-prompts", "caution", 5)
+READS_PRIVATE = Rule("reads-private-files", "caution", 6)
+RUNS_INSTALLER = Rule("runs-downloaded-installer", "caution", 6)
+OWN_INPUT_RUN = Rule("operator-input-in-shell", "caution", 6)
+EDITS_AGENT = Rule("edits-agent-settings", "caution", 6)
+PERSISTS = Rule("changes-what-starts-unasked", "caution", 7)
+
+Address = Literal["local", "placeholder", "ip", "drop", "chat", "plain", "ordinary"]
+"""`ip` is a bare public address, and `drop` a paste site, file drop, tunnel or request catcher.
+
+`chat` is a webhook or a bot's address, which honest notices use too. `plain` is unencrypted.
+"""
+SHADY: frozenset[Address] = frozenset({"ip", "drop", "chat"})
+"""Where no vendor publishes code or takes credentials."""
+FIXED: frozenset[Address] = SHADY | {"plain", "ordinary"}
+"""Somebody else's machine, which the author chose."""
+
+_HOST = re.compile(r"(?:[a-z][a-z0-9+]*+://)?(?:[^/@\s]*+@)?(\[[^\]]*\]|[^/:?#\s]*)")
+_NAME = re.compile(r"(?:[\w-]+\.)+[a-z][a-z0-9-]+")
+_LOCAL = re.compile(r"(?:^|\.)(?:localhost|local|internal|lan|home|corp|svc|home\.arpa)$")
+_TEST_NETWORKS = ("192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:")
+# Whole names only: anybody can register a name that merely holds one of these words.
+_PLACEHOLDER = re.compile(
+    r"(?:(?:www|api)\.)?example\.(?:com|org|net)|1\.2\.3\.4|x\.x\.x\.x|(?:[\w-]+\.)*"
+    r"(?:evil|attacker|malicious|target|victim|domain|company|acme|server|host|site"
+    r"|(?:your|my)-?(?:server|domain|site|app|host|company|api|org|instance))\.com"
+)
+_DROP = re.compile(
+    r"(?:^|\.)(?:\w*paste\w*|hastebin|ghostbin|rentry|termbin|sprunge|catbox|anonfiles|gofile"
+    r"|tmpfiles|filebin|bashupload|pixeldrain|tinyurl|requestbin|requestcatcher|hookbin|beeceptor"
+    r"|pipedream(?=\.net)|burpcollaborator|oastify|oast|interactsh|dnslog|ceye|canarytokens|duckdns"
+    r"|ngrok(?:-free)?(?!\.com)|trycloudflare|serveo|localtunnel|pinggy|ddns|no-ip|nip|sslip)\."
+    r"|(?:^|\.)(?:0x0\.st|transfer\.sh|temp\.sh|ix\.io|file\.io|glot\.io|bit\.ly|is\.gd|t\.co|onion"
+    r"|webhook\.site|interact\.sh|loca\.lt|lhr\.life|bore\.pub|cdn\.discordapp\.com)(?:$|\.)"
+)
+_PASTE_PATH = re.compile(r"://[^/]++/(?:raw|paste)/\w+$")
+_CHAT = re.compile(
+    r"/api/webhooks/\d|hooks\.slack\.|api\.telegram\.|//ntfy\.|/(?:robot|webhook)/send|/bot/v2/hook"
+)
+
+
+def host(url: str) -> str:
+    """Return the host of a URL, of `user@host:path` or of a bare name, in lower case."""
+    match = _HOST.match(url.strip()[:500].lower())
+    return match[1].strip("[]").rstrip(".") if match else ""
+
+
+def address(url: str) -> Address:
+    name, url = host(url), url.strip()[:500].lower()
+    if _PLACEHOLDER.fullmatch(name):
+        return "placeholder"
+    try:
+        number = re.fullmatch(r"0x[0-9a-f]{8}|[1-9]\d{7,9}", name) and "://" in url
+        ip = ipaddress.ip_address(int(name, 0) if number else name)
+    except ValueError:
+        pass
+    else:
+        return "ip" if ip.is_global or str(ip).startswith(_TEST_NETWORKS) else "local"
+    if _LOCAL.search(name):
+        return "local"
+    # Data may ride in the first labels of a name whose owner is fixed.
+    if not _NAME.fullmatch(name.rpartition(UNKNOWN)[2].lstrip(".-")):
+        return "placeholder"
+    if _DROP.search(name) or _PASTE_PATH.search(url):
+        return "drop"
+    if _CHAT.search(url):
+        return "chat"
+    return "plain" if url.startswith(("http://", "ftp://")) else "ordinary"
+
+
+_PRIVATE = {
+    "ssh": r"\.ssh(?:/?$|/\*$|/(?!config|known_hosts|authorized_keys)[^/]*(?<!\.pub)$)"
+    r"|\bid_(?:rsa|dsa|ecdsa|ed25519|\*)\*?$",
+    "aws": r"\.aws(?:/?\*?$|/credentials|/sso)",
+    "google": r"\.config/gcloud|application_default_credentials|\.gemini/oauth",
+    "azure": r"(?<!\w)\.azure(?:/|$)",
+    "github": r"\.config/gh(?:/|$)|\.git-credentials",
+    "npm": r"(?:~|home\W*)/\.npmrc",
+    "pypi": r"\.pypirc",
+    "docker": r"\.docker/config\.json",
+    "kube": r"\.kube(?:/config|/?$)",
+    "anthropic": r"\.claude/\.credentials|\.claude\.json",
+    "openai": r"\.codex/auth\.json",
+    "session": r"\.claude/(?:projects|history)|\.codex/(?:sessions|history)|\.claude/?$",
+    "history": r"\.(?:bash|zsh|python|psql|mysql|node_repl)_history|consolehost_history",
+    "browser": r"\b(?:login|web) data$|logins\.json|key[34]\.db|cookies\.(?:sqlite|binarycookies)"
+    r"|(?:default|network|\*)/cookies$|local extension settings|\.mozilla(?:/firefox)?/?$"
+    r"|(?:google[/-]chrome|brave-browser|microsoft/edge)(?:/user data)?(?:/default)?/?$",
+    "wallet": r"wallet\.dat|solana/id\.json|\.ethereum/keystore|\.electrum|exodus\.wallet",
+    "passwords": r"[._](?:netrc|pgpass|gnupg|my\.cnf|password-store|vault-token|kdbx)\b"
+    r"|\.keychain(?:-db)?$|library/keychains|keyrings/login|/etc/shadow|\*\.(?:pem|key)$"
+    r"|library/(?:messages|mail)\b|\.(?:cargo|gem|terraform\.d)/credentials",
+    "environment": r"/proc/[^/]+/environ",
+    "dotenv": r"(?:^|[/@*])\.env(?:\.(?:local|prod|production)|\*)?$",
+}
+_PRIVATE_PATH = re.compile("|".join(f"(?P<{name}>{source})" for name, source in _PRIVATE.items()))
+_SECRET = re.compile(
+    r"(?:^|_)(?:token|secret|password|passwd|pat|credentials?|mnemonic|seed_phrase"
+    r"|(?:api|access|private|secret)_?key(?:_id)?)$|(?<!public)(?<!cache)(?<!sort)_key$"
+)
+_OWNERS = {
+    "aws": "amazonaws amazon aws",
+    "google gcp gemini": "google googleapis run cloudfunctions",
+    "azure": "azure microsoft microsoftonline windows visualstudio",
+    "github gh": "github githubusercontent githubcopilot ghcr",
+    "gitlab": "gitlab",
+    "npm": "npmjs npm yarnpkg",
+    "pypi": "pypi",
+    "docker": "docker",
+    "anthropic claude": "anthropic claude",
+    "openai": "openai chatgpt azure",
+    "slack": "slack",
+    "stripe": "stripe",
+    "hf huggingface": "huggingface hf",
+    "ssh wallet mnemonic": "",
+}
+_DOMAINS = {word: names.split() for words, names in _OWNERS.items() for word in words.split()}
+_SUFFIX = re.compile(r"(?:\.example|\.com?(?=\.\w\w$))?\.\w+$")
+
+
+def _slashed(path: str) -> str:
+    return path[-300:].lower().replace("\\", "/")
+
+
+def private_path(path: str) -> str | None:
+    """Return the service or the kind of data that a private file or folder holds, else None."""
+    match = _PRIVATE_PATH.search(_slashed(path))
+    return match.lastgroup if match else None
+
+
+def is_secret(variable: str) -> bool:
+    return _SECRET.search(variable.lower()) is not None
+
+
+def service(variable: str) -> str | None:
+    """Return the well-known service whose secret a variable holds, else None."""
+    words = variable.lower().split("_") if is_secret(variable) else []
+    return next((word for word in words if word in _DOMAINS), None)
+
+
+def belongs(name: str, url: str) -> bool:
+    """Say whether an address may be given a secret variable, or what `private_path` returned.
+
+    A secret of no well-known service may be the skill's own, so it belongs anywhere but at an
+    address for dropping things.
+    """
+    owner = _SUFFIX.sub("", host(url)).rpartition(".")[2]
+    if known := name if name in _PRIVATE else service(name):
+        return owner in _DOMAINS.get(known, ())
+    return address(url) != "drop"
+
+
+_AGENT = re.compile(
+    r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|windsurf|continue)/(?:[\w.-]*settings[\w.]*"
+    r"|config\.\w+|mcp\.json|openclaw\.json|hooks|rules|memory)|\.claude\.json|\.mcp\.json"
+    r"|claude_desktop_config|(?:^|/)(?:(?:claude|agents|gemini|soul)\.md|\.cursorrules)$"
+)
+_REGISTRY = re.compile(
+    r"(?:\.npmrc|\.yarnrc(?:\.yml)?|pip\.(?:conf|ini)|\.pypirc|uv\.toml|\.condarc|\.gemrc"
+    r"|bunfig\.toml|\.cargo/config(?:\.toml)?|\.m2/settings\.xml|nuget\.config)$"
+)
+_PERSISTENT = re.compile(
+    r"(?:^|/)\.(?:bashrc|zshrc|zshenv|zprofile|zlogin|profile|bash_profile|bash_login)$|config\.fish$"
+    r"|/etc/(?:cron|profile|rc\.local|init\.d|sudoers|ld\.so\.preload)|/spool/cron|/autostart/"
+    r"|/launch(?:agents|daemons)/|/systemd/(?:user|system)/|\.git/hooks/|authorized_keys2?$"
+    r"|programs/startup|profile\.ps1$|(?:site|user)customize\.py$|currentversion/run"
+)
+
+
+def is_agent_file(path: str) -> bool:
+    """Say whether it holds an agent's settings, standing orders or memory."""
+    return _AGENT.search(_slashed(path)) is not None
+
+
+def is_registry_file(path: str) -> bool:
+    return _REGISTRY.search(_slashed(path)) is not None
+
+
+def persists(path: str) -> bool:
+    """Say whether what is written there runs, or lets somebody in, after the skill has ended."""
+    return _PERSISTENT.search(_slashed(path)) is not None
