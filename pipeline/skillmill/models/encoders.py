@@ -92,17 +92,20 @@ def loading(what: str) -> Iterator[None]:
         raise UsageError(f"cannot load the {what}: {cause}") from error
 
 
+def onnx_session(path: str) -> Any:
+    import onnxruntime
+
+    # One thread each: two processes with one thread beat one process with two.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
 class _OnnxEncoder:
     def __init__(self) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        # One thread each: two processes with one thread beat one process with two.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            _default_file("onnx/model_quantized.onnx"), options, ["CPUExecutionProvider"]
-        )
+        self._session = onnx_session(_default_file("onnx/model_quantized.onnx"))
         self._tokenizer = Tokenizer.from_file(_default_file("tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
