@@ -75,6 +75,14 @@ def top_up(repos: Path, tiers: dict[str, str], target: int) -> dict[str, str]:
     return forks
 
 
+def write_registry(corpus: Path, tiers: dict[str, str]) -> None:
+    sources = [
+        {"name": repo, "mechanism": "folder", "location": f"repos/{repo}", "tier": tier}
+        for repo, tier in tiers.items()
+    ]
+    (corpus / "registry.yaml").write_text(yaml.safe_dump({"sources": sources}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--clones", required=True, help="where a clone is, from {owner} and {name}")
@@ -100,11 +108,7 @@ def main() -> None:
     tiers = {entry["repo"]: entry["tier"] for entry in entries}
     if args.large:
         tiers |= top_up(repos, tiers, SCALE * sum(int(entry["in_corpus"]) for entry in entries))
-    sources = [
-        {"name": repo, "mechanism": "folder", "location": f"repos/{repo}", "tier": tier}
-        for repo, tier in tiers.items()
-    ]
-    (args.to / "registry.yaml").write_text(yaml.safe_dump({"sources": sources}))
+    write_registry(args.to, tiers)
 
 
 if __name__ == "__main__":

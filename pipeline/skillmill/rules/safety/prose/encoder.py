@@ -1,4 +1,4 @@
-"""The fine-tuned encoder, on ONNX Runtime. `training/prose.py` makes the files that it loads."""
+"""The fine-tuned encoder, on ONNX Runtime. `training.prose` makes the files that it loads."""
 
 import functools
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from skillmill.models.encoders import onnx_session
 
 WEIGHTS = Path(__file__).parent / "weights"
-MOST_TOKENS = 128
+MOST_TOKENS = 160
 
 
 class Odds(NamedTuple):

@@ -46,14 +46,15 @@ def cut(text: str) -> Passages:
     return Passages(terms, first, last, np.append(starts, len(text)))
 
 
-def scale(passages: Passages) -> NDArray[np.float64]:
-    return (passages.last - passages.first + _SHORT) ** -0.5
+def scale(lengths: Positions) -> NDArray[np.float64]:
+    return (lengths + _SHORT) ** -0.5
 
 
 def scores(passages: Passages, weights: NDArray[np.float32]) -> NDArray[np.float64]:
     """Sum the weights of each passage's words and pairs."""
     totals = np.cumsum(np.append(0, weights[passages.terms].sum(axis=0, dtype=np.float64)))
-    found: NDArray[np.float64] = (totals[passages.last] - totals[passages.first]) * scale(passages)
+    first, last = passages.first, passages.last
+    found: NDArray[np.float64] = (totals[last] - totals[first]) * scale(last - first)
     return found
 
 
