@@ -7,9 +7,7 @@ from skillmill.core.records import File
 from skillmill.core.rubric import RISKS, Risk
 from skillmill.core.skill import Skill
 from skillmill.rules.safety import code, credentials, hidden
-from skillmill.rules.safety.deeds import Deed, Rule
 from skillmill.rules.safety.files.bundle import open_bundle
-from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.quoting import excerpt, redacted_lines
 
 
@@ -53,14 +51,9 @@ def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:
     bundle = open_bundle(files)
     texts = {text.name: text for text in bundle.texts}
     deeds = [deed for deed, _ in code.deeds(code.pieces(bundle.texts))]
-    has_credential = False
-    for text in bundle.texts:
-        data = encode(text.text)
-        for name, (start, _) in credentials.find(data):
-            has_credential = True
-            rule = Rule(name, "malice", 4, "secret_leak")
-            deeds.append(Deed(rule, text.name, data.count(b"\n", 0, start) + 1))
-        deeds += (Deed(rule, text.name, line) for rule, line, _ in hidden.invisible_text(text.text))
+    leaks = [deed for text in bundle.texts for deed in credentials.deeds(text)]
+    has_credential = any(deed.rule.kind == "malice" for deed in leaks)
+    deeds += leaks + [deed for text in bundle.texts for deed in hidden.deeds(text)]
     risks: dict[str, Risk] = {"doubt": "suspect", "caution": "caution"}
     findings = sorted(
         (

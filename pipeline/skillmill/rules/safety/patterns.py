@@ -51,6 +51,9 @@ class Pattern:
         return match.span() if match else None
 
     def spans(self, text: bytes, group: int = 0) -> Iterator[Span]:
+        return (match.span(group) for match in self.matches(text))
+
+    def matches(self, text: bytes) -> Iterator[Any]:
         """Yield every match. A search may read far past its match, so each sees one window."""
         position = 0
         while position < len(text):
@@ -59,7 +62,7 @@ class Pattern:
             if match is None or match.start() >= limit:
                 position = limit
             else:
-                yield match.span(group)
+                yield match
                 position = max(match.end(), position + 1)
 
 

@@ -1,6 +1,7 @@
 """Quotations for findings, with no part of a credential in them."""
 
 from skillmill.rules.safety.credentials import redact
+from skillmill.rules.safety.hidden import spelled
 
 _CHARACTERS = 200
 
@@ -12,4 +13,4 @@ def excerpt(line: str, column: int = 0) -> str:
 
 def redacted_lines(text: str) -> list[str]:
     """Redact a text whole before it is cut, so that no cut can expose part of a secret."""
-    return redact(text).split("\n")
+    return redact(spelled(text)).split("\n")
