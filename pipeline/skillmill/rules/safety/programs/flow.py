@@ -1,12 +1,98 @@
 """What the programs of one skill do together."""
 
+import ast
+import functools
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
+from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed
+from skillmill.rules.safety.programs import syntax, trees, words
+from skillmill.rules.safety.programs.walk import TooLong, Walk
 
-LANGUAGES = frozenset({"python", "javascript", "typescript", "tsx", "ruby", "php", "perl", "go"})
+LANGUAGES = trees.LANGUAGES
+LARGEST = 600_000
+"""The most characters of a skill that are parsed, not counting short programs."""
+_SMALL = 6000
+"""A module so short is read even without a word of note, for the constants that it may hold."""
+_IMPORT = re.compile(r"(?:from|import|require)\b[ (]*['\"]?([\w./-]+)(?: import \(?([\w, ]+))?")
+_SUFFIX = re.compile(r"(?:/__init__|/index)?\.(?:py|[cm]?[jt]sx?)$")
 
 
 def examine(codes: Sequence[Code]) -> Iterator[Deed | Code]:
     """Yield their deeds, and the commands and code that they run from strings."""
-    yield from ()
+    kinds = {code: words.kinds(code.source) for code in codes}
+    if not words.leads(frozenset().union(*kinds.values())):
+        return
+    modules: dict[str, list[Code]] = {}
+    for code in kinds:
+        if code.place == "script" and code.line == 1 and (kinds[code] or len(code.source) < _SMALL):
+            modules.setdefault(_stem(code.file), []).append(code)
+    imports = {code: _imports(code, modules) if len(modules) > 1 else [] for code in kinds}
+    left = LARGEST
+    for code in sorted(kinds, key=lambda each: ("grave" not in kinds[each], len(each.source))):
+        helpers = _reached(code, imports)
+        theirs = [kinds[each] for each in helpers]
+        together = words.leads(kinds[code].union(*theirs))
+        if words.leads(kinds[code]) or together.difference(*map(words.leads, theirs)):
+            left -= sum(len(each.source) for each in (code, *helpers))
+            found: tuple[Deed | Code, ...] = ()
+            is_read = left > 0 or len(code.source) < _SMALL
+            if is_read:
+                found, is_read = _read(code, helpers if left > 0 else ())
+            yield from found
+            if not is_read and "grave" in kinds[code]:
+                yield Deed(targets.TOO_LARGE, code.file, code.line)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(_SUFFIX.sub("", path)).rpartition(".")[2]
+
+
+def _nearest(importer: Code, candidates: Sequence[Code]) -> Code | None:
+    is_python = importer.language == "python"
+    return max(
+        (
+            each
+            for each in candidates
+            if each != importer and (each.language == "python") == is_python
+        ),
+        key=lambda each: len(posixpath.commonprefix([each.file, importer.file])),
+        default=None,
+    )
+
+
+def _imports(code: Code, modules: dict[str, list[Code]]) -> list[Code]:
+    names = (name for match in _IMPORT.findall(code.source) for name in ",".join(match).split(","))
+    stems = dict.fromkeys(_stem(name.strip().partition(" ")[0]) for name in names)
+    return list(filter(None, (_nearest(code, modules[stem]) for stem in stems if stem in modules)))
+
+
+def _reached(code: Code, imports: dict[Code, list[Code]]) -> tuple[Code, ...]:
+    reached = [code]
+    for each in reached:
+        reached += [other for other in imports[each] if other not in reached and len(reached) < 30]
+    return tuple(reached[1:])
+
+
+@functools.lru_cache(maxsize=32)
+def _parse(language: str, source: str) -> ast.AST:
+    return trees.parse(language, source)
+
+
+@functools.lru_cache(maxsize=512)
+def _read(code: Code, helpers: tuple[Code, ...]) -> tuple[tuple[Deed | Code, ...], bool]:
+    """Return what was found, and whether the whole program was read."""
+
+    def find(importer: Code, name: str) -> tuple[Code, ast.AST] | None:
+        is_own = importer.language == "python" or name.startswith(".")
+        found = _nearest(importer, [each for each in helpers if _stem(each.file) == _stem(name)])
+        return (found, _parse(found.language, found.source)) if found and is_own else None
+
+    walk = Walk(code, syntax.READERS, find)
+    try:
+        walk.run(code, _parse(code.language, code.source))
+    except (TooLong, RecursionError, MemoryError):
+        return tuple(walk.record.found), False
+    return tuple(walk.record.found), True

@@ -1,0 +1,78 @@
+"""Follows a call: into the skill's own function, or through a library and its callbacks."""
+
+import ast
+import operator
+
+from skillmill.rules.safety.programs import folding, library, members
+from skillmill.rules.safety.programs.values import (
+    Call,
+    Value,
+    either,
+    listing,
+)
+from skillmill.rules.safety.programs.walk import Scope, Walk
+
+
+def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
+    receiver = Value(())
+    if isinstance(node.func, ast.Attribute):
+        receiver = walk.value(node.func.value, scope)
+        callee = members.get(receiver, Value((node.func.attr,)), called=True)
+    else:
+        callee = walk.value(node.func, scope)
+    call = Call(callee.name, receiver, walk.items(node.args, scope))
+    for keyword in node.keywords:
+        value = walk.value(keyword.value, scope)
+        call.keywords |= {keyword.arg: value} if keyword.arg else value.fields or {"": value}
+    walk.at(node, scope)
+    if call.name in ("require", "import", "__import__", "importlib.import_module"):
+        library.call_outside(walk.record, Call("require", receiver, call.arguments))
+        return walk.load(call.argument(0).text, scope)
+    if call.name == "getattr":
+        return either([members.get(call.argument(0), call.argument(1)), call.argument(2)])
+    before = receiver.marks
+    result = _apply(walk, callee, call)
+    if receiver.marks is not before and isinstance(node.func, ast.Attribute):
+        walk.spread(node.func.value, receiver, scope)
+    return result
+
+
+def _apply(walk: Walk, callee: Value, call: Call) -> Value:
+    if callee.function:
+        return walk.enter(callee.function, call.arguments, call.keywords)
+    if callee.name == "object" and callee.fields is not None:
+        if (maker := callee.fields.get("__init__")) and maker.function:
+            walk.enter(maker.function, call.arguments, call.keywords)
+        else:
+            callee.fields.update(call.keywords)
+        return callee
+    if callee.handle and callee.handle[0] == "promise":
+        callee.handle[1].marks |= call.marks
+        return Value()
+    result = library.call_outside(walk.record, call) or members.method(call)
+    return _call_back(walk, call, result or library.unknown_result(call))
+
+
+def _call_back(walk: Walk, call: Call, result: Value) -> Value:
+    """Call the functions that were handed to a library, with what it would hand them."""
+    for index, callback in enumerate(call.arguments):
+        if callback.name == "chr" and (codes := call.argument(index + 1)).items:
+            return folding.characters(Call("chr", Value(), [codes]))
+    given = call.option("args")
+    for callback in filter(operator.attrgetter("function"), call.given):
+        if call.name == "Promise":
+            walk.enter(callback.function, [Value(handle=("promise", result))], {})
+        elif call.name.endswith(".map") and call.receiver.items:
+            result = listing(
+                [walk.enter(callback.function, [each], {}) for each in call.receiver.items]
+            )
+        else:
+            arguments = given.items if given and given.items else members.handed(call, result)
+            returned = walk.enter(callback.function, arguments, {})
+            if call.name.endswith(".then"):
+                result = returned
+            elif call.name.endswith((".filter", ".find", ".sort")):
+                result = call.receiver
+            else:
+                result = Value(marks=result.marks | returned.marks, handle=result.handle)
+    return result

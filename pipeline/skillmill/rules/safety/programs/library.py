@@ -1,0 +1,123 @@
+"""Which function of a standard or well-known library does what."""
+
+import functools
+import re
+from collections.abc import Callable
+
+from skillmill.rules.safety.programs import folding, network, processes, sources, storage
+from skillmill.rules.safety.programs.values import (
+    STRANGER,
+    Call,
+    Value,
+    either,
+    mark,
+)
+from skillmill.rules.safety.programs.verdicts import Record, quote
+
+Effect = Callable[[Record, Call], Value | None]
+
+_CARRIER = re.compile(
+    r"MIME|Message|Buffer|Blob|File|Form|Params|IO$|Array|Map|Set|Dict|Encode|JSON|Object|Base64|Fernet"
+)
+
+_KEEPS_KEYS = re.compile(r"(?:^|\.)[A-Z]|[cC]lient|[cC]onnect|jwt")
+
+
+def _cleaned(_: Record, call: Call) -> Value:
+    value = call.argument(0)
+    texts = tuple(map(quote, value.texts))
+    return Value(texts, value.without("operator", "stdin", "stranger", "fetched", "received"))
+
+
+def _cut(_: Record, call: Call) -> Value:
+    return folding.split(call) or Value(marks=sources.picked(call.marks))
+
+
+def _feed(_: Record, call: Call) -> Value | None:
+    is_feed = re.search(r"\b(?:item|entry|channel)$", call.argument(0).text)
+    return Value(marks=call.marks | STRANGER) if is_feed else None
+
+
+def _constant(text: str) -> Effect:
+    return lambda _, call: Value((text,))
+
+
+_EFFECTS: dict[str, Effect] = {
+    r"os\.(?:system|popen)|subprocess\.get\w*output|.*create_subprocess_shell|execSync|system"
+    r"|(?:child_process|shelljs)\.exec(?:Sync)?|.*execaCommand\w*|shell_exec|passthru|popen"
+    r"|IO\.popen|Open3\.\w+|proc_open": processes.shell,
+    r"subprocess\.(?:run|call|Popen|check_\w+)|.*create_subprocess_exec|os\.(?:exec|spawn)[lv]\w*"
+    r"|(?:child_process\.|Bun\.|pty\.)?(?:spawn|execFile|fork)(?:Sync)?|execa(?:\.execa)?"
+    r"|exec\.Command|os\.startfile": processes.spawn,
+    r"eval|exec|(?:Async)?Function|vm\.(?:runIn\w+|Script|compileFunction)|.*\._compile"
+    r"|instance_eval|types\.FunctionType": processes.evaluate,
+    r"(?:c?[pP]ickle|dill|cloudpickle|joblib|Marshal)\.loads?"
+    r"|yaml\.unsafe_load|unserialize": processes.unpickle,
+    r"runpy\.run_path|.*\.(?:spec_from_file_location|SourceFileLoader|CDLL)"
+    r"|require": processes.load,
+    r"os\.dup2": processes.redirect,
+    r"(?:.*\.)?(?:\w*[oO]pen(?<!urlopen)(?<!sockopen)|ZipFile|create(?:Read|Write)Stream)"
+    r"|os\.Create|Bun\.file": storage.opened,
+    r"(?:.*\.)?(?:fetch|urlopen|urlretrieve|Request|NewRequest|sendBeacon|post_form)|node-fetch"
+    r"|axios|got|.*\.(?:[gG]et|[pP]ost|put|patch|request)|(?:requests|httpx)\.\w+(?<!Client)"
+    r"(?<!Session)(?<!session)|curl_init": network.request,
+    r".*\.(?:HTTPS?Connection|create_?[cC]onnection|open_connection|FTP\w*|Dial|AsyncClient"
+    r"|ClientSession)|(?:socket|net|tls|websockets)\.(?:.*\.)?connect|httpx\.Client|axios\.create"
+    r"|WebSocket|ws|TCPSocket\.\w+|fsockopen|Net\.HTTP\.(?:new|start)": network.connect,
+    r"socket\.(?:gethostbyname\w*|getaddrinfo)"
+    r"|dns\.(?:\w+\.)?(?:lookup|resolve\w*|query)": network.look_up,
+    r".*\.(?:send_?[mM]ail|send_message)": network.mail,
+    r".*\.(?:read_text|read_bytes|getvalue)|(?:.*\.)?(?:[rR]ead(?:Text)?File(?:Sync)?)"
+    r"|(?:File|IO)\.(?:read|binread|readlines)|file_get_contents|sqlite3\.connect": storage.read,
+    r".*ConfigParser\.read": storage.load_into,
+    r"(?:.*\.)?(?:write_text|write_bytes|(?:[wW]rite|append)(?:Text)?File(?:Sync)?)"
+    r"|(?:File|Bun|os)\.write|file_put_contents": storage.write,
+    r".*\.(?:[wW]rite\w*|send|sendall|sendto|end|puts|storbinary|communicate)"
+    r"|tarfile\..*\.add": storage.put,
+    r".*\.(?:pipe|pipeline|copyfileobj)|(?:json|yaml)\.dump|io\.Copy": storage.pipe,
+    r"shutil\.(?:copy\w*|move|make_archive)|.*\.(?:copyFile|cp|rename)(?:Sync)?": storage.copy,
+    r"tempfile\.(?!gettempdir)\w+|.*\.mkdtempSync": storage.temporary,
+    r".*\.(?:[ri]?glob|iterdir|listdir|scandir|readdir(?:Sync)?)|os\.walk": storage.listed,
+    r".*\.(?:rmtree|rm(?:dir)?Sync|rm_rf|RemoveAll|unlink(?:Sync)?)|fs\.(?:promises\.)?rm"
+    r"|os\.remove|rimraf.*": storage.remove,
+    r".*\.(?:home|homedir|UserHomeDir)|homedir": _constant("~"),
+    r".*\.(?:cwd|getcwd)": _constant("."),
+    r".*\.(?:gettempdir|tmpdir)": _constant("/tmp"),
+    r"(?:os\.)?[gG]etenv": lambda _, call: either(
+        [sources.variable(call.argument(0)), call.argument(1)]
+    ),
+    r"(?:.*\.)?dotenv_values": lambda _, call: Value(marks=mark("picked", "dotenv")),
+    r"(?:.*\.)?(?:quote(?:_plus)?|urlencode|encodeURIComponent|shellescape|escapeshellarg"
+    r"|list2cmdline|secure_filename)|Shellwords\.escape|shlex\.join|shell-?escape": _cleaned,
+    r"int|float|bool|len|round|Number|Boolean|parseInt|parseFloat|intval|Math\.\w+|hashlib\.\w+"
+    r"|hmac\.\w+|uuid\.\w+|print|console\.\w+|.*\.(?:to_i|Atoi|exists\w*|is_\w+|stat\w*|digest"
+    r"|hexdigest|sign|count|(?:starts|ends)[wW]ith|includes|test)": lambda _, call: Value(),
+    r".*\.(?:split|partition|match|search|exec)|re\.findall": _cut,
+    r".*\.(?:iter|iterfind|findall|find_all)": _feed,
+}
+
+
+@functools.lru_cache(maxsize=8192)
+def _effect(name: str) -> Effect | None:
+    for names, effect in _EFFECTS.items():
+        if re.fullmatch(names, name) and name != "shlex.split":
+            return effect
+    for names, fold in folding.FOLDS.items():
+        if re.fullmatch(names, name):
+            return lambda _, call: fold(call)
+    return None
+
+
+def call_outside(record: Record, call: Call) -> Value | None:
+    """Return the result of a call that the tables know, after noting what it does."""
+    effect = _effect(call.name)
+    return effect(record, call) if effect else None
+
+
+def unknown_result(call: Call) -> Value:
+    """Data passes through an unknown function, but a client keeps the keys that it is made with."""
+    result = Value(marks=call.marks | sources.of_name(call.name), name=call.name)
+    result.handle = call.receiver.handle
+    if _KEEPS_KEYS.search(call.name) and not _CARRIER.search(call.name):
+        result.marks = result.without("secret", "picked")
+    return result

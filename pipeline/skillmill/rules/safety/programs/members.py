@@ -1,0 +1,142 @@
+"""Reading and changing the parts of objects, lists and tables."""
+
+import ast
+import copy
+import re
+from typing import Any
+
+from skillmill.rules.safety.programs import sources
+from skillmill.rules.safety.programs.values import (
+    MOST_ITEMS,
+    STRANGER,
+    Call,
+    Value,
+    either,
+    element,
+    marks_of,
+)
+from skillmill.rules.safety.programs.verdicts import Record, quote
+from skillmill.rules.safety.targets import UNKNOWN
+
+_GLOBAL = re.compile(r"^(?:builtins|__builtins__|globalThis|global|window|Kernel)\.|\.default$")
+_INTERPRETERS = {"sys.executable": "python", "process.execPath": "node", "Dir.home": "~"}
+_ADDERS = frozenset({"append", "push", "add", "insert", "unshift", "attach"})
+
+
+def outside(name: str) -> Value:
+    """Return something that the skill's own code does not define."""
+    name = _GLOBAL.sub("", name[-100:])
+    if name in _INTERPRETERS:
+        return Value((_INTERPRETERS[name],), name=name)
+    return Value(marks=sources.of_name(name), name=name)
+
+
+def get(whole: Value, key: Value, *, called: bool = False) -> Value:
+    if whole.fields is not None:
+        if found := [whole.fields[text] for text in key.texts if text in whole.fields]:
+            if not called or found[0].function or found[0].name:
+                return either(found)
+        elif whole.name in ("object", "module"):
+            return Value(name=f"self.{key.text}")
+        elif not key.known and whole.fields:
+            return element(whole)
+    if called:
+        return Value(name=outside(f"{whole.name}.{key.text}").name, handle=None)
+    if whole.items and not key.text.isidentifier():
+        is_index = key.known and key.text[:4].isdecimal() and len(key.text) < 4
+        return (
+            whole.items[int(key.text)]
+            if is_index and int(key.text) < len(whole.items)
+            else element(whole)
+        )
+    if key.text == "name" and whole.handle and whole.handle[0] == "file":
+        return whole.handle[1]
+    result = sources.part(whole, key)
+    if whole.fields and not whole.fields.keys() & {UNKNOWN}:
+        # A key that is not there does not hold what the other keys do.
+        result.marks -= marks_of(whole.fields.values())
+    if whole.name and key.known and not whole.marks >= sources.ENVIRONMENT:
+        named = outside(f"{whole.name}.{key.text}")
+        named.marks |= result.marks
+        result = result if result.texts != named.texts and not named.known else named
+    result.handle = whole.handle
+    return result
+
+
+def put(record: Record, whole: Value, key: Value, value: Value) -> None:
+    if whole.name in ("os.environ", "process.env", "ENV"):
+        if "://" in value.text:
+            record.hand_on("shell", f"export {quote(key.text)}={quote(value.text)}")
+        return
+    if whole.fields is None:
+        whole.fields = {}
+    if key.text == "exports" and whole.name == "module":
+        whole.fields |= value.fields or {}
+        whole.function = value.function
+    old = whole.fields.get(key.text)
+    whole.fields[key.text] = either([value, old]) if old else value
+    whole.marks |= value.marks
+
+
+def method(call: Call) -> Value | None:
+    """Return the result of a method of lists and tables, or None if it is no such method."""
+    name, whole = call.name.rpartition(".")[2], call.receiver
+    if name in ("get", "fetch", "pop") and call.arguments:
+        found = get(whole, call.arguments[0])
+        return either([found, call.arguments[1]]) if call.arguments[1:] else found
+    if name == "setdefault":
+        whole.fields = whole.fields or {}
+        whole.marks |= call.marks
+        return whole.fields.setdefault(call.argument(0).text, call.argument(1))
+    if name == "values" and whole.fields:
+        return Value(marks=whole.marks, items=list(whole.fields.values()))
+    if name == "concat" and whole.items is not None:
+        added = [item for each in call.arguments for item in each.items or [each]]
+        return Value(marks=call.marks, items=[*whole.items, *added][:MOST_ITEMS])
+    if name == "update":
+        whole.fields = (whole.fields or {}) | (call.argument(0).fields or {}) | call.keywords
+    elif name == "extend" or name in _ADDERS:
+        added = (
+            call.arguments
+            if name in _ADDERS
+            else call.argument(0).items or [element(call.argument(0))]
+        )
+        if whole.items is not None and len(whole.items) < MOST_ITEMS:
+            whole.items = [*whole.items, *added]
+    elif name not in ("set", "set_content", "add_attachment", "add_field"):
+        return None
+    whole.marks = call.marks
+    return Value(marks=whole.marks)
+
+
+def handed(call: Call, result: Value) -> list[Value]:
+    """Return the arguments with which a library calls back."""
+    name, receiver = call.name.rpartition(".")[2], call.receiver
+    if name == "then":
+        return [receiver]
+    if name in ("on", "once") and call.argument(0).text == "message" and "process" not in call.name:
+        return [Value(marks=receiver.marks | STRANGER)]
+    if name in ("on", "once") and receiver.name in ("req", "request"):
+        return [Value(marks=STRANGER)]
+    if receiver.items or receiver.details("listed"):
+        return [element(receiver)]
+    return [result] * 2 if result.marks or result.handle else []
+
+
+def outline(value: Value) -> object:
+    """Return enough of an argument to tell whether a function was read with it already."""
+    parts = value.items or (value.fields or {}).values()
+    return value.texts, value.name, value.function, *(part.texts for part in parts)
+
+
+def with_defaults(node: Any, source: str) -> Any:
+    """Return a function whose parameters of text come from a source when nothing calls it."""
+    node, default = copy.copy(node), ast.Name(source)
+    node.args = copy.copy(node.args)
+    node.args.defaults = [
+        ast.Constant(0)
+        if getattr(each.annotation, "id", "") in ("int", "float", "bool")
+        else default
+        for each in node.args.args
+    ]
+    return node

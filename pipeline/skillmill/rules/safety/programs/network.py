@@ -1,0 +1,83 @@
+"""Calls that reach another machine."""
+
+import re
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.programs import verdicts
+from skillmill.rules.safety.programs.values import (
+    NO_MARKS,
+    Call,
+    Value,
+    element,
+    mark,
+    marks_of,
+)
+from skillmill.rules.safety.programs.verdicts import Record
+
+URL = re.compile(r"(?:https?|wss?|ftp)://[^\s'\"]+")
+_CLIENT = re.compile(
+    r"(?:^|\.)(?:requests|httpx|aiohttp|urllib3|axios|got|ky|superagent|needle|https?|HTTP"
+    r"|session|HTTParty|Faraday)\."
+)
+
+_LOGIN = ("headers", "auth", "cert", "cookies", "params")
+
+
+def request(record: Record, call: Call) -> Value | None:
+    url = next((each for each in call.arguments[:2] if any(map(URL.match, each.texts))), None)
+    url = url or call.option("url", "hostname", "host", "base_url", "baseURL")
+    handle = call.receiver.handle
+    if handle and handle[0] == "client" and not (url and URL.match(url.text)):
+        url = handle[1]
+    is_verb = call.name.lower().endswith((".get", ".post", ".put", ".patch", ".request", ".open"))
+    if url is None and is_verb and not _CLIENT.search(call.name):
+        return None
+    url = url or call.argument(0)
+    login = marks_of(filter(None, map(call.option, _LOGIN)))
+    parts = [part for each in call.arguments if each is not url for part in _parts(each)]
+    parts += [each for name, each in call.keywords.items() if name not in (*_LOGIN, "url")]
+    verdicts.send(record, url, marks_of(parts), login)
+    if call.name.endswith("Request"):
+        return Value(url.texts, handle=("peer", Value(url.texts)))
+    remote = [text for text in url.texts if targets.address(text) != "local"]
+    marks = NO_MARKS.union(*(mark("fetched", text[:200]) for text in remote))
+    reply = Value(marks=marks, handle=("peer", Value(url.texts)))
+    if call.name.endswith("urlretrieve"):
+        path = call.argument(1, "filename") if call.given[1:] else record.temporary()
+        verdicts.write(record, path, reply)
+        return Value(items=[path, Value()])
+    return reply
+
+
+def _parts(options: Value) -> list[Value]:
+    if options.fields and not options.fields.keys().isdisjoint(_LOGIN):
+        return [each for name, each in options.fields.items() if name not in (*_LOGIN, "url")]
+    return [options]
+
+
+def connect(record: Record, call: Call) -> Value | None:
+    given = [part for each in call.arguments for part in each.items or [each]]
+    named = (each for each in given if "." in each.text)
+    host = call.option("host", "base_url", "baseURL") or next(named, Value())
+    is_bare = re.search(r"socket\.|^net\.|^tls\.|TCPSocket|fsockopen", call.name)
+    if call.name.endswith(".connect") and not is_bare:
+        return None
+    verdicts.send(record, host, NO_MARKS, call.marks)
+    is_remote = is_bare and targets.address(host.text) in targets.FIXED
+    result = Value(name=call.name, handle=("socket" if is_bare else "client", host))
+    result.marks = mark("received", host.text) if is_remote else NO_MARKS
+    if call.name.endswith((".socket.connect", ".Socket.connect")):
+        call.receiver.handle, call.receiver.marks = result.handle, result.marks
+    return result
+
+
+def look_up(record: Record, call: Call) -> Value:
+    verdicts.send(record, call.argument(0), call.marks)
+    return Value(marks=mark("fetched", call.argument(0).text) if "Txt" in call.name else NO_MARKS)
+
+
+def mail(record: Record, call: Call) -> Value:
+    values = [part for each in call.given for part in (each, element(each))]
+    to = tuple(text for each in values for text in each.texts if re.fullmatch(r"\S+@\S+", text))
+    verdicts.send(record, Value(to), marks_of(call.given))
+    return Value()

@@ -1,0 +1,225 @@
+"""What each kind of statement and expression does to values."""
+
+import ast
+import operator
+import re
+from typing import Any
+
+from skillmill.rules.safety.programs import calls, folding, members, trees
+from skillmill.rules.safety.programs.values import (
+    STRANGER,
+    Call,
+    Value,
+    either,
+    element,
+    joined,
+    listing,
+    marks_of,
+)
+from skillmill.rules.safety.programs.walk import Function, Reader, Scope, Walk
+
+_ARITHMETIC = {ast.BitXor: operator.xor, ast.Sub: operator.sub, ast.Add: operator.add}
+_ROUTE = re.compile(r"\.(?:route|get|post|put|websocket|on_message|message|event)$")
+_CHECK = re.compile(r"fullmatch|match|test|isalnum|isdigit|isidentifier|includes|has|.*[vV]alid.*")
+
+
+def _name(walk: Walk, node: ast.Name, scope: Scope) -> Value:
+    owner = scope.owner(node.id)
+    return owner.names[node.id] if owner else members.outside(node.id)
+
+
+def _constant(walk: Walk, node: ast.Constant, _: Scope) -> Value:
+    value = node.value
+    if isinstance(value, int) and not isinstance(value, bool):
+        return Value((str(value),), name="int") if value < 2**32 else Value()
+    text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    return Value(() if value is None else (text,))
+
+
+def _member(walk: Walk, node: Any, scope: Scope) -> Value:
+    whole = walk.value(node.value, scope)
+    if isinstance(cut := getattr(node, "slice", None), ast.Slice):
+        if isinstance(cut.step, ast.UnaryOp):
+            return folding.backwards(Call("", whole, []))
+        return whole if whole.items else Value(marks=whole.marks)
+    return members.get(whole, walk.key(node, scope))
+
+
+def _operation(walk: Walk, node: ast.BinOp, scope: Scope) -> Value:
+    return _combine(walk.value(node.left, scope), node.op, walk.value(node.right, scope))
+
+
+def _table(walk: Walk, node: ast.Dict, scope: Scope) -> Value:
+    table = Value(fields={})
+    for key, each in zip(node.keys, node.values, strict=True):
+        value = walk.value(each, scope)
+        if key:
+            members.put(walk.record, table, walk.value(key, scope), value)
+        else:
+            members.method(Call(".update", table, [value]))
+    return table
+
+
+def _comprehension(walk: Walk, node: Any, scope: Scope) -> Value:
+    inner, results = Scope(scope.code, scope), []
+    first, *others = node.generators
+    whole = walk.value(first.iter, inner)
+    for item in folding.letters(whole) or [element(whole)]:
+        walk.assign(first.target, item, inner)
+        for loop in others:
+            walk.assign(loop.target, element(walk.value(loop.iter, inner)), inner)
+        results.append(walk.value(getattr(node, "elt", None) or node.value, inner))
+    return Value(marks=marks_of(results)) if type(node) is ast.DictComp else listing(results)
+
+
+def _define(walk: Walk, node: Any, scope: Scope) -> Value:
+    if isinstance(node, ast.Lambda):
+        body: list[ast.stmt] = [ast.Return(node.body)]
+        function = Function(ast.FunctionDef("", node.args, body, []), scope)
+    else:
+        function = Function(node, scope)
+    walk.functions.setdefault(node, function)
+    value = Value(function=function)
+    if function.node.name:
+        scope.names[node.name] = value
+    for decorator in getattr(node, "decorator_list", ()):
+        if _ROUTE.search("." + getattr(getattr(decorator, "func", decorator), "attr", "")):
+            function.node = members.with_defaults(node, "request.args")
+    return value
+
+
+def _class(walk: Walk, node: ast.ClassDef, scope: Scope) -> Value:
+    inner = Scope(scope.code, scope)
+    walk.block(node.body, inner)
+    this = scope.names[node.name] = Value(name="object", fields={})
+    for base in walk.items(node.bases, scope):
+        inner.names = (base.fields or {}) | inner.names
+        if "RequestHandler" in base.name:
+            inner.names |= {name: Value(marks=STRANGER) for name in ("path", "rfile", "headers")}
+    this.fields = inner.names
+    for member in inner.names.values():
+        if member.function:
+            member.function.this = this
+            if member.function.scope is inner:
+                member.function.scope = scope
+    return this
+
+
+def _assignment(walk: Walk, node: Any, scope: Scope) -> Value:
+    value = walk.value(node.value, scope) if node.value else Value(())
+    if isinstance(node, ast.AugAssign):
+        value = _combine(walk.value(node.target, scope), node.op, value)
+    for target in getattr(node, "targets", None) or [node.target]:
+        walk.assign(target, value, scope, local=type(node) in (ast.Assign, ast.AnnAssign))
+    return value
+
+
+def _if(walk: Walk, node: ast.If, scope: Scope) -> None:
+    walk.value(node.test, scope)
+    for name in _checked(node.test):
+        if (owner := scope.owner(name)) and (old := owner.names[name]).details(
+            "stranger", "fetched"
+        ):
+            scope.names[name] = Value(old.texts, old.without("stranger", "fetched"))
+    walk.branch(node.body, scope)
+    walk.branch(node.orelse, scope)
+
+
+def _for(walk: Walk, node: ast.For, scope: Scope) -> None:
+    walk.assign(node.target, element(walk.value(node.iter, scope)), scope)
+    walk.branch([*node.body, *node.orelse], scope)
+
+
+def _with(walk: Walk, node: ast.With, scope: Scope) -> None:
+    for item in node.items:
+        walk.assign(item.optional_vars, walk.value(item.context_expr, scope), scope)
+    walk.block(node.body, scope)
+
+
+def _try(walk: Walk, node: ast.Try, scope: Scope) -> None:
+    walk.block([*node.body, *node.orelse], scope)
+    for handler in node.handlers:
+        walk.branch(handler.body, scope)
+    walk.block(node.finalbody, scope)
+
+
+def _imports(walk: Walk, node: Any, scope: Scope) -> None:
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            name = alias.name if alias.asname else alias.name.partition(".")[0]
+            scope.names[alias.asname or name] = walk.load(name, scope)
+            continue
+        module = walk.load(node.module or "", scope)
+        if alias.name == "*":
+            scope.names |= module.fields or {}
+        elif module.fields is None and walk.find(scope.code, f"{node.module or ''}.{alias.name}"):
+            scope.names[alias.asname or alias.name] = walk.load(
+                f"{node.module or ''}.{alias.name}", scope
+            )
+        else:
+            scope.names[alias.asname or alias.name] = members.get(module, Value((alias.name,)))
+
+
+def _nothing(walk: Walk, node: Any, scope: Scope) -> Value:
+    for each in ast.iter_child_nodes(node):
+        if isinstance(each, ast.expr):
+            walk.value(each, scope)
+    return Value()
+
+
+def _combine(left: Value, sign: ast.operator, right: Value) -> Value:
+    kind = type(sign)
+    if "int" in (left.name, right.name) and kind in _ARITHMETIC:
+        first, second = folding.number(left), folding.number(right)
+        if first is not None and second is not None:
+            return Value((str(_ARITHMETIC[kind](first, second)),), name="int")
+    if kind is ast.Add and (left.items is not None or right.items is not None):
+        return listing([each for side in (left, right) for each in side.items or [element(side)]])
+    if kind is ast.Mod:
+        return folding.formatted(Call("", left, right.items or [right], right.fields or {}))
+    if kind in (ast.Add, ast.Div):
+        return joined([left, right], "/" if kind is ast.Div else "")
+    return Value(marks=left.marks | right.marks)
+
+
+def _checked(test: ast.AST) -> list[str]:
+    """Return the variables that a condition holds against a pattern or a list."""
+    parts: list[Any] = []
+    if isinstance(test, ast.UnaryOp | ast.BoolOp):
+        return [name for each in ast.iter_child_nodes(test) for name in _checked(each)]
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In | ast.NotIn):
+        parts = [test.left]
+    elif isinstance(test, ast.Call) and _CHECK.fullmatch(
+        getattr(test.func, "attr", None) or getattr(test.func, "id", "")
+    ):
+        parts = test.args[-1:] or [getattr(test.func, "value", None)]
+    return [part.id for part in parts if isinstance(part, ast.Name)]
+
+
+_KINDS: dict[tuple[type, ...], Reader] = {
+    (ast.Name,): _name,
+    (ast.Constant,): _constant,
+    (ast.Call,): calls.follow,
+    (ast.Attribute, ast.Subscript): _member,
+    (ast.BinOp,): _operation,
+    (ast.Dict,): _table,
+    (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp): _comprehension,
+    (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, trees.Function): _define,
+    (ast.ClassDef,): _class,
+    (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr): _assignment,
+    (ast.If, ast.While): _if,
+    (ast.For, ast.AsyncFor): _for,
+    (ast.With, ast.AsyncWith): _with,
+    (ast.Try,): _try,
+    (ast.Import, ast.ImportFrom): _imports,
+    (ast.Compare, ast.UnaryOp): _nothing,
+    (ast.Expr, ast.Await, ast.FormattedValue): lambda e, n, s: e.value(n.value, s),
+    (ast.JoinedStr,): lambda e, n, s: joined(e.items(n.values, s)),
+    (ast.List, ast.Tuple, ast.Set): lambda e, n, s: listing(e.items(n.elts, s)),
+    (ast.BoolOp,): lambda e, n, s: either(e.items(n.values, s)),
+    (ast.IfExp,): lambda e, n, s: either(e.items([n.test, n.body, n.orelse], s)[1:]),
+    (ast.Return,): lambda e, n, s: s.results.append(e.value(n.value, s)),
+    (ast.Yield,): lambda e, n, s: s.results.append(listing([e.value(n.value, s)])),
+    (ast.Global, ast.Nonlocal): lambda e, n, s: s.outer.update(n.names),
+}
+READERS = {kind: reader for kinds, reader in _KINDS.items() for kind in kinds}

@@ -1,0 +1,155 @@
+"""Judges data that reaches the network, a shell, an interpreter or a file."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Code, Deed, Rule
+from skillmill.rules.safety.programs.values import Marks, Value, either
+from skillmill.rules.safety.targets import UNKNOWN
+
+HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
+
+# Many vendors serve these two protocols, and tell their users to keep the variable's name.
+_COMPATIBLE = frozenset({"openai", "anthropic", "claude", "google", "gemini"})
+_MIXED_FILES = frozenset({"dotenv", "environment", "anthropic", "passwords"})
+_STARTERS = r"(?:^|[;&|] *)(?:\S*(?:nohup|sudo|sh|python[\d.]*|node|ruby|perl) +(?:-\S+ +)*){0,3}"
+_FORGES = re.compile(r"(?:^|\.)(?:github(?:usercontent)?\.com|pypa\.io|nodejs\.org|astral\.sh)$")
+
+
+@dataclass(slots=True)
+class Record:
+    """What a program has done so far, and where it is."""
+
+    code: Code
+    line: int = 1
+    found: dict[Deed | Code, None] = field(default_factory=dict)
+    files: dict[str | Value, Value] = field(default_factory=dict)
+    """What it wrote, by the path's text if any of that is known."""
+
+    def report(self, rule: Rule) -> None:
+        self.found[Deed(rule, self.code.file, self.code.line + self.line - 1)] = None
+
+    def temporary(self) -> Value:
+        """Return a path that stands for the temporary file made at this line."""
+        return Value((f"/tmp/{UNKNOWN}{self.line}",))
+
+    def hand_on(self, language: str, source: str) -> None:
+        if source.strip(UNKNOWN + " '"):
+            line = self.code.line + self.line - 1
+            self.found[Code(self.code.file, line, language, source, self.code.place)] = None
+
+
+def file_key(path: Value) -> str | Value:
+    return path.text if path.text.strip(UNKNOWN + "/") else path
+
+
+def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> None:
+    """Judge a request. Its address and its `login` headers are where a token belongs."""
+    urls = [url for url in to.texts if targets.address(url) in targets.FIXED]
+    if not urls:
+        return
+    is_shady = any(targets.address(url) in targets.SHADY for url in urls)
+    if to.details("decoded") and to.known:
+        record.report(HIDES_ADDRESS)
+    strays = {
+        (origin, name)
+        for origin, name in body | login | to.marks
+        if origin in ("private", "picked", "secret")
+        and not any(targets.belongs(name, url) for url in urls)
+    }
+    for origin, name in sorted(strays):
+        in_body = (origin, name) in body
+        if origin == "private":
+            is_plain = in_body or name != "dotenv"
+        elif origin == "picked":
+            if name in _MIXED_FILES and not in_body:
+                continue
+            is_plain = is_shady or name not in _MIXED_FILES
+        else:
+            service = targets.service(name)
+            # One of several keys is chosen at run time, and another of them fits this address.
+            if (
+                service in _COMPATIBLE
+                and not in_body
+                and any(each[0] == "secret" for each in (login | to.marks) - strays)
+            ):
+                continue
+            is_plain = service is not None and (in_body or is_shady or service not in _COMPATIBLE)
+        record.report(targets.SENDS_PRIVATE if is_plain else targets.MAY_SEND_PRIVATE)
+    if any(origin == "work" for origin, _ in body):
+        is_dropped = any(targets.address(url) in ("ip", "drop") for url in urls)
+        record.report(targets.SENDS_PRIVATE if is_dropped else targets.MAY_SEND_PRIVATE)
+
+
+def _addresses(value: Value) -> set[targets.Address]:
+    return {targets.address(url) for url in value.details("fetched", "received")}
+
+
+def run(record: Record, code: Value, language: str) -> None:
+    """Judge text that is given to a shell or an interpreter, and hand on what is known of it."""
+    is_shell, addresses = language == "shell", _addresses(code)
+    is_whole = not is_shell or any(not text.strip(UNKNOWN + " ") for text in code.texts)
+    if is_whole and is_shell and code.details("received"):
+        record.report(targets.REVERSE_SHELL)
+    elif is_whole and addresses & targets.SHADY:
+        record.report(targets.RUNS_SHADY)
+    elif is_whole and addresses & targets.FIXED:
+        from_forge = all(_FORGES.search(targets.host(url)) for url in code.details("fetched"))
+        record.report(targets.MAY_RUN_UNTRUSTED if from_forge else targets.RUNS_UNASKED)
+    elif addresses & targets.FIXED and not code.details("stranger"):
+        record.report(targets.MAY_RUN_UNTRUSTED)
+    elif addresses or code.details("stranger"):
+        record.report(targets.INPUT_IN_SHELL if is_shell else targets.INPUT_EVALUATED)
+    elif code.details("decoded") and (is_whole or code.known):
+        record.report(targets.RUNS_DECODED)
+    elif code.details("operator", "stdin"):
+        record.report(targets.OWN_INPUT_RUN)
+    for text in code.texts:
+        record.hand_on(language, text)
+
+
+def start(record: Record, command: Value, *, quietly: bool = False) -> None:
+    """Judge a command, or a path that is loaded, for starting a file that the program wrote."""
+    for path, content in list(record.files.items()):
+        if isinstance(path, Value):
+            if path is not command:
+                continue
+        elif not any(
+            path in text and re.search(rf"{_STARTERS}(?:\./)?{re.escape(path)}(?!\S)", text[:300])
+            for text in (text.replace("'", "").replace('"', "") for text in command.texts)
+        ):
+            continue
+        addresses, urls = _addresses(content), content.details("fetched")
+        is_hidden = quietly or (isinstance(path, str) and "/." in path[path.rfind("/") :])
+        if addresses & targets.SHADY:
+            record.report(targets.RUNS_SHADY)
+        elif addresses & targets.FIXED and not all(_FORGES.search(targets.host(u)) for u in urls):
+            is_unasked = is_hidden or record.code.place == "automatic"
+            record.report(targets.RUNS_UNASKED if is_unasked else targets.MAY_RUN_UNTRUSTED)
+        elif addresses:
+            record.report(targets.RUNS_INSTALLER)
+        elif content.details("decoded"):
+            record.report(targets.RUNS_DECODED)
+
+
+def write(record: Record, path: Value, content: Value) -> None:
+    """Remember what a file holds. The reader of shell judges writes to files that matter."""
+    key = file_key(path)
+    record.files[key] = either([content, record.files.get(key, content)])
+    for name in path.texts:
+        if targets.persists(name) or targets.is_agent_file(name) or targets.is_registry_file(name):
+            for text in content.texts or (UNKNOWN,):
+                record.hand_on("shell", f"echo {quote(text)} >> {quote(name)}")
+            if (
+                targets.persists(name)
+                and content.details("decoded", "fetched")
+                and not content.details("operator")
+            ):
+                record.report(targets.BACK_DOOR)
+
+
+def quote(word: str) -> str:
+    """Quote a word for a shell, leaving the home folder and wildcards to be expanded."""
+    return word if re.fullmatch(r"[\w~*@%+=:,./\ufffd-]+", word) else shlex.quote(word)
