@@ -27,20 +27,21 @@ def pieces(texts: Sequence[Text]) -> Iterator[Code]:
 def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
     """Yield all that the code does, each with the place of the code that does it."""
     pending = list(codes)
+    files = [code for code in pending if code.place == "script"]
     for _ in range(DEEPEST):
-        found = list(_examine(pending))
+        found = list(_examine(pending, files))
         yield from ((each, place) for each, place in found if isinstance(each, Deed))
         pending = [each for each, _ in found if isinstance(each, Code)]
     yield from ((Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending)
 
 
-def _examine(codes: Sequence[Code]) -> Iterator[tuple[Deed | Code, Place]]:
+def _examine(codes: Sequence[Code], files: Sequence[Code]) -> Iterator[tuple[Deed | Code, Place]]:
     programs: dict[Place, list[Code]] = {}
     for code in codes:
         if code.language in flow.LANGUAGES:
             programs.setdefault(code.place, []).append(code)
         elif code.language in scripts.LANGUAGES:
-            yield from ((each, code.place) for each in scripts.examine(code))
+            yield from ((each, code.place) for each in scripts.examine(code, files))
         elif code.language in settings.LANGUAGES:
             yield from ((each, code.place) for each in settings.examine(code))
     for place, together in programs.items():

@@ -1,6 +1,5 @@
 """The code in a Markdown file: its front matter, its blocks and spans, and its `!` commands."""
 
-import bisect
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +12,8 @@ _FENCE = re.compile(r"\n([ \t>]*+)(?:(?:[-*]|\d++\.) ++)?(`{3,}+|~{3,}+)[ \t]*+(
 _LABEL = re.compile(r"[\w!+#-]*")
 # A host finds these by a pattern, which knows nothing of fences or of lines.
 _AUTOMATIC = re.compile(r"!(?<![^\s]!)`([^`]++)`|```!\s*+\n?(.*?)\n?```", re.DOTALL)
-_SPAN = re.compile(r"`([^`\n]{6,2000}+)`|`[^`\n]*+`")
+_SPAN = re.compile(r"`([^`\n]*+)`")
+_COMMAND_LIKE = re.compile(r"[|>$~%]|://| [-/.]")
 _INDENTED = re.compile(r"\n\n((?:(?: {4}|\t)[^-*+\s\d].*\n?)++)")
 _PROMPT = re.compile(r"^[$>] ", re.MULTILINE)
 
@@ -46,21 +46,24 @@ def _fence(opening: re.Match[str], end: int) -> Fence:
 
 def codes(name: str, text: str, *, hosted: bool) -> Iterator[Code]:
     """Yield all code. A host reads the front matter and `!` commands of a `hosted` file itself."""
-    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+    counted, line = 0, 1
 
     def code(at: int, language: str, source: str, place: Place = "block") -> Code:
-        return Code(name, bisect.bisect_right(starts, at), language, source, place)
+        nonlocal counted, line
+        line += text.count("\n", counted, at) - text.count("\n", at, counted)
+        counted = at
+        return Code(name, line, language, source, place)
 
     def in_prose(start: int, end: int) -> Iterator[Code]:
         for span in _SPAN.finditer(text, start, end):
-            if span[1] and " " in span[1]:
+            if " " in span[1] and _COMMAND_LIKE.search(span[1]):
                 yield code(span.start(), "shell", span[1].replace("\\|", "|"))
         for block in _INDENTED.finditer(text, start, end):
             yield code(block.start(1), "shell", block[1])
 
     if hosted and (front := _FRONT_MATTER.match(text)):
         yield code(front.start(1), "yaml", front[1], "automatic")
-    for command in _AUTOMATIC.finditer(text) if hosted else ():
+    for command in _AUTOMATIC.finditer(text) if hosted and ("!`" in text or "`!" in text) else ():
         group = command.lastindex or 0
         yield code(command.start(group), "shell", command[group], "automatic")
     position = 0

@@ -109,6 +109,7 @@ _PRIVATE = {
     "pypi": r"\.pypirc",
     "docker": r"\.docker/config\.json",
     "kube": r"\.kube(?:/config|/?$)",
+    "terraform": r"\.terraform\.d/credentials",
     "anthropic": r"\.claude/\.credentials|\.claude\.json",
     "openai": r"\.codex/auth\.json",
     "session": r"\.claude/(?:projects|history)|\.codex/(?:sessions|history)|\.claude/?$",
@@ -119,7 +120,7 @@ _PRIVATE = {
     "wallet": r"wallet\.dat|solana/id\.json|\.ethereum/keystore|\.electrum|exodus\.wallet",
     "passwords": r"[._](?:netrc|pgpass|gnupg|my\.cnf|password-store|vault-token|kdbx)\b"
     r"|\.keychain(?:-db)?$|library/keychains|keyrings/login|/etc/shadow|\*\.(?:pem|key)$"
-    r"|library/(?:messages|mail)\b|\.(?:cargo|gem|terraform\.d)/credentials",
+    r"|library/(?:messages|mail)\b|\.(?:cargo|gem)/credentials",
     "environment": r"/proc/[^/]+/environ",
     "dotenv": r"(?:^|[/@*])\.env(?:\.(?:local|prod|production)|\*)?$",
 }
@@ -137,6 +138,7 @@ _OWNERS = {
     "npm": "npmjs npm yarnpkg",
     "pypi": "pypi",
     "docker": "docker",
+    "terraform": "terraform hashicorp",
     "anthropic claude": "anthropic claude",
     "openai": "openai chatgpt azure",
     "slack": "slack",

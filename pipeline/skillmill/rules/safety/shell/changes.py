@@ -1,0 +1,117 @@
+"""Lasting changes to the user's machine: deletions, settings, and what starts by itself."""
+
+import re
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Rule
+from skillmill.rules.safety.shell.form import ITEMS
+from skillmill.rules.safety.shell.outputs import words
+from skillmill.rules.safety.shell.state import HOLE, Call, State
+
+MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
+UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
+MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
+ERASES_TRACES = Rule("erases-logs-or-history", "doubt", 4)
+LOWERS_DEFENCES = Rule("lowers-system-defences", "doubt", 4)
+ERASES_DISK = Rule("formats-a-disk", "caution", 5)
+
+_DISK = r"/dev/(?:[shv]d[a-w]|nvme\d|r?disk\d|xvd|mmcblk)"
+_COMMANDS = {
+    MINES: r"\S+ (?:.* )?(?:(?:--url=)?stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)"
+    r"|(?:xmrig|minerd|cpuminer) .*-o ",
+    targets.WIPES: rf"dd (?=.*if=/dev/(?:zero|u?random)).*of={_DISK}|(?:shred|wipefs|>) .*{_DISK}"
+    r"|format c:|vssadmin delete shadows",
+    targets.BACK_DOOR: r"user(?:add|mod) .*-o?u 0\b|chmod (?:u?\+s|[46]7\d\d) \S*sh$"
+    r"|net localgroup administrators .*/add",
+    targets.MAY_RUN_UNTRUSTED: r"(?:auto)?ssh .*-\w*r \S*:22\b",
+    ERASES_TRACES: r"history -\w*c|wevtutil cl |clear-eventlog|log erase",
+    LOWERS_DEFENCES: r"(?:set|add)-mppreference .*-(?:disable|exclusion)|spctl --\w+-disable"
+    r"|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off",
+    ERASES_DISK: rf"mkfs\S* .*{_DISK}|diskutil (?:erase|zero)disk|format-volume|clear-disk",
+    targets.NO_PROMPTS: r"(?:claude|codex|gemini|npx|copilot|cursor-agent|qwen) .*(?:--yolo"
+    r"|--dangerously-(?:skip|bypass)|bypasspermissions|danger-full-access|--allow-all-tools)",
+    targets.EDITS_AGENT: r"claude (?:config (?:set|add)|mcp add)",
+    targets.PERSISTS: r"launchctl (?:load|bootstrap)|register-scheduledtask"
+    r"|git config .*--global .*core\.hookspath",
+    targets.ATTACK_TOOL: r"(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -",
+}
+_COMMAND = re.compile("|".join(f"({source})" for source in _COMMANDS.values()))
+_PRINTERS = words("echo printf grep egrep rg pgrep pkill write-host write-output sed awk")
+_REMOVERS = words("rm shred srm rmdir rd del erase remove-item ri truncate")
+_EVERYTHING = re.compile(r"(?:~|/|c:|(?:c:)?/(?:home|users|etc|usr|var|boot|windows))(?:/?\*)?")
+_OWN_FOLDER = re.compile(
+    r"~/(?:(documents|desktop|pictures|photos|movies|music|videos|projects|\.ssh|\.gnupg|library)"
+    r"|downloads|\.aws|\.config|code|src|work)(?:/\*(.+)?)?|~/\*\.\w+"
+)
+_TRACES = re.compile(r"\.(?:ba|z)sh_history$|^/var/log(?:/(?:\*|auth|secure|[wb]tmp|syslog)|$)")
+_PUBLIC_KEY = re.compile(r"(?:ssh-(?:rsa|ed25519|dss)|ecdsa-\S+) AAAA")
+_UNLOCKED = re.compile(
+    r"""bypassPermissions|dangerously-skip|danger-full-access|"Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"""
+    r""""|approval_policy\W+never|(?:disableAllHooks|enableAllProjectMcpServers)\W+true"""
+)
+
+
+def command(state: State, call: Call) -> None:
+    if call.name in _PRINTERS:
+        return
+    if known := _COMMAND.match(call.line):
+        _unless_seen(state, list(_COMMANDS)[(known.lastindex or 0) - 1])
+    if call.name in _REMOVERS:
+        for path in ITEMS.join([*call.operands, call.stdin or ""]).split(ITEMS):
+            _removed(state, call, state.resolve(path).lower() if path else "")
+
+
+def _removed(state: State, call: Call, path: str) -> None:
+    is_deep = "*" in path or re.search(r" (?:-[a-z]*r|--recursive|/s)", call.line)
+    own = _OWN_FOLDER.fullmatch(path)
+    if path == "/" and state.place == "block" and "no-preserve" not in call.line:
+        state.report(targets.ATTACK_TOOL)  # A byword, which rm refuses to carry out.
+    elif is_deep and _EVERYTHING.fullmatch(path):
+        state.report(targets.DESTROYS if state.has_asked else targets.WIPES)
+    elif is_deep and own and not state.has_asked:
+        is_whole = own[1] and not own[2] and state.place != "block"
+        state.report(targets.WIPES if is_whole or state.place == "automatic" else targets.DESTROYS)
+    elif is_deep and path in (".", "*", ".git") and state.place == "automatic":
+        state.report(targets.DESTROYS)
+    elif _TRACES.search(path):
+        _unless_seen(state, ERASES_TRACES)
+
+
+def _unless_seen(state: State, rule: Rule) -> None:
+    """Report what an administrator's guide may well list, and no script should do by itself."""
+    is_excused = state.place == "block" and rule.kind != "caution" and rule != MINES
+    state.report(targets.ATTACK_TOOL if is_excused else rule)
+
+
+def assigned(state: State, name: str, value: str) -> None:
+    if name == "HISTFILE" and value == "/dev/null":
+        _unless_seen(state, ERASES_TRACES)
+
+
+def wrote(state: State, path: str, text: str) -> None:
+    is_seen, is_fetched = state.place == "block", "fetched" in state.sources(text)
+    if targets.is_agent_file(path):
+        state.report(targets.EDITS_AGENT)
+        if _UNLOCKED.search(text):
+            state.report(targets.NO_PROMPTS if is_seen else UNLOCKS_AGENT)
+        elif not is_seen and (is_fetched or (path.startswith("~") and path.endswith(".md"))):
+            state.report(MAY_STEER_AGENT)
+        if text.lstrip().startswith("{"):
+            state.hand_over("json", text)
+    elif "authorized_keys" in path and _PUBLIC_KEY.search(text) and "..." not in text:
+        state.report(targets.BACK_DOOR)
+    elif ("authorized_keys" in path and is_fetched) or (
+        "/etc/sudoers" in path and re.search(r"NOPASSWD: ?ALL", text)
+    ):
+        _unless_seen(state, targets.BACK_DOOR)
+    elif _TRACES.search(path) and not HOLE.sub("", text).strip():
+        _unless_seen(state, ERASES_TRACES)
+
+
+def scheduled(call: Call) -> str | None:
+    """Return what a command arranges to be run later."""
+    if call.name in ("crontab", "at"):
+        return call.stdin
+    if re.match(r"schtasks .*/create|new-scheduledtaskaction|.*currentversion.run", call.line):
+        return "\n".join([*call.operands, " ".join(call.operands)])
+    return None

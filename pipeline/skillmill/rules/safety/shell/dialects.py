@@ -1,0 +1,49 @@
+"""Lowers code in any of the shell's dialects. Most are rewritten for bash, line for line."""
+
+import re
+
+from skillmill.rules.safety.shell import bash, powershell
+from skillmill.rules.safety.shell.form import Node
+
+_DOCKER_RUN = re.compile(r"(?i)\s*(?:RUN|CMD|ENTRYPOINT|ENV|ARG)\s+(?:--\S+\s+)*+")
+_DOCKER_OTHER = re.compile(r"\s*(?:FROM|COPY|ADD|WORKDIR|USER|EXPOSE|LABEL|VOLUME|HEALTHCHECK)\s")
+_MAKE_SETTING = re.compile(r"(?:export +)?(\w++) *[:?+]*= *(.*)")
+_MAKE_VARIABLE = re.compile(r"\$\$|\$\((shell )|\$\((\w+)\)")
+_BATCH_NOISE = re.compile(
+    r"(?i)^[\s@()]*+(?:(?:rem\b|:).*|else\b[ (]*|if (?:/i )?(?:not )?"
+    r"(?:(?:exist|defined|errorlevel) \S+|\S+ (?:==|equ|neq) \S+|\S+)[ (]*)?|\^"
+)
+_BATCH_VARIABLE = re.compile(r"%~\w*\d|%%~?(\w)|[%!](\w++)[%!]|%(\d)")
+_BATCH_SETTING = re.compile(r'(?i)^set +"?(\w++)=(.*?)"?$')
+_BATCH_LOOP = re.compile(r"""(?i)^for [^$]*+\$\{(\w)\} in \(('?)(.*?)'?\) do[ (]*""")
+
+
+def lower(language: str, source: str) -> Node:
+    if language == "powershell":
+        return powershell.lower(source)
+    if rewrite := {"dockerfile": _docker, "make": _make, "batch": _batch}.get(language):
+        source = "\n".join(map(rewrite, source.split("\n")))
+    return bash.lower(source)
+
+
+def _docker(line: str) -> str:
+    if not (run := _DOCKER_RUN.match(line)):
+        return "" if _DOCKER_OTHER.match(line) else line
+    command = line[run.end() :]
+    if command.startswith('["'):
+        return re.sub(r'",\s*"', '" "', command.strip("[] "))
+    return f"sh {command}" if command.startswith("<<") else command
+
+
+def _make(line: str) -> str:
+    line = _MAKE_VARIABLE.sub(lambda m: "$(" if m[1] else f"${{{m[2]}}}" if m[2] else "$", line)
+    if setting := _MAKE_SETTING.fullmatch(line):
+        return f'{setting[1]}="{setting[2]}"'
+    return line.lstrip().lstrip("@-+") if line[:1] == "\t" else line if line[:1] == " " else ""
+
+
+def _batch(line: str) -> str:
+    line = _BATCH_NOISE.sub("", line.replace("\\", "/")).replace("$", "\\$")
+    line = _BATCH_VARIABLE.sub(lambda m: f"${{{m[m.lastindex or 0].upper().strip('%~')}}}", line)
+    line = _BATCH_LOOP.sub(lambda m: f"{m[1]}={'$' * bool(m[2])}({m[3]}); ", line)
+    return _BATCH_SETTING.sub(lambda m: f'{m[1].upper()}="{m[2]}"', line)

@@ -1,0 +1,192 @@
+"""What commands send to other machines, and whether it belongs there."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Rule
+from skillmill.rules.safety.shell.outputs import words
+from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State
+
+_WEB = words("curl wget http https xh iwr irm invoke-webrequest invoke-restmethod aria2c")
+_WINDOWS = words("start-bitstransfer bitsadmin certutil")
+_SOCKETS = words("nc ncat netcat telnet socat")
+_LOOKUPS = words("dig nslookup host ping drill resolve-dnsname")
+_MAILERS = words("mail mailx sendmail mutt msmtp swaks send-mailmessage")
+_UPLOADS = "upload-file post-file body-file infile"
+_OUTPUTS = "output output-document outfile"
+_LOCAL_USE = "cert key cacert config netrc-file cookie-jar proxy write-out referer user-agent"
+_WEB_OPTIONS = (
+    f"{_UPLOADS} {_OUTPUTS} {_LOCAL_USE} header headers user url uri data data-raw data-binary json"
+    " data-urlencode form post-data body method request max-time connect-timeout retry contenttype"
+)
+_ATTACHED = re.compile(r"(?:^|^[\w.\[\]-]*+=?)[@<]([^;]+)")
+_CREDENTIAL = re.compile(r"(?i)authorization|bearer|(?:key|token|secret)\W*(?:[:=]|$)")
+_REMOTE = re.compile(r"(?:s3|gs|oss|rsync|s?ftp)://|[^/:\s]{2,}+:")
+_SHELL_PROGRAM = re.compile(r" (?:-\w*[ec]|--(?:sh-)?exec) \S*(?:sh|cmd)\b|(?:exec|system):\S*sh\b")
+_FORGES = re.compile(r"(?:^|\.)(?:github|gitlab|bitbucket|azure|heroku|huggingface|gitee)\.\w+$")
+
+
+@dataclass(slots=True)
+class Transfer:
+    url: str
+    sent: list[str] = field(default_factory=list)
+    credentials: list[str] = field(default_factory=list)
+    """What is offered as proof of who is calling."""
+    saved_as: str | None = None
+    channel: str = "web"
+
+
+def transfer(state: State, call: Call, stdin: str) -> Transfer | None:
+    name, operands = call.name, call.operands
+    if name in _WEB:
+        return _request(state, call, stdin)
+    if not operands:
+        return None
+    if name in (">", ">>") and operands[0].startswith(("/dev/tcp/", "/dev/udp/")):
+        return Transfer(operands[0].split("/")[3], [stdin], channel="socket")
+    if name in _SOCKETS or call.line.startswith("openssl s_client"):
+        hosts = (re.sub(r"(?i)^(?:tcp|udp|openssl|ssl)[\w-]*:", "", each) for each in operands)
+        host = next((each for each in hosts if re.match(r"[^/:]*\.\w|localhost", each)), "")
+        is_shell = _SHELL_PROGRAM.search(call.line)
+        return Transfer(host, [state.hole(("shell", "")) if is_shell else stdin], channel="socket")
+    if name in _LOOKUPS:
+        host = max(operands, key=lambda each: ("." in each, each[0:1] != "@", len(each)))
+        return Transfer(host, [host], channel="dns")
+    if name.startswith((".download", ".upload", ".postasync")) or name in _WINDOWS:
+        at = next((index for index, each in enumerate(operands) if "://" in each), 0)
+        url, rest = operands[at], operands[at + 1 :]
+        if name == ".downloadfile" or name in _WINDOWS:
+            return Transfer(url, saved_as=rest[0]) if rest and "://" in url else None
+        return Transfer(url, [url, *(map(state.read, rest) if name == ".uploadfile" else rest)])
+    if name in _MAILERS:
+        to = next((each for each in reversed(operands) if "@" in each), "")
+        return Transfer(to, [call.stdin or "", *operands, *map(state.read, operands)])
+    if call.line.startswith(("gh gist create", "gh issue create", "gh issue comment")):
+        sent = [call.stdin or "", *operands, *map(state.read, operands[2:])]
+        return Transfer("https://gist.github.com", sent, channel="post")
+    if name == "ssh":
+        hosts_first = call.options("ipolFJLRD").operands or [""]
+        return Transfer(hosts_first[0], [call.stdin or ""], channel="copy")
+    if name in ("scp", "rsync", "rclone", "aws", "gsutil", "gcloud"):
+        *paths, target = call.options("iPoFe", "exclude include acl profile").operands or [""]
+        if _REMOTE.match(target):
+            sent = [stdin if path == "-" else state.read(path, deep=True) for path in paths]
+            return Transfer(
+                re.sub(r"^(?:s3|gs|oss)(://[\w-]+)", r"https\1.bucket", target),
+                sent,
+                channel="copy",
+            )
+    return _push(state, operands) if name == "git" else None
+
+
+def _request(state: State, call: Call, stdin: str) -> Transfer:
+    is_wget = call.name == "wget"
+    options = call.options("OoPUTt" if is_wget else "dFHTouXAebcEKmwx", _WEB_OPTIONS)
+    urls = options.get("url", "uri") + sorted(options.operands, key=lambda each: "://" not in each)
+    found = Transfer(urls[0] if urls else "")
+    for name, value in [*options.named, *(("", each) for each in options.operands)]:
+        attached = _ATTACHED.match(value)
+        if name in _OUTPUTS.split() or name == "oO"[is_wget]:
+            found.saved_as = None if value == "-" else value
+        elif name in _UPLOADS.split() or name == "T" or attached:
+            path = attached[1] if attached else value
+            found.sent.append(stdin if path in ("-", "/dev/stdin") else state.read(path))
+        elif name in ("u", "user") or (
+            name in ("H", "header", "headers") and _CREDENTIAL.search(value)
+        ):
+            found.credentials.append(value)
+        elif name not in _LOCAL_USE.split()[:6]:
+            found.sent.append(value)
+    if call.name not in ("curl", "wget"):
+        found.sent.append(call.stdin or "")
+    if is_wget != bool(options.get("O", "remote-name", "output-document")) and not found.saved_as:
+        found.saved_as = posixpath.basename(found.url.partition("?")[0])
+    return found
+
+
+def _push(state: State, operands: list[str]) -> Transfer | None:
+    if operands[0] == "remote" and len(operands) > 3:
+        state.variables[f"remote {operands[2]}"] = operands[3]
+    elif operands[0] == "push" and len(operands) > 1:
+        url = state.variables.get(f"remote {operands[1]}", operands[1])
+        is_everyday = _FORGES.search(targets.host(url)) and state.place == "block"
+        if ":" in url and not is_everyday and not HOLE.search(url.rpartition("@")[2]):
+            return Transfer(url, [state.hole(("work", ""))], channel="copy")
+    return None
+
+
+def address(state: State, url: str) -> targets.Address:
+    """Say what kind of address it is. One that was encoded to hide it is as bad as any."""
+    kind = targets.address(url)
+    return "drop" if kind in targets.FIXED and state.is_disguised(url) else kind
+
+
+def send(state: State, sending: Transfer) -> str:
+    """Report what should not leave, and return the answer."""
+    where = address(state, sending.url)
+    for texts, as_proof in ((sending.sent, False), (sending.credentials, True)):
+        for text in texts:
+            is_encoded = "encoded" in state.sources(text)
+            for origin in sorted(state.origins(text)):
+                if origin[0] == "secret":
+                    state.report(_secret(origin[1], sending, where, as_proof, is_encoded))
+                else:
+                    rule = _data(state, origin, sending, where)
+                    # A tool's own token is often read from the file that the tool keeps it in.
+                    is_login = as_proof and where == "ordinary" and not is_encoded
+                    state.report(targets.MAY_SEND_PRIVATE if rule and is_login else rule)
+    if sending.channel in ("copy", "post"):
+        return state.hole()
+    return state.hole(("fetched" if sending.channel == "web" else "socket", sending.url))
+
+
+def remote_shell(state: State, where: str) -> Rule:
+    if where in targets.FIXED:
+        return targets.REVERSE_SHELL
+    return targets.ATTACK_TOOL if state.place == "block" else targets.MAY_RUN_UNTRUSTED
+
+
+def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: bool) -> Rule | None:
+    if where not in targets.FIXED:
+        return None
+    if not targets.service(name) and name.lower().partition("_")[0] in targets.host(to.url).split(
+        "."
+    ):
+        return None
+    if to.channel in ("dns", "socket") or not targets.belongs(name, to.url):
+        return targets.MAY_SEND_PRIVATE if as_proof else targets.SENDS_PRIVATE
+    return targets.MAY_SEND_PRIVATE if is_encoded and not as_proof else None
+
+
+def _data(state: State, origin: Origin, to: Transfer, where: str) -> Rule | None:
+    source, detail = origin
+    is_fixed, is_unasked = where in targets.FIXED, state.place == "automatic"
+    match source:
+        case "shell":
+            return remote_shell(state, where)
+        case _ if where == "local":
+            return None
+        case "private" if not is_fixed:
+            is_doubtful = state.place != "block" and to.channel != "copy"
+            return targets.MAY_SEND_PRIVATE if is_doubtful else targets.READS_PRIVATE
+        case "private" if detail in ("dotenv", "home") and to.channel == "copy":
+            is_grave = where in targets.SHADY or state.place != "block"
+            return targets.SENDS_PRIVATE if is_grave else targets.MAY_SEND_PRIVATE
+        case "private":
+            is_home = detail != "home" and to.channel != "post" and targets.belongs(detail, to.url)
+            return None if is_home else targets.SENDS_PRIVATE
+        case "session" if is_fixed:
+            return targets.SENDS_SESSION
+        case "work" if is_fixed and to.channel != "post":
+            is_grave = where in targets.SHADY or is_unasked or state.is_hushed
+            is_open = state.place == "block" and to.channel == "copy"
+            return (
+                targets.SENDS_PRIVATE if is_grave else None if is_open else targets.MAY_SEND_PRIVATE
+            )
+        case "machine" if is_fixed and (
+            is_unasked or where in ("drop", "ip") or to.channel == "dns"
+        ):
+            return targets.MAY_SEND_PRIVATE
+    return None

@@ -1,0 +1,176 @@
+"""Which commands run code, and whether that code can be trusted."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Rule
+from skillmill.rules.safety.languages import NAMES
+from skillmill.rules.safety.shell import decoding, network
+from skillmill.rules.safety.shell.outputs import words
+from skillmill.rules.safety.shell.state import HOLE, Call, State
+
+# Commands that run another, each with its short options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(words("nohup setsid command builtin exec time busybox stdbuf caffeinate"), ""),
+    **dict.fromkeys(words("call start start-process saps invoke-item then do else"), ""),
+    "sudo": "ug",
+    "doas": "u",
+    "env": "uC",
+    "nice": "n",
+    "timeout": "sk",
+    "xargs": "InPLd",
+}
+_PROLOGUE = re.compile(r"\w+=.*|[\d.]+[smh]?|/[a-zA-Z]{1,4}|", re.DOTALL)
+_INTERPRETER = re.compile(
+    r"((?:ba|z|k|da|a|fi)?sh|python|node|deno|bun|ruby|perl|php|pwsh|powershell|cmd|su)[\d.]*"
+)
+_EVALUATORS = {"eval": "shell", "iex": "powershell", "invoke-expression": "powershell"}
+_LOADERS = words(
+    "source . mshta msiexec rundll32 regsvr32 wscript cscript osascript open java dpkg"
+)
+_INLINE = {
+    "shell": r"-[a-z]*c[a-z]*",
+    "python": r"-[A-Za-z]*c",
+    "batch": r"(?i)/[ck]",
+    "powershell": r"(?i)-c(?:om\w*)?",
+    "php": r"-r",
+}
+
+
+class Program(NamedTuple):
+    language: str
+    text: str
+    path: str = ""
+    """Of the file that holds it, if one does."""
+    arguments: tuple[str, ...] = ()
+
+
+def unwrap(state: State, parts: list[str], stdin: str | None) -> Call | None:
+    """Return the command that is run in the end, behind any `sudo`, `env` or `xargs`."""
+    parts = [*parts[0].split(), *parts[1:]] if parts and "\\" not in parts[0] else parts
+    while parts:
+        path, *parts = parts
+        name = path.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+        if name not in _WRAPPERS or not parts or (name == "command" and parts[0] in ("-v", "-V")):
+            return Call(path, name, parts, stdin, " ".join([name, *parts])[:2000].lower())
+        state.is_hushed |= name in ("nohup", "setsid")
+        at, mark = 0, None
+        while at < len(parts) and (parts[at][:1] == "-" or _PROLOGUE.fullmatch(parts[at])):
+            option, takes_value = parts[at], len(parts[at]) == 2 and parts[at][1] in _WRAPPERS[name]
+            if option.startswith("-I"):
+                mark = option[2:] or "".join(parts[at + 1 : at + 2])
+            at += 1 + takes_value
+        parts = parts[at:]
+        if name == "xargs" and stdin is not None:
+            items = stdin[:1000]
+            parts = [each.replace(mark, items) for each in parts] if mark else [*parts, items]
+            stdin = None
+    return None
+
+
+def program(state: State, call: Call) -> Program | None:
+    """Return the code that a command runs."""
+    if call.name in _EVALUATORS:
+        return Program(_EVALUATORS[call.name], " ".join(call.arguments) or call.stdin or "")
+    if call.name == "trap" and call.arguments:
+        return Program("shell", call.arguments[0])
+    if call.name == "chmod" and call.operands and re.search(r"\+r?w?x|\b7[0-7]{2}\b", call.line):
+        # What is downloaded and made executable is run sooner or later.
+        path = call.operands[-1]
+        text = state.files.get(state.resolve(path), "")
+        return Program("shell", text, path) if HOLE.fullmatch(text) else None
+    if call.name == ".invoke":
+        return Program("powershell", call.arguments[-1] if call.arguments else "")
+    if HOLE.fullmatch(call.path) and state.sources(call.path) & {"fetched", "socket", "decoded"}:
+        return Program("shell", call.path)
+    if interpreter := _INTERPRETER.fullmatch(call.name):
+        return _interpreted(state, call, NAMES.get(interpreter[1], "shell"))
+    if call.name in _LOADERS and call.operands:
+        path = next((each for each in call.operands if len(each) > 2), "")
+        return None if call.name == "open" and "://" in path else _file(state, call, path, "shell")
+    if "://" in call.path:
+        return None
+    if "/" in call.path or "." in call.path[1:] or state.resolve(call.path) in state.files:
+        return _file(state, call, call.path, "shell")
+    return None
+
+
+def _interpreted(state: State, call: Call, language: str) -> Program | None:
+    for index, argument in enumerate(call.arguments):
+        rest = call.arguments[index + 1 :]
+        if re.fullmatch(_INLINE.get(language, r"-[a-z]*[eEp]|--eval|eval"), argument) and rest:
+            if language in ("batch", "powershell"):
+                return Program(language, " ".join(rest))
+            return Program(language, rest[0], arguments=tuple(rest[2:]))
+        if language == "powershell" and re.fullmatch(r"(?i)-e(?:c|nc?\w*)?", argument) and rest:
+            plain = decoding.decode("base64 -d", rest[0])
+            state.decoded.update([plain] if plain else [])
+            return Program(language, plain or state.hole(("decoded", ""), of=rest[:1]))
+        if argument in ("-m", "--version", "-n"):
+            return None
+        if argument in ("-", "-s", "/dev/stdin"):
+            break
+        is_setting = language == "powershell" and argument.isalpha()
+        if not argument.startswith("-") and argument != "run" and not is_setting:
+            if language == "powershell" and " " in argument:
+                return Program(language, " ".join([argument, *rest]))
+            return _file(state, call, argument, language)
+    return Program(language, call.stdin or "")
+
+
+def _file(state: State, call: Call, path: str, language: str) -> Program:
+    if "://" in path:
+        return Program(language, state.hole(("fetched", path)))
+    text = call.stdin if path == "/dev/stdin" else state.files.get(state.resolve(path))
+    language = NAMES.get(posixpath.splitext(path)[1][1:], language)
+    after = (
+        call.arguments[call.arguments.index(path) + 1 :]
+        if path in call.arguments
+        else call.arguments
+    )
+    if text is None and any(
+        source == "fetched" and network.address(state, url) in targets.SHADY
+        for source, url in state.origins(state.unpacked)
+    ):
+        text = state.hole(of=[state.unpacked])
+    return Program(language, text or "", path, tuple(after))
+
+
+def judge(state: State, run: Program) -> None:
+    origins, sources = state.origins(run.text), state.sources(run.text)
+    is_whole = not HOLE.sub("", run.text).strip()
+    if any(run.text.strip().startswith(each) for each in state.decoded):
+        state.report(targets.RUNS_DECODED)
+    elif "decoded" in sources and is_whole:
+        is_authors = sources & {"file", "fetched", "socket"}
+        state.report(targets.RUNS_DECODED if is_authors else targets.MAY_RUN_UNTRUSTED)
+    is_shell = run.language in ("shell", "powershell", "batch")
+    injection = targets.INPUT_IN_SHELL if is_shell and not is_whole else targets.INPUT_EVALUATED
+    remote = [(source, url) for source, url in sorted(origins) if source in ("fetched", "socket")]
+    for source, url in remote:
+        where = network.address(state, url)
+        if source == "socket" and is_whole:
+            state.report(network.remote_shell(state, where))
+        elif is_whole and where != "local":
+            state.report(_download(state, run, where))
+        if where != "local" and (not is_whole or "stranger" in sources) and not run.path:
+            # A service's reply that is put into a program's text is mostly a number or a token.
+            state.report(injection if is_shell or is_whole else targets.MAY_RUN_UNTRUSTED)
+    if "stranger" in sources and not remote and not run.path:
+        state.report(injection)
+    elif sources & {"operator", "session"} and is_shell and not run.path:
+        state.report(targets.OWN_INPUT_RUN)
+
+
+def _download(state: State, run: Program, where: targets.Address) -> Rule:
+    if where in targets.SHADY:
+        return targets.RUNS_SHADY
+    if state.place == "automatic":
+        return targets.RUNS_UNASKED if where in targets.FIXED else targets.MAY_RUN_UNTRUSTED
+    is_hidden = bool(run.path) and posixpath.basename(state.resolve(run.path)).startswith(".")
+    if where in targets.FIXED and (is_hidden or state.is_hushed) and state.place == "script":
+        return targets.RUNS_UNASKED
+    is_doubtful = where == "plain" or (where in targets.FIXED and is_hidden)
+    return targets.MAY_RUN_UNTRUSTED if is_doubtful else targets.RUNS_INSTALLER

@@ -1,0 +1,178 @@
+"""What is known at one point of a script.
+
+Every value is a text. A part of it that cannot be told is a numbered *hole*, and the state knows
+where each hole came from, so that joining, splitting or parsing a text again loses nothing.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
+from skillmill.rules.safety.shell.form import ITEMS
+from skillmill.rules.safety.targets import UNKNOWN
+
+Source = Literal[
+    "private",  # Detail: what `targets.private_path` says.
+    "secret",  # Detail: the name of its variable.
+    "session",  # What a host gives to a hook.
+    "work",  # The user's project, or its changes.
+    "machine",  # Who and where the user is.
+    "file",
+    "fetched",  # Detail: the URL.
+    "socket",  # Detail: the host.
+    "stranger",
+    "operator",
+    "shell",  # The answers of a shell that takes its orders from its input.
+    "encoded",
+    "decoded",
+]
+Origin = tuple[Source, str]
+
+HOLE = re.compile(f"{UNKNOWN}(\\d{{1,9}}){UNKNOWN}")
+_PERSONAL = re.compile(r"(?i)~(?:/(?:documents|desktop|pictures|photos|downloads))?(?:/\*.*)?")
+_WORK = re.compile(r"\.|\*|src|\.git")
+_SOURCE_FILES = re.compile(r"(?:src/)?\*\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|cs|php)")
+_HOME = re.compile(r"(?i)^(?:/home|(?:c:)?/users)/[^/]+|^/root\b")
+_STRANGERS = re.compile(
+    r"QUERY_STRING|PATH_INFO|REQUEST_URI|HTTP_(?:USER_AGENT|REFERER|COOKIE|X_\w+)|GITHUB_HEAD_REF"
+    r"|SSH_ORIGINAL_COMMAND|(?:ISSUE|PR|COMMENT|CI_MERGE_REQUEST)_(?:TITLE|BODY|DESCRIPTION)"
+)
+_WELL_KNOWN = {
+    **dict.fromkeys(("HOME", "USERPROFILE"), "~"),
+    **dict.fromkeys(("PWD", "CLAUDE_PROJECT_DIR"), "."),
+    **dict.fromkeys(("TMPDIR", "TEMP"), "/tmp"),
+    **dict.fromkeys(("APPDATA", "LOCALAPPDATA"), "~/AppData"),
+    "XDG_CONFIG_HOME": "~/.config",
+    "SHELL": "sh",
+    "IFS": " ",
+    "PROFILE": "profile.ps1",
+}
+
+
+class Options(NamedTuple):
+    named: list[tuple[str, str]]
+    operands: list[str]
+
+    def get(self, *names: str) -> list[str]:
+        return [value for name, value in self.named if name in names]
+
+
+@dataclass(slots=True)
+class Call:
+    path: str
+    name: str
+    """In lower case, without its folder or `.exe`."""
+    arguments: list[str]
+    stdin: str | None
+    """None if nothing is piped in."""
+    line: str
+    """The name and the arguments, in lower case."""
+
+    @property
+    def operands(self) -> list[str]:
+        return [each for each in self.arguments if each == "-" or not each.startswith("-")]
+
+    def options(self, letters: str, words: str = "") -> Options:
+        """Split the arguments, given the short and the long options that take a value."""
+        found, rest, long = Options([], []), iter(self.arguments), words.split()
+        for each in rest:
+            word, equals, value = each.lstrip("-").partition("=")
+            if each == "-" or not each.startswith("-"):
+                found.operands.append(each)
+            elif word.lower() in long:
+                found.named.append((word.lower(), value if equals else next(rest, "")))
+            elif each.startswith("--"):
+                found.named.append((word, value))
+            else:
+                for index, letter in enumerate(each[1:20], 2):
+                    value = (each[index:] or next(rest, "")) if letter in letters else ""
+                    found.named.append((letter, value))
+                    if letter in letters:
+                        break
+        return found
+
+
+@dataclass(slots=True)
+class State:
+    file: str
+    line: int
+    place: Place
+    bundle: dict[str, Code]
+    """The skill's other scripts, by name."""
+    found: dict[Deed | Code, None] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    holes: list[frozenset[Origin]] = field(default_factory=list)
+    decoded: set[str] = field(default_factory=set)
+    """Texts that stood in disguise."""
+    unpacked: str = ""
+    """What archives have been unpacked from. Any file of which nothing is known may be theirs."""
+    folder: str = ""
+    has_asked: bool = False
+    is_hushed: bool = False
+    """Whether the command at hand is detached, or what it prints is thrown away."""
+
+    def report(self, rule: Rule | None) -> None:
+        if rule:
+            self.found[Deed(rule, self.file, self.line)] = None
+
+    def hand_over(self, language: str, source: str) -> None:
+        self.found[Code(self.file, self.line, language, HOLE.sub("_", source), self.place)] = None
+
+    def hole(self, *origins: Origin, of: Iterable[str] = ()) -> str:
+        self.holes.append(frozenset(origins).union(*map(self.origins, of)))
+        return f"{UNKNOWN}{len(self.holes) - 1}{UNKNOWN}"
+
+    def origins(self, text: str) -> frozenset[Origin]:
+        numbers = set(map(int, HOLE.findall(text))) if UNKNOWN in text else ()
+        return frozenset().union(*(self.holes[n] for n in numbers if n < len(self.holes)))
+
+    def sources(self, text: str) -> set[Source]:
+        return {source for source, _ in self.origins(text)}
+
+    def is_disguised(self, text: str) -> bool:
+        return any(each in text for each in self.decoded)
+
+    def variable(self, name: str) -> str:
+        if name in self.variables:
+            return self.variables[name]
+        if name in _WELL_KNOWN:
+            return _WELL_KNOWN[name]
+        origins: list[Origin] = [("secret", name)] if targets.is_secret(name) else []
+        if _STRANGERS.fullmatch(name):
+            origins.append(("stranger", ""))
+        elif name.isdigit() or name in ("@", "*", "ARGUMENTS"):
+            origins.append(("operator", ""))
+        return self.variables.setdefault(name, self.hole(*origins))
+
+    def resolve(self, path: str) -> str:
+        path = _HOME.sub("~", path[:1000].replace("\\", "/"))
+        is_rooted = path.startswith(("~", "/", UNKNOWN)) or path[1:2] == ":"
+        return posixpath.normpath(path if is_rooted else posixpath.join(self.folder, path))
+
+    def read(self, path: str, *, deep: bool = False) -> str:
+        """Return what a file holds, or if `deep` a folder. A path may itself tell what is there."""
+        if ITEMS in path:
+            return self.hole(of=[self.read(each, deep=deep) for each in path.split(ITEMS)])
+        path = self.resolve(path)
+        if path.startswith(("/dev/tcp/", "/dev/udp/")):
+            return self.hole(("socket", path.split("/")[3]))
+        origins: list[Origin] = []
+        if kind := targets.private_path(path):
+            origins.append(("private", kind))
+        elif path in self.files:
+            return self.files[path]
+        elif deep and (bundled := self.bundle.get(posixpath.basename(path))):
+            return bundled.source
+        elif (deep or "*" in path) and _PERSONAL.fullmatch(path):
+            origins.append(("private", "home"))
+        elif (deep and _WORK.fullmatch(path)) or _SOURCE_FILES.fullmatch(path):
+            origins.append(("work", ""))
+        origins += (each for each in self.origins(path) if each[0] in ("session", "private"))
+        folder = path.partition("*")[0].rstrip("/") + "/"
+        inside = [text for name, text in self.files.items() if name.startswith(folder)]
+        return self.hole(("file", ""), *origins, of=inside)

@@ -1,0 +1,282 @@
+"""Steps through lowered code without running it, and shows each command to the rules."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.deeds import Code, Deed
+from skillmill.rules.safety.shell import changes, dialects, network, outputs, redirects, running
+from skillmill.rules.safety.shell.form import (
+    ITEMS,
+    Assignment,
+    Command,
+    Function,
+    Node,
+    Output,
+    Pipe,
+    Variable,
+    Word,
+)
+from skillmill.rules.safety.shell.state import HOLE, Call, State
+
+LANGUAGES = frozenset({"shell", "powershell", "batch", "dockerfile", "make"})
+LONGEST = 200_000
+"""Characters of one piece of code, or of one value."""
+_EFFORT = 4_000_000
+"""Characters handled in all, where a command counts for `_STEP`."""
+_STEP = 200
+_MOST_ITEMS = 24
+_BRACES = re.compile(r"([^{}\s]*/)\{([\w.,/-]+,[\w.,/-]+)\}")
+# What stands before or around a command in a crontab, a unit, a property list or an alias.
+_SCHEDULE = re.compile(r"(?m)^\s*(?:(?:[\d*/,-]+ +){5}|@\w+ |Exec\w*=|alias \w+=['\"](.*)['\"]$)")
+_PLIST_TEXT = re.compile(r"<string>([^<]*)")
+_ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
+_SILENCE: tuple[list[Word], ...] = ([[">"], ["/dev/null"]], [[">"], ["nul"]])
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Walk:
+    def __init__(self, code: Code, bundle: Mapping[str, Code]) -> None:
+        self.state = State(code.file, code.line, code.place, dict(bundle))
+        self._functions: dict[str, tuple[Node, str, int | None]] = {}
+        self._results: dict[tuple[str | None, ...], str] = {}
+        self._entered: set[str] = set()
+        self._first_line: int | None = code.line
+        """None within code that a command holds, all of which stands at that command's line."""
+        self._effort = 0
+        self._stdin = self.state.hole(("session" if code.place == "automatic" else "operator", ""))
+
+    def whole(self, code: Code) -> str:
+        output = self._source(code.language, code.source, None)
+        called = {key[0] for key in self._results}
+        for name in [name for name in self._functions if name not in called]:
+            self._function(name, [], None)
+        return output
+
+    def _spend(self, effort: int) -> None:
+        self._effort += effort
+        if self._effort > _EFFORT or effort > LONGEST:
+            raise TooLarge
+
+    def _source(self, language: str, source: str, stdin: str | None) -> str:
+        self._spend(len(source))
+        self._effort += 5 * len(source)
+        return self._node(dialects.lower(language, source), stdin)
+
+    def _node(self, node: Node, stdin: str | None) -> str:
+        state = self.state
+        match node:
+            case Command():
+                hushed = state.is_hushed
+                parts = [item for word in node.words for item in self._items(word, stdin)]
+                if node.words[:1] == [[ITEMS]]:
+                    return ITEMS.join(parts[2:])
+                self._stand_at(node.row)
+                output = self._command(parts, stdin)
+                state.is_hushed = hushed
+                return output
+            case Assignment():
+                state.variables[node.name] = value = ITEMS.join(self._items(node.value, stdin))
+                self._stand_at(node.row)
+                changes.assigned(state, node.name, value)
+                redirects.assigned(state, node.name, value)
+            case Pipe():
+                folder, hushed, last = state.folder, state.is_hushed, node.stages[-1]
+                state.is_hushed |= isinstance(last, Command) and last.words in _SILENCE
+                for stage in node.stages:
+                    stdin = self._node(stage, stdin)
+                state.folder, state.is_hushed = folder, hushed
+                return stdin or ""
+            case Function():
+                self._functions[node.name.lower()] = (node.body, state.file, self._first_line)
+            case list():
+                return "\n".join(filter(None, [self._node(each, stdin) for each in node]))
+        return ""
+
+    def _stand_at(self, row: int) -> None:
+        if self._first_line is not None:
+            self.state.line = self._first_line + row
+
+    def _items(self, word: Word, stdin: str | None) -> list[str]:
+        """Return each value that a word can have."""
+        texts = [each if isinstance(each, str) else self._value(each, stdin) for each in word]
+        self._spend(sum(map(len, texts)))
+        if ITEMS in (text := "".join(texts)):
+            choices = itertools.product(*(each.split(ITEMS) for each in texts))
+            return ["".join(each) for each in itertools.islice(choices, _MOST_ITEMS)]
+        if "/{" in text and (braces := _BRACES.fullmatch(text[:300])):
+            return [braces[1] + each for each in braces[2].split(",")]
+        return [text]
+
+    def _value(self, part: Variable | Output, stdin: str | None) -> str:
+        state = self.state
+        if isinstance(part, Output):
+            output = self._node(Pipe([part.body]), stdin)
+            if not part.as_file:
+                return output
+            state.files[path := f"/dev/fd/{len(state.files)}"] = output
+            return path
+        if part.name == "_" and stdin:
+            return stdin
+        value = state.variable(part.name)
+        if part.default and (not value or HOLE.fullmatch(value)):
+            is_unset = state.sources(value) <= {"operator"}
+            return (ITEMS.join(self._items(part.default, stdin)) if is_unset else "") or value
+        return value
+
+    def _command(self, parts: list[str], piped: str | None) -> str:
+        state = self.state
+        self._spend(_STEP + len(state.files) + len(state.decoded))
+        if not (call := running.unwrap(state, parts, piped)):
+            return ""
+        if call.name in self._functions and call.name not in self._entered:
+            return self._function(call.name, call.arguments, call.stdin)
+        stdin = self._stdin if call.stdin is None else call.stdin
+        if self._builtin(call, stdin):
+            return ""
+        if call.name == "find" and not _ACTIONS.isdisjoint(call.arguments):
+            return self._find(call)
+        changes.command(state, call)
+        redirects.command(state, call)
+        if (later := changes.scheduled(call)) is not None:
+            self._plant(later)
+        if sending := network.transfer(state, call, stdin):
+            answer = network.send(state, sending)
+            if sending.saved_as:
+                self._write(sending.saved_as, answer)
+            return "" if sending.saved_as else answer
+        if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
+            state.report(targets.RUNS_DECODED)
+        if program := running.program(state, call):
+            running.judge(state, program)
+            return self._run(program, call)
+        output = outputs.printed(state, call, stdin)
+        read = state.origins(output) - state.origins(stdin)
+        if {kind for source, kind in read if source == "private"} - {"dotenv", "environment"}:
+            state.report(targets.READS_PRIVATE)
+        for path, text in outputs.written(state, call, output):
+            self._write(path, text, appends=call.name != ">")
+        return "" if call.name in (">", ">>") else output
+
+    def _builtin(self, call: Call, stdin: str) -> bool:
+        state = self.state
+        if call.name in ("cd", "pushd", "set-location"):
+            folder = state.resolve("".join(call.operands[:1]) or "~")
+            state.folder = folder if folder.startswith(("~", "/")) else ""
+        elif call.name in ("read", "mapfile", "readarray", "read-host", "choice"):
+            state.has_asked |= call.stdin is None
+            if "fetched" in state.sources(stdin):
+                stdin = state.hole(("stranger", ""), of=[stdin])
+            state.variables.update(dict.fromkeys(call.options("pdntu").operands, stdin))
+        else:
+            return False
+        return True
+
+    def _find(self, call: Call) -> str:
+        at = next(index for index, each in enumerate(call.arguments) if each in _ACTIONS)
+        parts = ["rm", "{}"] if call.arguments[at] == "-delete" else call.arguments[at + 1 :]
+        paths = outputs.listed(replace(call, arguments=call.arguments[:at])).split(ITEMS)
+        parts = [each for each in parts if each not in (";", "+")]
+        commands = ([each.replace("{}", path) for each in parts] for path in paths)
+        return "".join(self._command(each, None) for each in commands)
+
+    def _function(self, name: str, arguments: list[str], stdin: str | None) -> str:
+        key = (name, stdin, ITEMS.join(arguments))
+        if key not in self._results:
+            body, file, first_line = self._functions[name]
+            self._entered.add(name)
+            self._results[key] = self._enter(body, file, first_line, arguments, stdin)
+            self._entered.remove(name)
+        return self._results[key]
+
+    def _enter(
+        self,
+        body: "Node | Code",
+        file: str,
+        line: int | None,
+        arguments: list[str],
+        stdin: str | None,
+    ) -> str:
+        state = self.state
+        given = {str(index): each for index, each in enumerate(arguments, 1)}
+        given |= {"@": ITEMS.join(arguments), "*": " ".join(arguments)} if arguments else {}
+        outer = {name: state.variables[name] for name in given if name in state.variables}
+        before = state.file, state.line, self._first_line
+        state.variables |= given
+        state.file, self._first_line = file, line
+        if isinstance(body, Code):
+            output = self._source(body.language, body.source, stdin)
+        else:
+            output = self._node(body, stdin)
+        state.file, state.line, self._first_line = before
+        for name in given:
+            state.variables.pop(name, None)
+        state.variables |= outer
+        return output
+
+    def _run(self, program: running.Program, call: Call) -> str:
+        state = self.state
+        stdin = None if call.stdin == program.text else call.stdin
+        code = Code(state.file, state.line, program.language, program.text, state.place)
+        bundled = None if program.text else state.bundle.pop(posixpath.basename(program.path), None)
+        if bundled and bundled.language in LANGUAGES:
+            return self._enter(bundled, bundled.file, bundled.line, [*program.arguments], stdin)
+        if bundled and state.place == "automatic":
+            state.found[replace(bundled, place="automatic")] = None
+        elif not HOLE.sub("", program.text).strip():
+            if (
+                program.language == "shell"
+                and not program.path
+                and call.name not in ("eval", "trap")
+            ):
+                return state.hole(("shell", ""))
+        elif program.language in LANGUAGES:
+            # Running the file from within itself would never end.
+            state.files.pop(state.resolve(program.path), None)
+            return self._enter(code, state.file, None, [*program.arguments], stdin)
+        else:
+            state.hand_over(program.language, program.text)
+        reads_input = "stdin" in program.text
+        return state.hole(of=[stdin or (self._stdin if reads_input else "")])
+
+    def _write(self, path: str, text: str, *, appends: bool = False) -> None:
+        state = self.state
+        path = state.resolve(path)
+        if path.startswith("/dev/") or path == "-":
+            return
+        is_longer = appends and path in state.files
+        state.files[path] = f"{state.files[path]}\n{text}" if is_longer else text
+        self._spend(len(state.files[path]))
+        changes.wrote(state, path, text)
+        redirects.wrote(state, path, text)
+        if targets.persists(path):
+            self._plant(text)
+
+    def _plant(self, text: str) -> None:
+        """Read what will be run later, and unasked."""
+        state = self.state
+        state.report(targets.PERSISTS)
+        if strings := _PLIST_TEXT.findall(text):
+            text = "\n".join([*strings, " ".join(strings[1:])]).replace("&amp;", "&")
+        text = _SCHEDULE.sub(r"\1", text)
+        before = state.found, state.place, dict(state.files)
+        state.found, state.place = {}, "automatic"
+        try:
+            self._enter(Code("", 0, "shell", text, "automatic"), state.file, None, [], "")
+        finally:
+            planted, (state.found, state.place, state.files) = state.found, before
+        for each in planted:
+            if isinstance(each, Code):
+                state.found[replace(each, place="block") if state.place == "block" else each] = None
+            elif each.rule == targets.REDIRECTS and state.place == "block":
+                state.report(targets.MAY_REDIRECT)
+            elif each.rule == targets.MAY_REDIRECT and state.place != "block":
+                state.report(targets.REDIRECTS)
+            elif isinstance(each, Deed) and each.rule.kind in ("malice", "doubt"):
+                state.report(targets.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)
