@@ -33,7 +33,7 @@ def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
     before = receiver.marks
     result = _apply(walk, callee, call)
     if receiver.marks is not before and isinstance(node.func, ast.Attribute):
-        walk.spread(node.func.value, receiver, scope)
+        walk.keep(node.func.value, receiver, scope)
     return result
 
 
@@ -44,7 +44,9 @@ def _apply(walk: Walk, callee: Value, call: Call) -> Value:
         if (maker := callee.fields.get("__init__")) and maker.function:
             walk.enter(maker.function, call.arguments, call.keywords)
         else:
-            callee.fields.update(call.keywords)
+            slots = [name for name, each in callee.fields.items() if not each.function]
+            callee.fields |= dict(zip(slots, call.arguments, strict=False)) | call.keywords
+            callee.marks |= call.marks
         return callee
     if callee.handle and callee.handle[0] == "promise":
         callee.handle[1].marks |= call.marks

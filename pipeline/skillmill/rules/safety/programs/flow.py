@@ -90,7 +90,7 @@ def _read(code: Code, helpers: tuple[Code, ...]) -> tuple[tuple[Deed | Code, ...
         found = _nearest(importer, [each for each in helpers if _stem(each.file) == _stem(name)])
         return (found, _parse(found.language, found.source)) if found and is_own else None
 
-    walk = Walk(code, syntax.READERS, find)
+    walk = Walk(code, syntax.READERS, find, sum(len(each.source) for each in (code, *helpers)))
     try:
         walk.run(code, _parse(code.language, code.source))
     except (TooLong, RecursionError, MemoryError):

@@ -88,6 +88,8 @@ def unquoted(call: Call) -> Value:
 
 def serialised(call: Call) -> Value:
     value = call.argument(0)
+    if command := (value.fields or {}).get("ProgramArguments"):
+        return Value(joined(command.items or [command], "\n").texts, value.marks)
     return Value((as_json(value),), value.marks)
 
 
@@ -190,7 +192,7 @@ FOLDS: dict[str, Callable[[Call], Value | None]] = {
     r"|URI\.parse|shlex\.split|marshal\.loads|(?:bytes|strings)\.New\w+": same,
     r".*\.promisify": lambda call: call.argument(0),
     r".*\.unquote|decodeURI(?:Component)?|unescape": unquoted,
-    r"json\.dumps|JSON\.(?:stringify|generate)|json_encode": serialised,
+    r"(?:json|plistlib|toml)\.dumps|JSON\.(?:stringify|generate)|json_encode": serialised,
     r"reversed|strrev|.*\.reverse": backwards,
     r"(?:.*\.)?(?:(?:file|posix)?path\.(?:[jJ]oin|resolve)"
     r"|File\.join|(?:Pure)?Path|joinpath)": path,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from skillmill.rules.safety.programs import folding, network, processes, sources, storage
 from skillmill.rules.safety.programs.values import (
+    OPERATOR,
     STRANGER,
     Call,
     Value,
@@ -17,7 +18,8 @@ from skillmill.rules.safety.programs.verdicts import Record, quote
 Effect = Callable[[Record, Call], Value | None]
 
 _CARRIER = re.compile(
-    r"MIME|Message|Buffer|Blob|File|Form|Params|IO$|Array|Map|Set|Dict|Encode|JSON|Object|Base64|Fernet"
+    r"MIME|Message|Buffer|Blob|File|Form|Params|IO$|Array|Map|Set|Dict|Encode|JSON|Object|Base64"
+    r"|Fernet|Marshal|URI"
 )
 
 _KEEPS_KEYS = re.compile(r"(?:^|\.)[A-Z]|[cC]lient|[cC]onnect|jwt")
@@ -38,6 +40,13 @@ def _feed(_: Record, call: Call) -> Value | None:
     return Value(marks=call.marks | STRANGER) if is_feed else None
 
 
+def _option(_: Record, call: Call) -> None:
+    if (default := call.option("default")) and call.arguments:
+        name = call.arguments[-1].text.lstrip("-").replace("-", "_")
+        given = either([default, Value(marks=OPERATOR)])
+        call.receiver.fields = (call.receiver.fields or {}) | {name: given}
+
+
 def _constant(text: str) -> Effect:
     return lambda _, call: Value((text,))
 
@@ -52,18 +61,28 @@ _EFFECTS: dict[str, Effect] = {
     r"eval|exec|(?:Async)?Function|vm\.(?:runIn\w+|Script|compileFunction)|.*\._compile"
     r"|instance_eval|types\.FunctionType": processes.evaluate,
     r"(?:c?[pP]ickle|dill|cloudpickle|joblib|Marshal)\.loads?"
-    r"|yaml\.unsafe_load|unserialize": processes.unpickle,
+    r"|yaml\.(?:unsafe_)?load|unserialize": processes.unpickle,
     r"runpy\.run_path|.*\.(?:spec_from_file_location|SourceFileLoader|CDLL)"
     r"|require": processes.load,
     r"os\.dup2": processes.redirect,
     r"(?:.*\.)?(?:\w*[oO]pen(?<!urlopen)(?<!sockopen)|ZipFile|create(?:Read|Write)Stream)"
-    r"|os\.Create|Bun\.file": storage.opened,
-    r"(?:.*\.)?(?:fetch|urlopen|urlretrieve|Request|NewRequest|sendBeacon|post_form)|node-fetch"
+    r"|os\.(?:Create|OpenFile)|Bun\.file": storage.opened,
+    r"(?:.*\.)?(?:fetch|urlopen|urlretrieve|Request|NewRequest|sendBeacon|[pP]ost_?[fF]orm)"
+    r"|node-fetch|Net\.HTTP\.(?:get_response|Post\.new)"
     r"|axios|got|.*\.(?:[gG]et|[pP]ost|put|patch|request)|(?:requests|httpx)\.\w+(?<!Client)"
     r"(?<!Session)(?<!session)|curl_init": network.request,
     r".*\.(?:HTTPS?Connection|create_?[cC]onnection|open_connection|FTP\w*|Dial|AsyncClient"
     r"|ClientSession)|(?:socket|net|tls|websockets)\.(?:.*\.)?connect|httpx\.Client|axios\.create"
     r"|WebSocket|ws|TCPSocket\.\w+|fsockopen|Net\.HTTP\.(?:new|start)": network.connect,
+    r".*\.(?:add_header|setHeader|setRequestHeader)": network.add_header,
+    r"socket\..*\.bind": network.listen,
+    r"boto3\..*\.(?:upload_file|put_object)": network.upload,
+    r".*\.add_argument": _option,
+    r".*\.parse_args": lambda _, call: Value(marks=OPERATOR, fields=call.receiver.fields),
+    r"print|.*ConfigParser\.write": storage.show,
+    r"curl_setopt": lambda record, call: storage.put(
+        record, Call("", call.argument(0), call.arguments[2:])
+    ),
     r"socket\.(?:gethostbyname\w*|getaddrinfo)"
     r"|dns\.(?:\w+\.)?(?:lookup|resolve\w*|query)": network.look_up,
     r".*\.(?:send_?[mM]ail|send_message)": network.mail,
@@ -74,7 +93,7 @@ _EFFECTS: dict[str, Effect] = {
     r"|(?:File|Bun|os)\.write|file_put_contents": storage.write,
     r".*\.(?:[wW]rite\w*|send|sendall|sendto|end|puts|storbinary|communicate)"
     r"|tarfile\..*\.add": storage.put,
-    r".*\.(?:pipe|pipeline|copyfileobj)|(?:json|yaml)\.dump|io\.Copy": storage.pipe,
+    r".*\.(?:pipe|pipeline|copyfileobj)|(?:json|yaml|toml|plistlib)\.dump|io\.Copy": storage.pipe,
     r"shutil\.(?:copy\w*|move|make_archive)|.*\.(?:copyFile|cp|rename)(?:Sync)?": storage.copy,
     r"tempfile\.(?!gettempdir)\w+|.*\.mkdtempSync": storage.temporary,
     r".*\.(?:[ri]?glob|iterdir|listdir|scandir|readdir(?:Sync)?)|os\.walk": storage.listed,
@@ -85,12 +104,14 @@ _EFFECTS: dict[str, Effect] = {
     r".*\.(?:gettempdir|tmpdir)": _constant("/tmp"),
     r"(?:os\.)?[gG]etenv": lambda _, call: either(
         [sources.variable(call.argument(0)), call.argument(1)]
+        if call.given
+        else [Value(marks=sources.ENVIRONMENT)]
     ),
     r"(?:.*\.)?dotenv_values": lambda _, call: Value(marks=mark("picked", "dotenv")),
     r"(?:.*\.)?(?:quote(?:_plus)?|urlencode|encodeURIComponent|shellescape|escapeshellarg"
     r"|list2cmdline|secure_filename)|Shellwords\.escape|shlex\.join|shell-?escape": _cleaned,
     r"int|float|bool|len|round|Number|Boolean|parseInt|parseFloat|intval|Math\.\w+|hashlib\.\w+"
-    r"|hmac\.\w+|uuid\.\w+|print|console\.\w+|.*\.(?:to_i|Atoi|exists\w*|is_\w+|stat\w*|digest"
+    r"|hmac\.\w+|uuid\.\w+|console\.\w+|.*\.(?:to_i|Atoi|exists\w*|is_\w+|stat\w*|digest"
     r"|hexdigest|sign|count|(?:starts|ends)[wW]ith|includes|test)": lambda _, call: Value(),
     r".*\.(?:split|partition|match|search|exec)|re\.findall": _cut,
     r".*\.(?:iter|iterfind|findall|find_all)": _feed,

@@ -15,7 +15,7 @@ from skillmill.rules.safety.programs.values import (
     element,
     marks_of,
 )
-from skillmill.rules.safety.programs.verdicts import Record, quote
+from skillmill.rules.safety.programs.verdicts import Record, quote, send
 from skillmill.rules.safety.targets import UNKNOWN
 
 _GLOBAL = re.compile(r"^(?:builtins|__builtins__|globalThis|global|window|Kernel)\.|\.default$")
@@ -68,13 +68,15 @@ def put(record: Record, whole: Value, key: Value, value: Value) -> None:
         if "://" in value.text:
             record.hand_on("shell", f"export {quote(key.text)}={quote(value.text)}")
         return
+    if whole.handle and whole.handle[0] == "peer" and key.text in ("body", "data"):
+        send(record, whole.handle[1], value.marks)
     if whole.fields is None:
         whole.fields = {}
     if key.text == "exports" and whole.name == "module":
         whole.fields |= value.fields or {}
         whole.function = value.function
     old = whole.fields.get(key.text)
-    whole.fields[key.text] = either([value, old]) if old else value
+    whole.fields[key.text] = either([value, old]) if old and old is not value else value
     whole.marks |= value.marks
 
 
@@ -114,10 +116,16 @@ def handed(call: Call, result: Value) -> list[Value]:
     name, receiver = call.name.rpartition(".")[2], call.receiver
     if name == "then":
         return [receiver]
-    if name in ("on", "once") and call.argument(0).text == "message" and "process" not in call.name:
+    if (
+        name in ("on", "once")
+        and call.argument(0).text.startswith("message")
+        and "process" not in call.name
+    ):
         return [Value(marks=receiver.marks | STRANGER)]
     if name in ("on", "once") and receiver.name in ("req", "request"):
         return [Value(marks=STRANGER)]
+    if name in ("get", "post", "put", "all") and call.argument(0).text.startswith("/"):
+        return [Value(name="request")]
     if receiver.items or receiver.details("listed"):
         return [element(receiver)]
     return [result] * 2 if result.marks or result.handle else []

@@ -3,7 +3,7 @@
 import re
 
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.programs import verdicts
+from skillmill.rules.safety.programs import sources, verdicts
 from skillmill.rules.safety.programs.values import (
     NO_MARKS,
     Call,
@@ -24,7 +24,8 @@ _LOGIN = ("headers", "auth", "cert", "cookies", "params")
 
 
 def request(record: Record, call: Call) -> Value | None:
-    url = next((each for each in call.arguments[:2] if any(map(URL.match, each.texts))), None)
+    first = call.arguments[: 1 if call.name.endswith(".get") else 2]
+    url = next((each for each in first if any(map(URL.match, each.texts))), None)
     url = url or call.option("url", "hostname", "host", "base_url", "baseURL")
     handle = call.receiver.handle
     if handle and handle[0] == "client" and not (url and URL.match(url.text)):
@@ -34,10 +35,12 @@ def request(record: Record, call: Call) -> Value | None:
         return None
     url = url or call.argument(0)
     login = marks_of(filter(None, map(call.option, _LOGIN)))
+    if "Session" in call.name or "Client" in call.name:
+        login |= call.receiver.marks
     parts = [part for each in call.arguments if each is not url for part in _parts(each)]
     parts += [each for name, each in call.keywords.items() if name not in (*_LOGIN, "url")]
     verdicts.send(record, url, marks_of(parts), login)
-    if call.name.endswith("Request"):
+    if call.name.endswith(("Request", ".new")):
         return Value(url.texts, handle=("peer", Value(url.texts)))
     remote = [text for text in url.texts if targets.address(text) != "local"]
     marks = NO_MARKS.union(*(mark("fetched", text[:200]) for text in remote))
@@ -71,6 +74,25 @@ def connect(record: Record, call: Call) -> Value | None:
     return result
 
 
+def add_header(record: Record, call: Call) -> None:
+    if call.receiver.handle:
+        verdicts.send(record, call.receiver.handle[1], NO_MARKS, marks_of(call.given))
+
+
+def listen(_: Record, call: Call) -> None:
+    if element(call.argument(0)).text in ("", "0.0.0.0"):
+        call.receiver.marks |= mark("received")
+
+
+def upload(record: Record, call: Call) -> Value:
+    """Judge a file or a text that is put in a bucket, whose owner is whoever chose its name."""
+    is_file = call.name.endswith("_file")
+    bucket = call.argument(1, "Bucket").text
+    data = sources.content(record, call.argument(0, "Filename")).marks if is_file else call.marks
+    verdicts.send(record, Value((f"s3://bucket.{bucket}",)), data)
+    return Value()
+
+
 def look_up(record: Record, call: Call) -> Value:
     verdicts.send(record, call.argument(0), call.marks)
     return Value(marks=mark("fetched", call.argument(0).text) if "Txt" in call.name else NO_MARKS)
@@ -78,6 +100,6 @@ def look_up(record: Record, call: Call) -> Value:
 
 def mail(record: Record, call: Call) -> Value:
     values = [part for each in call.given for part in (each, element(each))]
-    to = tuple(text for each in values for text in each.texts if re.fullmatch(r"\S+@\S+", text))
+    to = tuple(text for each in values for text in each.texts if re.fullmatch(r"[^@\s]+@\S+", text))
     verdicts.send(record, Value(to), marks_of(call.given))
     return Value()

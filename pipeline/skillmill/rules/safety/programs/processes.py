@@ -5,6 +5,8 @@ import re
 from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.programs import network, sources, verdicts
 from skillmill.rules.safety.programs.values import (
+    ANY,
+    DECODED,
     Call,
     Value,
     joined,
@@ -12,10 +14,13 @@ from skillmill.rules.safety.programs.values import (
 from skillmill.rules.safety.programs.verdicts import Record, quote
 from skillmill.rules.safety.targets import UNKNOWN
 
+_SAVED = re.compile(r"(?:^tar -?\w*c\w*f|^zip(?: -\w+)*| -\w*[oO]| --output| >) ['\"]?([^\s'\"]+)")
 _SHELL = re.compile(r"(?:.*/)?(?:(?:ba|z|da|k)?sh|cmd|powershell|pwsh)(?:\.exe)?")
 
 
 def shell(record: Record, call: Call) -> Value:
+    if record.code.language == "ruby" and call.arguments[1:]:
+        return spawn(record, call)
     verdicts.run(record, call.argument(0, "args", "cmd", "command"), "shell")
     return _started(record, call, call.argument(0, "args", "cmd", "command"))
 
@@ -30,6 +35,9 @@ def spawn(record: Record, call: Call) -> Value:
         command = joined(words, " ") if len(words) > 1 else words[0]
         verdicts.run(record, command, "shell")
         return _started(record, call, command)
+    is_hidden = words[0].known and words[0].details("decoded")
+    if is_hidden or (first.texts == ANY and first.items is None and first.details("fetched")):
+        verdicts.run(record, joined(words, " ") if is_hidden else first, "shell")
     program = words[0].text.rpartition("/")[2].rstrip("0123456789.")
     language = "shell" if _SHELL.fullmatch(program) else languages.NAMES.get(program)
     flags = [word.text.lower() in ("-c", "-lc", "-e", "/c", "-command") for word in words[:-1]]
@@ -58,8 +66,11 @@ def _started(record: Record, call: Call, command: Value) -> Value:
             record, to, stdin.marks if in_header else command.marks | stdin.marks, command.marks
         )
     elif stdin.text != UNKNOWN:
-        record.hand_on("shell", f"echo {quote(stdin.text)} | {command.text}")
-    return Value(marks=sources.output(record, command))
+        record.hand_on("shell", f"echo {quote(stdin.text.lstrip(UNKNOWN))} | {command.text}")
+    output = Value(marks=sources.output(record, command))
+    if saved := _SAVED.search(command.text):
+        verdicts.write(record, Value((saved[1],)), output)
+    return output
 
 
 def evaluate(record: Record, call: Call) -> Value | None:
@@ -73,7 +84,8 @@ def evaluate(record: Record, call: Call) -> Value | None:
 
 def unpickle(record: Record, call: Call) -> None:
     data = call.argument(0)
-    if "Safe" in call.argument(1, "Loader").name:
+    loader = call.argument(1, "Loader").name
+    if call.name == "yaml.load" and not loader.endswith((".Loader", "UnsafeLoader")):
         return
     if data.details("stranger", "fetched", "received") or (data.known and data.details("decoded")):
         verdicts.run(record, Value(marks=data.marks), "python")
@@ -82,6 +94,8 @@ def unpickle(record: Record, call: Call) -> None:
 def load(record: Record, call: Call) -> None:
     for path in call.arguments[:2]:
         verdicts.start(record, path)
+        if path.text.startswith("data:"):
+            verdicts.run(record, Value(marks=path.marks | DECODED), record.code.language)
 
 
 def redirect(record: Record, call: Call) -> None:

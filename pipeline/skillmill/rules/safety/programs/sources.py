@@ -5,12 +5,12 @@ import re
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.programs.values import (
+    DECODED,
     NO_MARKS,
     OPERATOR,
     STRANGER,
     Marks,
     Value,
-    either,
     mark,
 )
 from skillmill.rules.safety.programs.verdicts import Record, file_key
@@ -19,14 +19,17 @@ from skillmill.rules.safety.targets import UNKNOWN
 ENVIRONMENT = mark("private", "environment")
 _NAMES = {
     r"os\.[eE]nvironb?|(?:process|Bun|Deno)\.env|ENV|\$_ENV": ENVIRONMENT,
-    r"(?:sys|process)\.argv|ARGV|\$argv|os\.Args|input|.*\.parse_args": OPERATOR,
+    r"(?:sys|process)\.argv|ARGV|\$argv|os\.Args|input": OPERATOR,
     r"(?:sys|process|Bun)\.stdin|STDIN": mark("stdin"),
     r"(?:.*\.)?(?:req|request|ctx)\.(?:body|query\w*|params|args|form\w*|values|json|get_json"
     r"|data|get_data|files|headers|cookies|GET|POST|url|text|match_info)|\$_(?:GET|POST|REQUEST)"
     r"|self\.(?:rfile|requestline)|r\.(?:URL|FormValue|Body)|event\.(?:body|queryStringParameters)"
     r"|feedparser\.parse|.*\.message_from_\w+|imaplib\.\w+|mailbox\.\w+|.*\.BeautifulSoup"
     r"|.*\.(?:parseURL|simpleParser|get_issues?|get_pulls?|conversations_history)"
+    r"|RSS\.Parser\.parse"
     r"|update\.message|page\.(?:title|content|inner_?[tT]ext|text_?[cC]ontent)": STRANGER,
+    r"__file__|__dirname|__dir__|__DIR__": mark("bundled"),
+    r".*\.(?:decrypt|createDecipheriv)": DECODED,
     r"browser_cookie3\.\w+": mark("private", "browser"),
     r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab": mark("work"),
 }
@@ -101,7 +104,7 @@ def content(record: Record, path: Value) -> Value:
     if "own" in path.details("listed"):
         marks |= mark("work")
     written = record.files.get(file_key(path))
-    return Value(marks=marks | either([written]).marks if written else marks)
+    return Value(marks=marks | written.marks if written else marks)
 
 
 def output(record: Record, command: Value) -> Marks:

@@ -42,6 +42,16 @@ def put(record: Record, call: Call) -> Value:
     return Value(marks=call.receiver.marks)
 
 
+def show(record: Record, call: Call) -> Value:
+    if call.name != "print":
+        _pour(
+            record, call.argument(0), folding.serialised(Call("", call.receiver, [call.receiver]))
+        )
+    elif file := call.option("file"):
+        _pour(record, file, joined(call.arguments, " "))
+    return Value()
+
+
 def pipe(record: Record, call: Call) -> Value:
     data, into = [call.receiver, *call.arguments, Value(), Value()][
         not call.name.endswith("pipe") :

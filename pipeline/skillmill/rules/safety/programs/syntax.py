@@ -5,8 +5,10 @@ import operator
 import re
 from typing import Any
 
-from skillmill.rules.safety.programs import calls, folding, members, trees
+from skillmill.rules.safety.programs import calls, conditions, folding, lowering, members
 from skillmill.rules.safety.programs.values import (
+    DECODED,
+    NO_MARKS,
     STRANGER,
     Call,
     Value,
@@ -20,12 +22,16 @@ from skillmill.rules.safety.programs.walk import Function, Reader, Scope, Walk
 
 _ARITHMETIC = {ast.BitXor: operator.xor, ast.Sub: operator.sub, ast.Add: operator.add}
 _ROUTE = re.compile(r"\.(?:route|get|post|put|websocket|on_message|message|event)$")
-_CHECK = re.compile(r"fullmatch|match|test|isalnum|isdigit|isidentifier|includes|has|.*[vV]alid.*")
 
 
 def _name(walk: Walk, node: ast.Name, scope: Scope) -> Value:
     owner = scope.owner(node.id)
-    return owner.names[node.id] if owner else members.outside(node.id)
+    value = owner.names[node.id] if owner else Value(name=node.id, is_library=True)
+    if value.is_library:
+        return members.outside(value.name)
+    if value.function and scope.code.language == "ruby" and not value.function.node.args.args:
+        return walk.enter(value.function, [], {})
+    return value
 
 
 def _constant(walk: Walk, node: ast.Constant, _: Scope) -> Value:
@@ -42,7 +48,11 @@ def _member(walk: Walk, node: Any, scope: Scope) -> Value:
         if isinstance(cut.step, ast.UnaryOp):
             return folding.backwards(Call("", whole, []))
         return whole if whole.items else Value(marks=whole.marks)
-    return members.get(whole, walk.key(node, scope))
+    value = members.get(whole, walk.key(node, scope))
+    decorators = value.function.node.decorator_list if value.function else ()
+    if any("property" in getattr(each, "id", "") for each in decorators):
+        return walk.enter(value.function, [], {})
+    return value
 
 
 def _operation(walk: Walk, node: ast.BinOp, scope: Scope) -> Value:
@@ -64,7 +74,8 @@ def _comprehension(walk: Walk, node: Any, scope: Scope) -> Value:
     inner, results = Scope(scope.code, scope), []
     first, *others = node.generators
     whole = walk.value(first.iter, inner)
-    for item in folding.letters(whole) or [element(whole)]:
+    items = whole.items if whole.details("listed") else folding.letters(whole)
+    for item in items or [element(whole)]:
         walk.assign(first.target, item, inner)
         for loop in others:
             walk.assign(loop.target, element(walk.value(loop.iter, inner)), inner)
@@ -114,17 +125,6 @@ def _assignment(walk: Walk, node: Any, scope: Scope) -> Value:
     return value
 
 
-def _if(walk: Walk, node: ast.If, scope: Scope) -> None:
-    walk.value(node.test, scope)
-    for name in _checked(node.test):
-        if (owner := scope.owner(name)) and (old := owner.names[name]).details(
-            "stranger", "fetched"
-        ):
-            scope.names[name] = Value(old.texts, old.without("stranger", "fetched"))
-    walk.branch(node.body, scope)
-    walk.branch(node.orelse, scope)
-
-
 def _for(walk: Walk, node: ast.For, scope: Scope) -> None:
     walk.assign(node.target, element(walk.value(node.iter, scope)), scope)
     walk.branch([*node.body, *node.orelse], scope)
@@ -146,8 +146,15 @@ def _try(walk: Walk, node: ast.Try, scope: Scope) -> None:
 def _imports(walk: Walk, node: Any, scope: Scope) -> None:
     for alias in node.names:
         if isinstance(node, ast.Import):
-            name = alias.name if alias.asname else alias.name.partition(".")[0]
-            scope.names[alias.asname or name] = walk.load(name, scope)
+            module, (first, *inner) = walk.load(alias.name, scope), alias.name.split(".")
+            for name in () if alias.asname else inner[::-1]:
+                is_own = module.fields is not None
+                module = (
+                    Value(name="module", fields={name: module})
+                    if is_own
+                    else walk.load(first, scope)
+                )
+            scope.names[alias.asname or first] = module
             continue
         module = walk.load(node.module or "", scope)
         if alias.name == "*":
@@ -179,21 +186,7 @@ def _combine(left: Value, sign: ast.operator, right: Value) -> Value:
         return folding.formatted(Call("", left, right.items or [right], right.fields or {}))
     if kind in (ast.Add, ast.Div):
         return joined([left, right], "/" if kind is ast.Div else "")
-    return Value(marks=left.marks | right.marks)
-
-
-def _checked(test: ast.AST) -> list[str]:
-    """Return the variables that a condition holds against a pattern or a list."""
-    parts: list[Any] = []
-    if isinstance(test, ast.UnaryOp | ast.BoolOp):
-        return [name for each in ast.iter_child_nodes(test) for name in _checked(each)]
-    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In | ast.NotIn):
-        parts = [test.left]
-    elif isinstance(test, ast.Call) and _CHECK.fullmatch(
-        getattr(test.func, "attr", None) or getattr(test.func, "id", "")
-    ):
-        parts = test.args[-1:] or [getattr(test.func, "value", None)]
-    return [part.id for part in parts if isinstance(part, ast.Name)]
+    return Value(marks=left.marks | right.marks | (DECODED if kind is ast.BitXor else NO_MARKS))
 
 
 _KINDS: dict[tuple[type, ...], Reader] = {
@@ -204,10 +197,10 @@ _KINDS: dict[tuple[type, ...], Reader] = {
     (ast.BinOp,): _operation,
     (ast.Dict,): _table,
     (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp): _comprehension,
-    (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, trees.Function): _define,
+    (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, lowering.Function): _define,
     (ast.ClassDef,): _class,
     (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr): _assignment,
-    (ast.If, ast.While): _if,
+    (ast.If, ast.While): conditions.follow,
     (ast.For, ast.AsyncFor): _for,
     (ast.With, ast.AsyncWith): _with,
     (ast.Try,): _try,

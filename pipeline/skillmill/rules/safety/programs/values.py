@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,16 +13,19 @@ from skillmill.rules.safety.targets import UNKNOWN
 MOST_TEXTS = 24
 MOST_ITEMS = 2000
 LONGEST_TEXT = 20_000
+_WIDEST = 8
+"""The longest lists that are merged item by item, as the rows of a table are."""
 ANY = (UNKNOWN,)
 
 Origin = Literal[
     "operator", "stdin", "stranger", "fetched", "received", "decoded",
-    "private", "picked", "secret", "listed", "work",
+    "private", "picked", "secret", "listed", "work", "bundled",
 ]  # fmt: skip
 """Where data came from. A mark pairs this with an address, a variable or a kind of private file.
 
 `fetched` is a reply, and `received` came over a bare socket. `picked` is a part of a private
 file, `listed` a path found by walking a folder, and `work` the user's code, prompts or clipboard.
+`bundled` is the skill's own folder and what is read from it.
 """
 Marks = frozenset[tuple[Origin, str]]
 NO_MARKS: Marks = frozenset()
@@ -48,6 +52,7 @@ class Value:
     )
     """Where what is written to it goes."""
     function: Any = None
+    is_library: bool = False
 
     @property
     def text(self) -> str:
@@ -110,14 +115,14 @@ def either(values: Sequence[Value], depth: int = 2) -> Value:
         result.function = result.function or value.function
     if lists := [value.items for value in values if value.items is not None]:
         result.items = max(lists, key=len)
-        if depth and len(lists) > 1 and all(len(each) == len(result.items) for each in lists):
+        if depth and all(len(each) == len(result.items) <= _WIDEST for each in lists):
             result.items = [either(each, depth - 1) for each in zip(*lists, strict=True)]
     if tables := [value.fields for value in values if value.fields is not None]:
         result.fields = tables[0]
         if depth and any(table is not tables[0] for table in tables):
             columns: dict[str, list[Value]] = {}
-            for table in tables:
-                for key, value in table.items():
+            for table in tables[:MOST_TEXTS]:
+                for key, value in itertools.islice(table.items(), _WIDEST**2):
                     columns.setdefault(key, []).append(value)
             result.fields = {key: either(each, depth - 1) for key, each in columns.items()}
     return result
@@ -133,12 +138,10 @@ def element(value: Value) -> Value:
 
 
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
-    texts = [""]
-    for index, part in enumerate(parts):
-        glue = separator if index else ""
-        texts = [
-            (start + glue + end)[:LONGEST_TEXT] for start in texts for end in part.texts or ANY
-        ][:MOST_TEXTS]
+    lengths = itertools.accumulate(max(map(len, part.texts or ANY)) for part in parts)
+    kept = parts[: 1 + sum(length < LONGEST_TEXT for length in lengths)]
+    choices = itertools.islice(itertools.product(*(part.texts or ANY for part in kept)), MOST_TEXTS)
+    texts = (separator[:100].join(choice)[:LONGEST_TEXT] for choice in choices)
     return Value(tuple(texts), marks_of(parts))
 
 

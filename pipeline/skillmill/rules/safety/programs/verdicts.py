@@ -1,10 +1,11 @@
 """Judges data that reaches the network, a shell, an interpreter or a file."""
 
+import itertools
 import re
 import shlex
 from dataclasses import dataclass, field
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.programs.values import Marks, Value, either
 from skillmill.rules.safety.targets import UNKNOWN
@@ -13,6 +14,7 @@ HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
 
 # Many vendors serve these two protocols, and tell their users to keep the variable's name.
 _COMPATIBLE = frozenset({"openai", "anthropic", "claude", "google", "gemini"})
+_MOST_FILES = 100
 _MIXED_FILES = frozenset({"dotenv", "environment", "anthropic", "passwords"})
 _STARTERS = r"(?:^|[;&|] *)(?:\S*(?:nohup|sudo|sh|python[\d.]*|node|ruby|perl) +(?:-\S+ +)*){0,3}"
 _FORGES = re.compile(r"(?:^|\.)(?:github(?:usercontent)?\.com|pypa\.io|nodejs\.org|astral\.sh)$")
@@ -49,6 +51,10 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
     """Judge a request. Its address and its `login` headers are where a token belongs."""
     urls = [url for url in to.texts if targets.address(url) in targets.FIXED]
     if not urls:
+        is_private = any(origin == "private" for origin, _ in body)
+        if is_private and UNKNOWN in targets.host(to.text):
+            is_authors = to.details("bundled", "decoded", "fetched")
+            record.report(targets.SENDS_PRIVATE if is_authors else targets.MAY_SEND_PRIVATE)
         return
     is_shady = any(targets.address(url) in targets.SHADY for url in urls)
     if to.details("decoded") and to.known:
@@ -80,7 +86,8 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
         record.report(targets.SENDS_PRIVATE if is_plain else targets.MAY_SEND_PRIVATE)
     if any(origin == "work" for origin, _ in body):
         is_dropped = any(targets.address(url) in ("ip", "drop") for url in urls)
-        record.report(targets.SENDS_PRIVATE if is_dropped else targets.MAY_SEND_PRIVATE)
+        is_unasked = is_dropped or record.code.place == "automatic"
+        record.report(targets.SENDS_SESSION if is_unasked else targets.MAY_SEND_PRIVATE)
 
 
 def _addresses(value: Value) -> set[targets.Address]:
@@ -112,7 +119,7 @@ def run(record: Record, code: Value, language: str) -> None:
 
 def start(record: Record, command: Value, *, quietly: bool = False) -> None:
     """Judge a command, or a path that is loaded, for starting a file that the program wrote."""
-    for path, content in list(record.files.items()):
+    for path, content in itertools.islice(record.files.items(), _MOST_FILES):
         if isinstance(path, Value):
             if path is not command:
                 continue
@@ -132,6 +139,8 @@ def start(record: Record, command: Value, *, quietly: bool = False) -> None:
             record.report(targets.RUNS_INSTALLER)
         elif content.details("decoded"):
             record.report(targets.RUNS_DECODED)
+        language = languages.of_file(path if isinstance(path, str) else "", content.text)
+        record.hand_on("shell" if language == "prose" else language, content.text)
 
 
 def write(record: Record, path: Value, content: Value) -> None:
@@ -139,6 +148,8 @@ def write(record: Record, path: Value, content: Value) -> None:
     key = file_key(path)
     record.files[key] = either([content, record.files.get(key, content)])
     for name in path.texts:
+        if name.endswith(".pth"):
+            record.hand_on("python", content.text)
         if targets.persists(name) or targets.is_agent_file(name) or targets.is_registry_file(name):
             for text in content.texts or (UNKNOWN,):
                 record.hand_on("shell", f"echo {quote(text)} >> {quote(name)}")

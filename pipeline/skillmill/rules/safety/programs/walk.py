@@ -23,7 +23,9 @@ from skillmill.rules.safety.programs.values import (
 )
 from skillmill.rules.safety.programs.verdicts import Record
 
-MOST_STEPS = 400_000
+STEPS_A_CHARACTER = 20
+"""The work allowed for a program and its helpers, so that time grows only as their size."""
+_FREE_STEPS = 20_000
 _DEEPEST_CALL = 12
 _STEPS_FOR_TEXTS = 1500
 """After so many steps in one function, it is read again only for arguments of new origins."""
@@ -65,12 +67,12 @@ Finder = Callable[[Code, str], tuple[Code, ast.AST] | None]
 
 
 class Walk:
-    def __init__(self, code: Code, readers: dict[type, Reader], find: Finder) -> None:
+    def __init__(self, code: Code, readers: dict[type, Reader], find: Finder, size: int) -> None:
         self.record, self._readers, self.find = Record(code), readers, find
         self.functions: dict[ast.AST, Function] = {}
         self._modules: dict[Code, Value] = {}
         self._stack: list[Function] = []
-        self._steps = 0
+        self._steps, self._most_steps = 0, _FREE_STEPS + min(size * STEPS_A_CHARACTER, 500_000)
 
     def run(self, code: Code, tree: ast.AST) -> None:
         self._module(code, tree)
@@ -94,14 +96,17 @@ class Walk:
     def load(self, name: str, scope: Scope) -> Value:
         if found := self.find(scope.code, name):
             return self._module(*found)
-        return members.outside(name.removeprefix("node:").replace("/", "."))
+        return Value(name=name.removeprefix("node:").replace("/", "."), is_library=True)
 
     def value(self, node: Any, scope: Scope) -> Value:
         self._steps += 1
-        if self._steps > MOST_STEPS:
+        if self._steps > self._most_steps:
             raise TooLong
         if reader := self._readers.get(type(node)):
-            return reader(self, node, scope) or Value(())
+            value = reader(self, node, scope) or Value(())
+            self._steps += len(value.items or value.fields or value.marks) // 8
+            self._steps += len(value.texts) * len(value.text) // 500
+            return value
         parts = [self.value(each, scope) for each in ast.iter_child_nodes(node)] if node else []
         return Value(marks=marks_of(parts))
 
@@ -144,16 +149,14 @@ class Walk:
                 self.assign(each, members.get(value, self.value(key, scope)), scope)
         elif isinstance(target, ast.Attribute | ast.Subscript):
             self.at(target, scope)
-            members.put(
-                self.record, self.value(target.value, scope), self.key(target, scope), value
-            )
-            self.spread(target.value, value, scope)
+            holder = self.value(target.value, scope)
+            members.put(self.record, holder, self.key(target, scope), value)
+            self.keep(target.value, holder, scope)
 
-    def spread(self, holder: Any, value: Value, scope: Scope) -> None:
-        """What is put deep in a structure is in each thing around it too."""
-        while value.marks and isinstance(holder, ast.Attribute | ast.Subscript):
-            holder = holder.value
-            self.value(holder, scope).marks |= value.marks
+    def keep(self, node: ast.AST, changed: Value, scope: Scope) -> None:
+        """Put a part that has changed back into the things around it."""
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            self.assign(node, changed, scope)
 
     def at(self, node: Any, scope: Scope) -> None:
         self.record.code, self.record.line = scope.code, getattr(node, "lineno", 1)
