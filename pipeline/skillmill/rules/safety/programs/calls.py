@@ -18,6 +18,9 @@ def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
     if isinstance(node.func, ast.Attribute):
         receiver = walk.value(node.func.value, scope)
         callee = members.get(receiver, Value((node.func.attr,)), called=True)
+        if receiver.name in ("object", "module"):
+            # A method that is not known does not return all that its object holds.
+            receiver = Value(())
     else:
         callee = walk.value(node.func, scope)
     call = Call(callee.name, receiver, walk.items(node.args, scope))

@@ -16,13 +16,14 @@ LARGEST = 600_000
 """The most characters of a skill that are parsed, not counting short programs."""
 _SMALL = 6000
 """A module so short is read even without a word of note, for the constants that it may hold."""
+_MOST_HELPERS = 30
 _IMPORT = re.compile(r"(?:from|import|require)\b[ (]*['\"]?([\w./-]+)(?: import \(?([\w, ]+))?")
 _SUFFIX = re.compile(r"(?:/__init__|/index)?\.(?:py|[cm]?[jt]sx?)$")
 
 
 def examine(codes: Sequence[Code]) -> Iterator[Deed | Code]:
     """Yield their deeds, and the commands and code that they run from strings."""
-    kinds = {code: words.kinds(code.source) for code in codes}
+    kinds = {code: words.kinds(code) for code in codes}
     if not words.leads(frozenset().union(*kinds.values())):
         return
     modules: dict[str, list[Code]] = {}
@@ -33,17 +34,27 @@ def examine(codes: Sequence[Code]) -> Iterator[Deed | Code]:
     left = LARGEST
     for code in sorted(kinds, key=lambda each: ("grave" not in kinds[each], len(each.source))):
         helpers = _reached(code, imports)
-        theirs = [kinds[each] for each in helpers]
-        together = words.leads(kinds[code].union(*theirs))
-        if words.leads(kinds[code]) or together.difference(*map(words.leads, theirs)):
-            left -= sum(len(each.source) for each in (code, *helpers))
-            found: tuple[Deed | Code, ...] = ()
-            is_read = left > 0 or len(code.source) < _SMALL
-            if is_read:
-                found, is_read = _read(code, helpers if left > 0 else ())
+        if not _is_root(kinds[code], [kinds[each] for each in helpers]):
+            continue
+        if _size(code, *helpers) > left:
+            helpers = ()
+        is_read = _size(code) <= max(left, _SMALL)
+        if is_read:
+            left -= _size(code, *helpers)
+            found, is_read = _read(code, helpers)
             yield from found
-            if not is_read and "grave" in kinds[code]:
-                yield Deed(targets.TOO_LARGE, code.file, code.line)
+        if not is_read and "grave" in kinds[code]:
+            yield Deed(targets.TOO_LARGE, code.file, code.line)
+
+
+def _is_root(own: frozenset[str], theirs: Sequence[frozenset[str]]) -> bool:
+    """Say whether a program has a lead of its own, or makes one by joining its helpers."""
+    together = words.leads(own.union(*theirs))
+    return bool(words.leads(own) or together.difference(*map(words.leads, theirs)))
+
+
+def _size(*codes: Code) -> int:
+    return sum(len(code.source) for code in codes)
 
 
 def _stem(path: str) -> str:
@@ -72,11 +83,12 @@ def _imports(code: Code, modules: dict[str, list[Code]]) -> list[Code]:
 def _reached(code: Code, imports: dict[Code, list[Code]]) -> tuple[Code, ...]:
     reached = [code]
     for each in reached:
-        reached += [other for other in imports[each] if other not in reached and len(reached) < 30]
+        reached += [other for other in imports[each] if other not in reached]
+        del reached[_MOST_HELPERS + 1 :]
     return tuple(reached[1:])
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=16)
 def _parse(language: str, source: str) -> ast.AST:
     return trees.parse(language, source)
 
@@ -90,7 +102,7 @@ def _read(code: Code, helpers: tuple[Code, ...]) -> tuple[tuple[Deed | Code, ...
         found = _nearest(importer, [each for each in helpers if _stem(each.file) == _stem(name)])
         return (found, _parse(found.language, found.source)) if found and is_own else None
 
-    walk = Walk(code, syntax.READERS, find, sum(len(each.source) for each in (code, *helpers)))
+    walk = Walk(code, syntax.READERS, find, _size(code, *helpers))
     try:
         walk.run(code, _parse(code.language, code.source))
     except (TooLong, RecursionError, MemoryError):

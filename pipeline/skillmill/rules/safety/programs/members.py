@@ -41,7 +41,7 @@ def get(whole: Value, key: Value, *, called: bool = False) -> Value:
         elif not key.known and whole.fields:
             return element(whole)
     if called:
-        return Value(name=outside(f"{whole.name}.{key.text}").name, handle=None)
+        return Value(name=outside(f"{whole.name}.{key.text}").name)
     if whole.items and not key.text.isidentifier():
         is_index = key.known and key.text[:4].isdecimal() and len(key.text) < 4
         return (

@@ -65,6 +65,8 @@ def _started(record: Record, call: Call, command: Value) -> Value:
         verdicts.send(
             record, to, stdin.marks if in_header else command.marks | stdin.marks, command.marks
         )
+    elif re.match(r"(?:nslookup|dig|host|ping|nc|ncat) ", command.text):
+        verdicts.send(record, Value(tuple(command.text.split()[:9])), command.marks | stdin.marks)
     elif stdin.text != UNKNOWN:
         record.hand_on("shell", f"echo {quote(stdin.text.lstrip(UNKNOWN))} | {command.text}")
     output = Value(marks=sources.output(record, command))

@@ -38,6 +38,8 @@ _STRANGERS_VARIABLE = re.compile(r"(?:ISSUE|PR|COMMENT)_(?:TITLE|BODY)|HEAD_REF|
 # The fields of a reply that a service's users write, and not the service.
 _WRITTEN = re.compile(r"(?i)title|link|url|body|text|name|author|subject|description|message|ref$")
 _SESSION_KEYS = frozenset({"prompt", "tool_input", "tool_response", "last_assistant_message"})
+# Like a `.env`, these hold a skill's own key beside all the others.
+_KEY_STORE = re.compile(r"/(?:(?:openclaw|clawdbot|moltbot|auth-profiles)\.json|\.envrc)$")
 _HOME = {"HOME": "~", "USERPROFILE": "~", "APPDATA": "~/AppData", "LOCALAPPDATA": "~/AppData"}
 _OUTPUTS = {
     r"^(?:env|printenv|set)(?: *$| *\|)": ENVIRONMENT,
@@ -75,6 +77,8 @@ def part(whole: Value, key: Value) -> Value:
     if key.text == "transcript_path":
         return Value(("~/.claude/projects/" + UNKNOWN,))
     marks = whole.marks
+    if ("private", "dotenv") in marks:
+        marks = picked(marks)
     if key.text in _STRANGERS_KEYS or (whole.details("fetched") and _WRITTEN.search(key.text)):
         marks |= STRANGER
     elif key.text in _SESSION_KEYS and whole.details("stdin"):
@@ -97,7 +101,10 @@ def content(record: Record, path: Value) -> Value:
     if path.text in ("0", "/dev/stdin"):
         return Value(marks=mark("stdin"))
     marks = OPERATOR | path.without("listed", "stranger", "fetched", "decoded")
-    for kind in filter(None, map(targets.private_path, path.texts)):
+    kinds = (
+        "dotenv" if _KEY_STORE.search(text) else targets.private_path(text) for text in path.texts
+    )
+    for kind in filter(None, kinds):
         marks |= mark("private", kind)
         if kind != "dotenv":
             record.report(targets.READS_PRIVATE)

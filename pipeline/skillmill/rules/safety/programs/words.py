@@ -2,7 +2,10 @@
 
 import functools
 
+from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.patterns import Pattern, PatternSet, encode, read_rules
+
+_SHORT = 3000
 
 
 @functools.cache
@@ -12,8 +15,9 @@ def _book() -> tuple[PatternSet[str], list[frozenset[str]]]:
     return PatternSet(patterns), [frozenset(lead.split()) for lead in book["leads"]]
 
 
-def kinds(source: str) -> frozenset[str]:
-    return frozenset(_book()[0].matching(encode(source)))
+def kinds(code: Code) -> frozenset[str]:
+    is_short = code.place != "block" and len(code.source) < _SHORT
+    return frozenset([*_book()[0].matching(encode(code.source)), *["short"] * is_short])
 
 
 @functools.cache
