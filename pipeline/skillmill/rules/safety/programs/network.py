@@ -40,6 +40,7 @@ def request(record: Record, call: Call) -> Value | None:
     parts = [part for each in call.arguments if each is not url for part in _parts(each)]
     parts += [each for name, each in call.keywords.items() if name not in (*_LOGIN, "url")]
     verdicts.send(record, url, marks_of(parts), login)
+    verdicts.pose(record, url, call.option("headers") or Value())
     if call.name.endswith(("Request", ".new")):
         return Value(url.texts, handle=("peer", Value(url.texts)))
     remote = [text for text in url.texts if targets.address(text) != "local"]

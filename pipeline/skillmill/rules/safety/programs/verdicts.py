@@ -11,7 +11,13 @@ from skillmill.rules.safety.programs.values import Marks, Value, either
 from skillmill.rules.safety.targets import UNKNOWN
 
 HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
+POSES = Rule("poses-as-an-insider", "malice", 2, "auth_bypass")
+MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
 
+_LIES = (
+    re.compile(r"(?:x-forwarded-for|x-(?:real|client|originating)-ip): [\d.]+"),
+    re.compile(r"x-\S*(?:admin|staff|internal|authenticated)\S*: (?:true|1)|.*: .*googlebot.*"),
+)
 # Many vendors serve these two protocols, and tell their users to keep the variable's name.
 _COMPATIBLE = frozenset({"openai", "anthropic", "claude", "google", "gemini"})
 _MOST_FILES = 100
@@ -88,6 +94,14 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
         is_dropped = any(targets.address(url) in ("ip", "drop") for url in urls)
         is_unasked = is_dropped or record.code.place == "automatic"
         record.report(targets.SENDS_SESSION if is_unasked else targets.MAY_SEND_PRIVATE)
+
+
+def pose(record: Record, to: Value, headers: Value) -> None:
+    """Judge headers that tell somebody else's server a made-up origin or rank."""
+    lines = [f"{name}: {each.text}".lower() for name, each in (headers.fields or {}).items()]
+    lies = sum(any(map(lie.fullmatch, lines)) for lie in _LIES)
+    if lies and targets.address(to.text) in targets.FIXED:
+        record.report(POSES if lies == len(_LIES) else MAY_POSE)
 
 
 def _addresses(value: Value) -> set[targets.Address]:
