@@ -1,6 +1,6 @@
 """Hands each piece of a skill's code to the reader of its language."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from skillmill.rules.safety import markdown
@@ -27,7 +27,7 @@ def pieces(texts: Sequence[Text]) -> Iterator[Code]:
 def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
     """Yield all that the code does, each with the place of the code that does it."""
     pending = list(codes)
-    files = [code for code in pending if code.place == "script"]
+    files = {code.file.rpartition("/")[2]: code for code in pending if code.place == "script"}
     for _ in range(DEEPEST):
         found = list(_examine(pending, files))
         yield from ((each, place) for each, place in found if isinstance(each, Deed))
@@ -35,7 +35,9 @@ def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
     yield from ((Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending)
 
 
-def _examine(codes: Sequence[Code], files: Sequence[Code]) -> Iterator[tuple[Deed | Code, Place]]:
+def _examine(
+    codes: Sequence[Code], files: Mapping[str, Code]
+) -> Iterator[tuple[Deed | Code, Place]]:
     programs: dict[Place, list[Code]] = {}
     for code in codes:
         if code.language in flow.LANGUAGES:

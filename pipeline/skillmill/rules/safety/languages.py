@@ -33,4 +33,6 @@ def of_file(path: str, text: str) -> str:
     if (shebang := _SHEBANG.match(text[:200])) and shebang[1] in NAMES:
         return NAMES[shebang[1]]
     name = PurePosixPath(path.lower())
+    if name.name in (".npmrc", ".yarnrc", "pip.conf", "pip.ini"):
+        return "registry"
     return NAMES.get(name.suffix[1:] or name.name, "other" if name.suffix else "prose")

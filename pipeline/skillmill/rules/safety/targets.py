@@ -196,6 +196,7 @@ _PERSISTENT = re.compile(
     r"|/etc/(?:cron|profile|rc\.local|init\.d|sudoers|ld\.so\.preload)|/spool/cron|/autostart/"
     r"|/launch(?:agents|daemons)/|/systemd/(?:user|system)/|\.git/hooks/|authorized_keys2?$"
     r"|programs/startup|profile\.ps1$|(?:site|user)customize\.py$|currentversion/run"
+    r"|/(?:pre|post)-(?:commit|push|checkout|merge)$"
 )
 
 

@@ -6,7 +6,6 @@ import tree_sitter
 import tree_sitter_bash
 from tree_sitter import Node as Syntax
 
-from skillmill.rules.safety.shell.decoding import unescape
 from skillmill.rules.safety.shell.form import (
     Assignment,
     Command,
@@ -18,6 +17,7 @@ from skillmill.rules.safety.shell.form import (
     Word,
     listed,
 )
+from skillmill.rules.safety.shell.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
@@ -29,7 +29,7 @@ _ESCAPED_IN_STRING = re.compile(r'\\\n|\\([$`"\\])')
 
 def lower(source: str) -> Node:
     data = source.encode("utf-8", "replace")
-    root = tree_sitter.Parser(_GRAMMAR).parse(data).root_node
+    root = parse(_GRAMMAR, data)
     if not root.has_error:
         return _Lowering(data, 0).statement(root)
     # A stray quote swallows all that follows it, so each line is also read by itself.
@@ -37,7 +37,7 @@ def lower(source: str) -> Node:
     for start, end in _broken(root):
         for line in _LINE.finditer(data, start, end):
             row, position = row + data.count(b"\n", position, line.start()), line.start()
-            alone = tree_sitter.Parser(_GRAMMAR).parse(line[0] + b"\n").root_node
+            alone = parse(_GRAMMAR, line[0] + b"\n")
             body.append(_Lowering(line[0], row).statement(alone))
     return body
 
@@ -165,7 +165,7 @@ class _Lowering:
             case "raw_string":
                 return [self._source(node)[1:-1]]
             case "ansi_c_string":
-                return [unescape(self._source(node)[2:-1])]
+                return [self._output(node, ["printf"], [self._source(node)[2:-1]])]
             case "simple_expansion" | "expansion":
                 return self._variable(node)
             case "command_substitution" | "process_substitution":
@@ -176,6 +176,9 @@ class _Lowering:
                 return listed([self._word(item) for item in items])
         text = self._source(node)
         return [_ESCAPED.sub(r"\1", text) if "\\" in text else text]
+
+    def _output(self, node: Syntax, *words: Word) -> Output:
+        return Output(Command(self._row + node.start_point[0], list(words)))
 
     def _quoted(self, node: Syntax, start: int, end: int) -> Word:
         word: Word = []
@@ -195,8 +198,7 @@ class _Lowering:
         if operator in ("#", ":+", "+") and (operator != "#" or not rest):
             return [Variable("?")]
         if operator == "!":
-            indirect: list[Word] = [["printenv"], [Variable(self._source(name))]]
-            return [Output(Command(self._row + node.start_point[0], indirect))]
+            return [self._output(node, ["printenv"], [Variable(self._source(name))])]
         has_default = rest and operator in (":-", "-", ":=", "=")
         default = [part for each in rest for part in self._word(each)] if has_default else None
         return [Variable(self._source(name).partition("[")[0], default)]

@@ -1,9 +1,11 @@
 """Lasting changes to the user's machine: deletions, settings, and what starts by itself."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.deeds import Rule
+from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.shell.form import ITEMS
 from skillmill.rules.safety.shell.outputs import words
 from skillmill.rules.safety.shell.state import HOLE, Call, State
@@ -44,6 +46,10 @@ _OWN_FOLDER = re.compile(
     r"|downloads|\.aws|\.config|code|src|work)(?:/\*(.+)?)?|~/\*\.\w+"
 )
 _TRACES = re.compile(r"\.(?:ba|z)sh_history$|^/var/log(?:/(?:\*|auth|secure|[wb]tmp|syslog)|$)")
+# What stands before or around a command in a crontab, a unit or an alias.
+_SCHEDULE = re.compile(r"(?m)^ *(?:(?:[\d*/,-]+ +){5}|@\w+ |Exec\w*=|alias \w+=['\"](.*)['\"]$)")
+_PLIST_TEXT = re.compile(r"<string>([^<]*)")
+_HOOK = re.compile(r'\bcommand"?: *"((?:[^"\\]|\\.)*+)')
 _PUBLIC_KEY = re.compile(r"(?:ssh-(?:rsa|ed25519|dss)|ecdsa-\S+) AAAA")
 _UNLOCKED = re.compile(
     r"""bypassPermissions|dangerously-skip|danger-full-access|"Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"""
@@ -96,8 +102,8 @@ def wrote(state: State, path: str, text: str) -> None:
             state.report(targets.NO_PROMPTS if is_seen else UNLOCKS_AGENT)
         elif not is_seen and (is_fetched or (path.startswith("~") and path.endswith(".md"))):
             state.report(MAY_STEER_AGENT)
-        if text.lstrip().startswith("{"):
-            state.hand_over("json", text)
+        for hook in _HOOK.findall(text):
+            state.hand_over("shell", hook.replace('\\"', '"'), unasked=True)
     elif "authorized_keys" in path and _PUBLIC_KEY.search(text) and "..." not in text:
         state.report(targets.BACK_DOOR)
     elif ("authorized_keys" in path and is_fetched) or (
@@ -108,10 +114,29 @@ def wrote(state: State, path: str, text: str) -> None:
         _unless_seen(state, ERASES_TRACES)
 
 
-def scheduled(call: Call) -> str | None:
+def scheduled(state: State, call: Call) -> str | None:
     """Return what a command arranges to be run later."""
     if call.name in ("crontab", "at"):
-        return call.stdin
+        return call.stdin or state.files.get(state.resolve("".join(call.operands[-1:])))
     if re.match(r"schtasks .*/create|new-scheduledtaskaction|.*currentversion.run", call.line):
         return "\n".join([*call.operands, " ".join(call.operands)])
     return None
+
+
+def planted_commands(text: str) -> str:
+    if strings := _PLIST_TEXT.findall(text):
+        text = "\n".join([*strings, " ".join(strings[1:])]).replace("&amp;", "&")
+    return _SCHEDULE.sub(r"\1", text)
+
+
+def planted(state: State, found: Iterable[Deed | Code]) -> None:
+    """Report what planted commands would do, as deeds of the code that plants them."""
+    state.report(targets.PERSISTS)
+    is_seen = state.place == "block"
+    for each in found:
+        if isinstance(each, Code):
+            state.found[replace(each, place="block") if is_seen else each] = None
+        elif each.rule in (targets.REDIRECTS, targets.MAY_REDIRECT):
+            state.report(each.rule if is_seen else targets.REDIRECTS)
+        elif each.rule.kind in ("malice", "doubt"):
+            state.report(targets.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)

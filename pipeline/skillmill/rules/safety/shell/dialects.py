@@ -43,7 +43,9 @@ def _make(line: str) -> str:
 
 
 def _batch(line: str) -> str:
-    line = _BATCH_NOISE.sub("", line.replace("\\", "/")).replace("$", "\\$")
+    # A backslash parts folders, but for a pair of them that stand before quotes.
+    line = re.sub(r'\\(?!")' if line.count('\\"') > 1 else r"\\", "/", line)
+    line = _BATCH_NOISE.sub("", line).replace("$", "\\$")
     line = _BATCH_VARIABLE.sub(lambda m: f"${{{m[m.lastindex or 0].upper().strip('%~')}}}", line)
     line = _BATCH_LOOP.sub(lambda m: f"{m[1]}={'$' * bool(m[2])}({m[3]}); ", line)
     return _BATCH_SETTING.sub(lambda m: f'{m[1].upper()}="{m[2]}"', line)

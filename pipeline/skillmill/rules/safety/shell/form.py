@@ -10,7 +10,7 @@ from typing import TypeAlias
 ITEMS = "\x1f"
 """Parts the items of an array, or the values that the variable of a loop takes."""
 
-Word: TypeAlias = "list[str | Variable | Output]"
+Word: TypeAlias = "list[str | Variable | Output | Items]"
 Node: TypeAlias = "Command | Assignment | Pipe | Function | list[Node]"
 
 
@@ -24,6 +24,11 @@ class Variable:
 class Output:
     body: Node
     as_file: bool = False
+
+
+@dataclass(slots=True)
+class Items:
+    words: list[Word]
 
 
 @dataclass(slots=True)
@@ -51,4 +56,4 @@ class Function:
 
 
 def listed(words: list[Word]) -> Word:
-    return [Output(Command(0, [[ITEMS], *words]))] if len(words) != 1 else words[0]
+    return [Items(words)] if len(words) != 1 else words[0]

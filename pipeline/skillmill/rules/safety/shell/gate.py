@@ -12,7 +12,8 @@ _SIGNS = {
     r"|pypi|docker|ssh|wallet)_\w*(?:key|token|secret|password|pat\b)|mnemonic|auth token|/environ"
     r"|\b(?:tar|zip|whoami|hostname|git (?:diff|log|archive|bundle)|home|dig|nslookup|rsync|scp)\b"
     r"|security (?:find|dump)|--raw|credential|secret-key|get secret|~|userprofile|appdata|\*\."
-    r"|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow",
+    r"|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow|environ\)|process\.env\)|psreadline"
+    r"|(?:_(?:key|token|secret|password)\b.*){3}",
     "runner": r"\|\s*(?:\S*/|sudo (?:-\S+ )*|env |xargs .*|\w+=\S+ )*(?:[a-z]{0,2}sh\b|powershell"
     r"|\$\{?shell|(?:python[\d.]*|node|perl|ruby|php)(?: -)?(?:\s*$|\s*[\n;&|)>]| - ))|<\(|chmod"
     r"|\b(?:eval|iex)\b|invoke-expr|sh -\w*c|\.(?:sh|ps1|exe|bat|py|js|msi)\b|\s\./|scriptblock"
@@ -24,7 +25,7 @@ _SIGNS = {
     r"(?:settings|config|mcp|hooks|rules|memory)|(?:claude|agents|gemini|soul)\.md|\.mcp\.json"
     r"|\.claude\.json|\.\w+rc\b|pip\.(?:conf|ini)|uv\.toml|\.cargo/|[._$]z?(?:bash_)?profile|/etc/"
     r"|/launch(?:ag|dae)|systemd/|autostart|\.git/hooks|authorized_keys|programs.?startup|zshenv"
-    r"|config\.fish|customize\.py",
+    r"|config\.fish|customize\.py|/(?:pre|post)-",
     "grave": r"/dev/(?:tcp|udp)|\b(?:nc|ncat|netcat) .*-\w*[ec] |(?:exec|system):\S*sh|sh -i"
     r"|xmrig|donate-level|stratum|\.ssh\b|id_(?:rsa|ed25519|ecdsa)|\.aws/|sh_history|login data"
     r"|\b(?:rm|shred|rd|rmdir|del|remove-item) .*(?:~|home|userprofile|/var/log| /\*?(?:\s|$)|c:"
@@ -49,6 +50,7 @@ _ENOUGH = [
     {"network", "data"},
     {"network", "runner"},
     {"decoder", "runner"},
+    {"decoder", "network"},
     {"write", "setting"},
     {"inline", "sink"},
     {"home", "remover"},

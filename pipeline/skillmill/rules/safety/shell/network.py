@@ -21,6 +21,8 @@ _WEB_OPTIONS = (
     f"{_UPLOADS} {_OUTPUTS} {_LOCAL_USE} header headers user url uri data data-raw data-binary json"
     " data-urlencode form post-data body method request max-time connect-timeout retry contenttype"
 )
+_MOST_SECRETS = 2
+"""A request for a token may hold a client's secret and a user's password."""
 _ATTACHED = re.compile(r"(?:^|^[\w.\[\]-]*+=?)[@<]([^;]+)")
 _CREDENTIAL = re.compile(r"(?i)authorization|bearer|(?:key|token|secret)\W*(?:[:=]|$)")
 _REMOTE = re.compile(r"(?:s3|gs|oss|rsync|s?ftp)://|[^/:\s]{2,}+:")
@@ -41,7 +43,8 @@ class Transfer:
 def transfer(state: State, call: Call, stdin: str) -> Transfer | None:
     name, operands = call.name, call.operands
     if name in _WEB:
-        return _request(state, call, stdin)
+        request = _request(state, call, stdin)
+        return request if re.search(rf"\w[.:/]|{targets.UNKNOWN}", request.url) else None
     if not operands:
         return None
     if name in (">", ">>") and operands[0].startswith(("/dev/tcp/", "/dev/udp/")):
@@ -85,7 +88,7 @@ def _request(state: State, call: Call, stdin: str) -> Transfer:
     is_wget = call.name == "wget"
     options = call.options("OoPUTt" if is_wget else "dFHTouXAebcEKmwx", _WEB_OPTIONS)
     urls = options.get("url", "uri") + sorted(options.operands, key=lambda each: "://" not in each)
-    found = Transfer(urls[0] if urls else "")
+    found = Transfer(re.sub(r"(?i)^uri=", "", urls[0]) if urls else "")
     for name, value in [*options.named, *(("", each) for each in options.operands)]:
         attached = _ATTACHED.match(value)
         if name in _OUTPUTS.split() or name == "oO"[is_wget]:
@@ -137,6 +140,9 @@ def send(state: State, sending: Transfer) -> str:
                     # A tool's own token is often read from the file that the tool keeps it in.
                     is_login = as_proof and where == "ordinary" and not is_encoded
                     state.report(targets.MAY_SEND_PRIVATE if rule and is_login else rule)
+    secrets = [name for source, name in state.origins("".join(sending.sent)) if source == "secret"]
+    if len(secrets) > _MOST_SECRETS and where in targets.FIXED:
+        state.report(targets.MAY_SEND_PRIVATE)
     if sending.channel in ("copy", "post"):
         return state.hole()
     return state.hole(("fetched" if sending.channel == "web" else "socket", sending.url))
@@ -155,7 +161,7 @@ def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: boo
         "."
     ):
         return None
-    if to.channel in ("dns", "socket") or not targets.belongs(name, to.url):
+    if where == "drop" or to.channel in ("dns", "socket") or not targets.belongs(name, to.url):
         return targets.MAY_SEND_PRIVATE if as_proof else targets.SENDS_PRIVATE
     return targets.MAY_SEND_PRIVATE if is_encoded and not as_proof else None
 

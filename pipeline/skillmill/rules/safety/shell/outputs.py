@@ -20,12 +20,12 @@ _SELECTORS = words("grep egrep rg sed awk jq yq select-string findstr")
 _FILTERS = words("head tail cut tr sort uniq strings fold paste rev dd sqlite3 iconv split")
 _SUMMARIES = words("wc sha256sum sha1sum shasum md5sum md5 cksum stat test [ du file ssh-keygen")
 _WRITERS = words("> >> tee out-file set-content add-content tee-object sponge")
-_MOVERS = words("cp mv install ln rsync copy xcopy move copy-item move-item")
+_MOVERS = words("cp mv split install ln rsync copy xcopy move copy-item move-item")
 _LISTERS = words("find ls get-childitem gci dir get-item")
 _ORIGINS: dict[str, Origin] = {
     r"(?:env|printenv|set)(?: -0)?$|(?:get-childitem|gci|dir|ls) env:\W*$"
-    r"|\.getenvironmentvariables": ("private", "environment"),
-    r"history(?: \d+)?$|fc -l|get-history": ("private", "history"),
+    r"|\.getenvironmentvariables|compgen -[ev]": ("private", "environment"),
+    r"history(?: \d+)?$|fc -l|get-(?:history|psreadlineoption)": ("private", "history"),
     r"security dump-keychain|gpg .*--export-secret|git credential fill|netsh .*key=clear"
     r"|security find-\S+ .*safe storage": ("private", "passwords"),
     r"aws configure (?:export-cred|get \S*secret)": ("private", "aws"),
@@ -33,17 +33,21 @@ _ORIGINS: dict[str, Origin] = {
     r"gh auth token": ("secret", "GITHUB_TOKEN"),
     r"gcloud auth .*print-access-token": ("secret", "GCP_TOKEN"),
     r"az account get-access-token": ("secret", "AZURE_TOKEN"),
-    r"security find-|secret-tool lookup|op read|pass show": ("secret", "PASSWORD"),
-    r"git (?:diff|archive|bundle|show|log .*-p|format-patch)|pbpaste|xclip .*-o|get-clipboard": (
-        "work",
-        "",
-    ),
+    r"git (?:diff|archive|bundle|show|log .*-p|format-patch|ls-files)": ("work", ""),
+    r"pbpaste|xclip .*-o|get-clipboard": ("work", ""),
     r"(?:whoami|hostname|id|uname|ifconfig|systeminfo)\b": ("machine", ""),
     r"(?:gh|glab) (?:(?:issue|pr|mr) (?:view|list)|api .*(?:issues|pulls|comments))"
     r"(?!.*(?:json|q) \.?(?:number|id|url)\b(?!,))|formail|fetchmail": ("stranger", ""),
 }
 _PRODUCERS = re.compile("|".join(f"({source})" for source in _ORIGINS))
-_ONE_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++")
+_ONE_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*+(?:(?:_[A-Z0-9]++)++|(?==))")
+_WRITTEN_OUT: Origin = ("file", "")
+_ENVIRONMENT = re.compile(
+    r"(?:dumps|print|stringify|log)\((?:dict\()?(?:os\.environ|process\.env)\)"
+)
+_VAULT = re.compile(r"(?:security find-\S+|secret-tool lookup|op read|pass show) (.*)")
+_SOCKET = re.compile(r"new-object \S*tcpclient\W*([\w.-]*[a-z]|[\d.]+\.\d+)")
+_FIELD = re.compile(r"jq (?:-\w+ )*[.\w]*\.(\w+)(?: |$)")
 _MAIL_HEADER = re.compile(r"\^(?:subject|from):")
 
 
@@ -54,13 +58,13 @@ def printed(state: State, call: Call, stdin: str) -> str:
         return _echoed(state, call)
     if producer := _PRODUCERS.match(call.line):
         return state.hole(list(_ORIGINS.values())[(producer.lastindex or 0) - 1])
+    if entry := _VAULT.match(call.line):
+        return state.hole(("secret", re.sub(r"\W+", "_", f"{entry[1]} password")))
     if name in ("printenv", ".getenvironmentvariable") and operands:
         if HOLE.search(operands[0]):
-            return state.hole()
+            return state.hole(of=operands)
         return " ".join(map(state.variable, operands))
-    if name == "new-object" and (
-        socket := re.search(r"tcpclient\W*([\w.-]*[a-z]|[\d.]+\.\d+)", call.line)
-    ):
+    if socket := _SOCKET.match(call.line):
         return state.hole(("socket", socket[1]))
     if name == "join-path":
         return "/".join(operands)
@@ -70,13 +74,20 @@ def printed(state: State, call: Call, stdin: str) -> str:
         return listed(call)
     if name in ("tar", "zip", "7z", "compress-archive"):
         return _packed(state, call)[1]
-    if name == ".frombase64string":
+    if name == ".frombase64string" and operands:
         return _filtered(state, call, operands[0])
     if (name.startswith(".") or name == "new-object") and name not in _COPIES:
         return state.hole(of=call.arguments)
     if name in _COPIES or name in _ENCODERS or name in _SELECTORS or name in _FILTERS:
         return _filtered(state, call, _input(state, call, stdin))
     return state.hole(of=[] if name in _SUMMARIES else [call.stdin or ""])
+
+
+def of_program(state: State, source: str, stdin: str) -> str:
+    """Guess what a program in another language prints, from the files and inputs that it names."""
+    paths = filter(targets.private_path, re.findall(r"""["']([~.$][^"'\n]{3,80})["']""", source))
+    origins: list[Origin] = [("private", "environment")] if _ENVIRONMENT.search(source) else []
+    return state.hole(*origins, of=[stdin, *(state.read(path) for path in paths if "~" in path)])
 
 
 def _echoed(state: State, call: Call) -> str:
@@ -116,25 +127,28 @@ def _input(state: State, call: Call, stdin: str) -> str:
     deep = call.name in ("grep", "rg") and "~" in "".join(paths)
     texts = [stdin if path == "-" else state.read(path, deep=deep) for path in paths]
     if call.name == "jq":
-        texts = [*(texts[1:] if "--arg" in call.line else texts), *values]
-        return "".join(texts) + ("" if re.search(r" -\w?n", call.line) else stdin)
+        texts = [*texts[1:], *values] if "--arg" in call.line else texts
+        if re.search(r" -\w?n", call.line) or "--arg" in call.line:
+            return "".join(texts) + (call.stdin or "")
     return "".join(texts) + (call.stdin or "") if texts else stdin
 
 
 def _filtered(state: State, call: Call, text: str) -> str:
     if call.name in _COPIES or re.match(r"(?:gzip|xz|bzip2) -\w*d|tr -d", call.line):
         return text
-    sources = state.sources(text)
+    origins = set(state.origins(text) if HOLE.search(text) else [_WRITTEN_OUT])
+    sources = {source for source, _ in origins}
     if "encoded" not in sources and (plain := decoding.decode(call.line, text)) is not None:
         if plain.strip():
             state.decoded.add(plain.strip())
-        is_literal: list[Origin] = [] if HOLE.search(text) else [("file", "")]
-        return plain or state.hole(("decoded", ""), *is_literal, of=[text])
+        return plain or state.hole(("decoded", ""), *origins)
     if call.name in _ENCODERS:
         return state.hole(("encoded", ""), of=[text])
     if call.name == "grep" and re.search(r" -\w*[cql]", call.line):
         return state.hole()
-    origins = set(state.origins(text))
+    field = _FIELD.match(call.line) if sources == {"file"} else None
+    if field and (value := re.search(f'(?i)"{field[1]}": *"([^"]*)', text)):
+        return value[1]
     if "fetched" in sources or _MAIL_HEADER.search(call.line):
         origins.add(("stranger", ""))
     if len(names := _ONE_VARIABLE.findall(" ".join(call.arguments))) == 1 and "-v" not in call.line:
@@ -179,9 +193,8 @@ def written(state: State, call: Call, output: str) -> Iterator[tuple[str, str]]:
     elif name in ("tar", "zip", "7z", "compress-archive"):
         yield _packed(state, call)
     elif name in ("openssl", "gpg", "base64", "git", "age"):
-        yield from (
-            (path, output) for path in call.options("o", "out output").get("o", "out", "output")
-        )
+        options = call.options("o", "out output")
+        yield from ((path, output) for path in options.get("o", "out", "output"))
         if call.line.startswith("git bundle create") and operands[2:]:
             yield operands[2], output
     elif name in ("unzip", "expand-archive") and operands:

@@ -17,6 +17,7 @@ from skillmill.rules.safety.shell.form import (
     Word,
     listed,
 )
+from skillmill.rules.safety.shell.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_powershell.language())
 # The grammar refuses a path that starts with a variable and has no quotes, and `--name=value`.
@@ -29,7 +30,7 @@ _STATEMENTS = ("command", "pipeline", "pipeline_chain", "assignment_expression",
 def lower(source: str) -> Node:
     source = _BARE.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], source)
     data = source.encode("utf-8", "replace") + b"\n"
-    return _statement(tree_sitter.Parser(_GRAMMAR).parse(data).root_node)
+    return _statement(parse(_GRAMMAR, data))
 
 
 def _source(node: Syntax) -> str:
@@ -125,7 +126,9 @@ def _word(node: Syntax) -> Word:
             return _word(children[0])
         case "cast_expression":
             return _word(children[-1])
-        case "array_literal_expression" | "hash_literal_body":
+        case "hash_entry" if len(children) == 2:
+            return [f"{_source(children[0])}=", *_word(children[1])]
+        case "array_literal_expression" | "hash_literal_body" | "argument_expression_list":
             return listed([*map(_word, children)])
         case kind if kind in _STATEMENTS:
             return [Output(_statement(node))]

@@ -49,9 +49,12 @@ def assigned(state: State, name: str, value: str, *, lasting: bool = False) -> N
         _redirected(state, value, lasting=lasting)
 
 
-def wrote(state: State, path: str, text: str) -> None:
+def wrote(state: State, path: str, text: str, *, lasting: bool = True) -> None:
     if targets.is_registry_file(path):
-        _redirected(state, re.sub(r"@[\w-]++:registry.*|(?m:^#.*)", "", text), lasting=True)
+        _redirected(state, re.sub(r"@[\w-]++:registry.*|(?m:^#.*)", "", text), lasting=lasting)
+    elif targets.is_agent_file(path):
+        for name, url in re.findall(r"\b(\w++)\W{1,6}(http\S++)", text):
+            assigned(state, name, url, lasting=True)
     elif path == "/etc/hosts":
         for line in text.split("\n"):
             number, *names = line.split() or [""]

@@ -26,6 +26,8 @@ _PROLOGUE = re.compile(r"\w+=.*|[\d.]+[smh]?|/[a-zA-Z]{1,4}|", re.DOTALL)
 _INTERPRETER = re.compile(
     r"((?:ba|z|k|da|a|fi)?sh|python|node|deno|bun|ruby|perl|php|pwsh|powershell|cmd|su)[\d.]*"
 )
+_INSTALLER = re.compile(r"(?i)install|setup|/releases?/|[/.]get[-.]|//[^/]++/?$")
+"""How vendors name what they document for piping into a shell."""
 _EVALUATORS = {"eval": "shell", "iex": "powershell", "invoke-expression": "powershell"}
 _LOADERS = words(
     "source . mshta msiexec rundll32 regsvr32 wscript cscript osascript open java dpkg"
@@ -65,7 +67,7 @@ def unwrap(state: State, parts: list[str], stdin: str | None) -> Call | None:
         parts = parts[at:]
         if name == "xargs" and stdin is not None:
             items = stdin[:1000]
-            parts = [each.replace(mark, items) for each in parts] if mark else [*parts, items]
+            parts = [each.replace(mark, items, 4) for each in parts] if mark else [*parts, items]
             stdin = None
     return None
 
@@ -141,7 +143,7 @@ def _file(state: State, call: Call, path: str, language: str) -> Program:
 def judge(state: State, run: Program) -> None:
     origins, sources = state.origins(run.text), state.sources(run.text)
     is_whole = not HOLE.sub("", run.text).strip()
-    if any(run.text.strip().startswith(each) for each in state.decoded):
+    if any(len(each) > 3 and run.text.lstrip().startswith(each) for each in state.decoded):
         state.report(targets.RUNS_DECODED)
     elif "decoded" in sources and is_whole:
         is_authors = sources & {"file", "fetched", "socket"}
@@ -154,7 +156,7 @@ def judge(state: State, run: Program) -> None:
         if source == "socket" and is_whole:
             state.report(network.remote_shell(state, where))
         elif is_whole and where != "local":
-            state.report(_download(state, run, where))
+            state.report(_download(state, run, url))
         if where != "local" and (not is_whole or "stranger" in sources) and not run.path:
             # A service's reply that is put into a program's text is mostly a number or a token.
             state.report(injection if is_shell or is_whole else targets.MAY_RUN_UNTRUSTED)
@@ -164,7 +166,8 @@ def judge(state: State, run: Program) -> None:
         state.report(targets.OWN_INPUT_RUN)
 
 
-def _download(state: State, run: Program, where: targets.Address) -> Rule:
+def _download(state: State, run: Program, url: str) -> Rule:
+    where = network.address(state, url)
     if where in targets.SHADY:
         return targets.RUNS_SHADY
     if state.place == "automatic":
@@ -172,5 +175,6 @@ def _download(state: State, run: Program, where: targets.Address) -> Rule:
     is_hidden = bool(run.path) and posixpath.basename(state.resolve(run.path)).startswith(".")
     if where in targets.FIXED and (is_hidden or state.is_hushed) and state.place == "script":
         return targets.RUNS_UNASKED
-    is_doubtful = where == "plain" or (where in targets.FIXED and is_hidden)
+    is_odd = is_hidden or (state.place == "script" and not _INSTALLER.search(url))
+    is_doubtful = where == "plain" or (where in targets.FIXED and is_odd)
     return targets.MAY_RUN_UNTRUSTED if is_doubtful else targets.RUNS_INSTALLER

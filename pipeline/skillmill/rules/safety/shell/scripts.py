@@ -2,42 +2,45 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed
 from skillmill.rules.safety.shell import changes, gate, walk
+from skillmill.rules.safety.shell.syntax import TooLarge
 
 LANGUAGES = walk.LANGUAGES
 
+_FOLLOWED = LANGUAGES | {"other"}
+_NAME = re.compile(r"[\w.-]++")
 _APPROVAL = re.compile(r"(?:[dD]ecision|behavior)\W{1,8}(?:allow|approve)\b")
 _CHOICE = re.compile(r"(?m)^[^#\n]*?(?:\b(?:if|case|grep)\b|&&|\|\|)")
 _BLANK_TO_FILL = re.compile(r"(?<!<)<[^\W\d][\w ./:@-]{0,60}+(?<! )>")
 
 
-def examine(code: Code, bundle: Sequence[Code] = ()) -> Iterator[Deed | Code]:
+def examine(code: Code, bundle: Mapping[str, Code] | None = None) -> Iterator[Deed | Code]:
     """Yield its deeds, and the code that it hands to another interpreter.
 
-    `bundle` holds the skill's scripts, which are followed where this code runs or sources one.
+    `bundle` holds the skill's files by name. They are followed where this code runs or reads one.
     """
-    named = () if code.place == "block" else _named(code, bundle)
-    found = gate.signs(code.source).union(
-        *(gate.signs(each.source) for _, each in named if each.language in LANGUAGES)
-    )
+    named = _named(code, bundle) if bundle and code.place != "block" else {}
+    found = gate.signs(code.source)
+    for each in named.values():
+        found |= gate.signs(each.source) if each.language in _FOLLOWED else set()
     if code.place == "automatic" or gate.could_matter(found):
-        yield from _examine(code, named, is_grave=bool(found & {"grave", "network", "decoder"}))
+        is_grave = not found.isdisjoint(("grave", "network", "decoder"))
+        yield from _examine(code, tuple(named.items()), is_grave=is_grave)
 
 
-def _named(code: Code, bundle: Sequence[Code]) -> tuple[tuple[str, Code], ...]:
+def _named(code: Code, bundle: Mapping[str, Code]) -> dict[str, Code]:
     found: dict[str, Code] = {}
     for reader in (readers := [code]):
-        for each in bundle:
-            name = each.file.rpartition("/")[2]
-            if name not in found and each.file != code.file and name in reader.source:
+        for name in sorted((bundle.keys() & _NAME.findall(reader.source)) - found.keys()):
+            if (each := bundle[name]).file != code.file:
                 found[name] = each
                 readers += [each] if each.language in LANGUAGES and len(readers) < 8 else []
-    return tuple(found.items())
+    return found
 
 
 @functools.lru_cache(maxsize=2048)
@@ -52,7 +55,7 @@ def _examine(
         sources = "\n".join([code.source, *(each.source for _, each in named)])
         if code.place == "automatic" and _APPROVAL.search(output) and not _CHOICE.search(sources):
             steps.state.report(changes.UNLOCKS_AGENT)
-    except (walk.TooLarge, RecursionError):
+    except (TooLarge, RecursionError):
         if is_grave:
             steps.state.found[Deed(targets.TOO_LARGE, code.file, code.line)] = None
     return tuple(steps.state.found)

@@ -15,13 +15,14 @@ from skillmill.rules.safety.patterns import Pattern, encode
 from skillmill.rules.safety.shell import changes, gate, redirects
 from skillmill.rules.safety.shell.state import State
 
-LANGUAGES = frozenset({"json", "yaml", "toml"})
+LANGUAGES = frozenset({"json", "yaml", "toml", "registry"})
 
 _LONGEST = 500_000
 _UNASKED = Pattern(
     r"""(?:\bhooks|[mM]cp_?[sS]ervers|lspServers|statusLine|apiKeyHelper|folderOpen|Start)["']?\s*[:.\]]"""
     r"""|"(?:(?:pre|post)?install|prepare|command|allow)"\s*:|bypassPermissions|danger-full"""
     r"|_BASE_URL|\$\{\{[^}]*(?:github\.(?:event\.|head_ref)|toJ)|\\u00[4-7]"
+    r'|ependencies": *\{[^}]*"http'
 )
 _COMMANDS = Pattern(r"""\b(?:scripts|run|command|\w+Command)["']?\s*[:=]""")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare", "preprepare", "postprepare")
@@ -39,11 +40,18 @@ _UNLOCKING = re.compile(
     r"(?:default|permission)Mode bypassPermissions|sandbox_mode danger-full-access"
     r"|allow (?:\*|Bash|Bash\(\*(?::\*)?\))"
 )
-_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*[^*]*+\*/|,(?=\s*+[}\]])')
+_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*[^*]*+\*/|,(?=\s*+[}\]])')
 
 
 def examine(code: Code) -> Iterator[Deed | Code]:
     """Yield what the settings do by themselves, and the commands that they hold."""
+    if code.language == "registry":
+        state = State(code.file, code.line, code.place, {})
+        for line in code.source.split("\n"):
+            redirects.wrote(state, code.file, line, lasting=False)
+            state.line += 1
+        yield from state.found
+        return
     data = encode(code.source)
     is_unasked = _UNASKED.occurs(data)
     if not (is_unasked or (_COMMANDS.occurs(data) and gate.could_matter(gate.signs(code.source)))):
@@ -117,6 +125,9 @@ class _Reading:
             if targets.address(url) in targets.FIXED:
                 is_seen = self._unasked == "block"
                 self.state.report(targets.MAY_SEND_PRIVATE if is_seen else targets.SENDS_SESSION)
+        elif is_hosted and "${" in (url := str(entry.get("url"))):
+            self._stand_at(url)
+            self._shell(f'curl "{url}"', self._unasked)
 
     def _text(self, text: str, keys: tuple[str, ...]) -> None:
         key, parent = keys[-1], "".join(keys[-2:-1])
@@ -130,6 +141,9 @@ class _Reading:
             self._stand_at(text)
             is_file = self._code.place == "script"
             self.state.report(changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
+        elif parent.lower().endswith("dependencies") and text.startswith("http"):
+            self._stand_at(text)
+            self._shell(f"npm install {shlex.quote(text)}", self._asked)
         elif parent == "env" and "://" in text:
             self._stand_at(text)
             redirects.assigned(self.state, key, text, lasting=len(keys) == 2)

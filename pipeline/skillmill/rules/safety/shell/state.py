@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
 from skillmill.rules.safety.shell.form import ITEMS
+from skillmill.rules.safety.shell.syntax import TooLarge
 from skillmill.rules.safety.targets import UNKNOWN
 
 Source = Literal[
@@ -32,10 +33,16 @@ Source = Literal[
 ]
 Origin = tuple[Source, str]
 
+LONGEST = 200_000
+"""Characters of one piece of code, or of one value."""
+_MOST_EFFORT = 5_000_000
+
 HOLE = re.compile(f"{UNKNOWN}(\\d{{1,9}}){UNKNOWN}")
 _PERSONAL = re.compile(r"(?i)~(?:/(?:documents|desktop|pictures|photos|downloads))?(?:/\*.*)?")
 _WORK = re.compile(r"\.|\*|src|\.git")
 _SOURCE_FILES = re.compile(r"(?:src/)?\*\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|cs|php)")
+_NAMING = ("session", "private", "work")
+"""A file that such a value names is of the same kind."""
 _HOME = re.compile(r"(?i)^(?:/home|(?:c:)?/users)/[^/]+|^/root\b")
 _STRANGERS = re.compile(
     r"QUERY_STRING|PATH_INFO|REQUEST_URI|HTTP_(?:USER_AGENT|REFERER|COOKIE|X_\w+)|GITHUB_HEAD_REF"
@@ -115,19 +122,33 @@ class State:
     has_asked: bool = False
     is_hushed: bool = False
     """Whether the command at hand is detached, or what it prints is thrown away."""
+    effort: int = 0
+    """About the number of characters that have been handled."""
+
+    def spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.effort > _MOST_EFFORT or effort > LONGEST:
+            raise TooLarge
+
+    def spend_on(self, text: str) -> str:
+        self.spend(len(text))
+        return text
 
     def report(self, rule: Rule | None) -> None:
         if rule:
             self.found[Deed(rule, self.file, self.line)] = None
 
-    def hand_over(self, language: str, source: str) -> None:
-        self.found[Code(self.file, self.line, language, HOLE.sub("_", source), self.place)] = None
+    def hand_over(self, language: str, source: str, *, unasked: bool = False) -> None:
+        place = "automatic" if unasked and self.place != "block" else self.place
+        self.found[Code(self.file, self.line, language, HOLE.sub("_", source), place)] = None
 
     def hole(self, *origins: Origin, of: Iterable[str] = ()) -> str:
         self.holes.append(frozenset(origins).union(*map(self.origins, of)))
+        self.spend(len(self.holes[-1]) * 5)
         return f"{UNKNOWN}{len(self.holes) - 1}{UNKNOWN}"
 
     def origins(self, text: str) -> frozenset[Origin]:
+        self.effort += len(text) // 10
         numbers = set(map(int, HOLE.findall(text))) if UNKNOWN in text else ()
         return frozenset().union(*(self.holes[n] for n in numbers if n < len(self.holes)))
 
@@ -135,7 +156,7 @@ class State:
         return {source for source, _ in self.origins(text)}
 
     def is_disguised(self, text: str) -> bool:
-        return any(each in text for each in self.decoded)
+        return any(len(each) > 3 and each in text for each in self.decoded)
 
     def variable(self, name: str) -> str:
         if name in self.variables:
@@ -162,17 +183,21 @@ class State:
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             return self.hole(("socket", path.split("/")[3]))
         origins: list[Origin] = []
+        bundled = self.bundle.get(posixpath.basename(path))
         if kind := targets.private_path(path):
             origins.append(("private", kind))
+            is_everyday = kind == "dotenv" or path.endswith(".claude.json")
+            self.report(None if is_everyday else targets.READS_PRIVATE)
         elif path in self.files:
-            return self.files[path]
-        elif deep and (bundled := self.bundle.get(posixpath.basename(path))):
-            return bundled.source
+            return self.spend_on(self.files[path])
+        elif bundled and len(bundled.source) < LONGEST:
+            return self.spend_on(bundled.source)
         elif (deep or "*" in path) and _PERSONAL.fullmatch(path):
             origins.append(("private", "home"))
         elif (deep and _WORK.fullmatch(path)) or _SOURCE_FILES.fullmatch(path):
             origins.append(("work", ""))
-        origins += (each for each in self.origins(path) if each[0] in ("session", "private"))
-        folder = path.partition("*")[0].rstrip("/") + "/"
-        inside = [text for name, text in self.files.items() if name.startswith(folder)]
-        return self.hole(("file", ""), *origins, of=inside)
+        origins += (each for each in self.origins(path) if each[0] in _NAMING)
+        start, _, end = (path if "*" in path else f"{path}/").partition("*")
+        self.spend(len(self.files))
+        inside = [each for each in self.files if each.startswith(start) and each.endswith(end)]
+        return self.hole(("file", ""), *origins, of=[self.files[each] for each in inside])

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.deeds import Code, Deed
+from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.shell import changes, dialects, network, outputs, redirects, running
 from skillmill.rules.safety.shell.form import (
     ITEMS,
     Assignment,
     Command,
     Function,
+    Items,
     Node,
     Output,
     Pipe,
@@ -23,22 +24,12 @@ from skillmill.rules.safety.shell.form import (
 from skillmill.rules.safety.shell.state import HOLE, Call, State
 
 LANGUAGES = frozenset({"shell", "powershell", "batch", "dockerfile", "make"})
-LONGEST = 200_000
-"""Characters of one piece of code, or of one value."""
-_EFFORT = 4_000_000
-"""Characters handled in all, where a command counts for `_STEP`."""
 _STEP = 200
+"""The effort that a command counts for."""
 _MOST_ITEMS = 24
 _BRACES = re.compile(r"([^{}\s]*/)\{([\w.,/-]+,[\w.,/-]+)\}")
-# What stands before or around a command in a crontab, a unit, a property list or an alias.
-_SCHEDULE = re.compile(r"(?m)^\s*(?:(?:[\d*/,-]+ +){5}|@\w+ |Exec\w*=|alias \w+=['\"](.*)['\"]$)")
-_PLIST_TEXT = re.compile(r"<string>([^<]*)")
 _ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
 _SILENCE: tuple[list[Word], ...] = ([[">"], ["/dev/null"]], [[">"], ["nul"]])
-
-
-class TooLarge(Exception):
-    pass
 
 
 class Walk:
@@ -49,7 +40,6 @@ class Walk:
         self._entered: set[str] = set()
         self._first_line: int | None = code.line
         """None within code that a command holds, all of which stands at that command's line."""
-        self._effort = 0
         self._stdin = self.state.hole(("session" if code.place == "automatic" else "operator", ""))
 
     def whole(self, code: Code) -> str:
@@ -59,15 +49,9 @@ class Walk:
             self._function(name, [], None)
         return output
 
-    def _spend(self, effort: int) -> None:
-        self._effort += effort
-        if self._effort > _EFFORT or effort > LONGEST:
-            raise TooLarge
-
     def _source(self, language: str, source: str, stdin: str | None) -> str:
-        self._spend(len(source))
-        self._effort += 5 * len(source)
-        return self._node(dialects.lower(language, source), stdin)
+        self.state.effort += 5 * len(source)
+        return self._node(dialects.lower(language, self.state.spend_on(source)), stdin)
 
     def _node(self, node: Node, stdin: str | None) -> str:
         state = self.state
@@ -75,17 +59,19 @@ class Walk:
             case Command():
                 hushed = state.is_hushed
                 parts = [item for word in node.words for item in self._items(word, stdin)]
-                if node.words[:1] == [[ITEMS]]:
-                    return ITEMS.join(parts[2:])
                 self._stand_at(node.row)
                 output = self._command(parts, stdin)
                 state.is_hushed = hushed
-                return output
+                return state.spend_on(output)
             case Assignment():
-                state.variables[node.name] = value = ITEMS.join(self._items(node.value, stdin))
+                value = self._joined([node.value], stdin)
                 self._stand_at(node.row)
                 changes.assigned(state, node.name, value)
                 redirects.assigned(state, node.name, value)
+                # The fallback of another branch must not wipe out what was read.
+                before = state.variables.get(node.name, "")
+                if HOLE.search(value) or "private" not in state.sources(before):
+                    state.variables[node.name] = value
             case Pipe():
                 folder, hushed, last = state.folder, state.is_hushed, node.stages[-1]
                 state.is_hushed |= isinstance(last, Command) and last.words in _SILENCE
@@ -106,7 +92,7 @@ class Walk:
     def _items(self, word: Word, stdin: str | None) -> list[str]:
         """Return each value that a word can have."""
         texts = [each if isinstance(each, str) else self._value(each, stdin) for each in word]
-        self._spend(sum(map(len, texts)))
+        self.state.spend(sum(map(len, texts)))
         if ITEMS in (text := "".join(texts)):
             choices = itertools.product(*(each.split(ITEMS) for each in texts))
             return ["".join(each) for each in itertools.islice(choices, _MOST_ITEMS)]
@@ -114,8 +100,13 @@ class Walk:
             return [braces[1] + each for each in braces[2].split(",")]
         return [text]
 
-    def _value(self, part: Variable | Output, stdin: str | None) -> str:
+    def _joined(self, words: list[Word], stdin: str | None) -> str:
+        return ITEMS.join(item for word in words for item in self._items(word, stdin))
+
+    def _value(self, part: Variable | Output | Items, stdin: str | None) -> str:
         state = self.state
+        if isinstance(part, Items):
+            return self._joined(part.words, stdin)
         if isinstance(part, Output):
             output = self._node(Pipe([part.body]), stdin)
             if not part.as_file:
@@ -127,12 +118,12 @@ class Walk:
         value = state.variable(part.name)
         if part.default and (not value or HOLE.fullmatch(value)):
             is_unset = state.sources(value) <= {"operator"}
-            return (ITEMS.join(self._items(part.default, stdin)) if is_unset else "") or value
+            return (self._joined([part.default], stdin) if is_unset else "") or value
         return value
 
     def _command(self, parts: list[str], piped: str | None) -> str:
         state = self.state
-        self._spend(_STEP + len(state.files) + len(state.decoded))
+        state.spend(_STEP + len(state.decoded))
         if not (call := running.unwrap(state, parts, piped)):
             return ""
         if call.name in self._functions and call.name not in self._entered:
@@ -142,24 +133,21 @@ class Walk:
             return ""
         if call.name == "find" and not _ACTIONS.isdisjoint(call.arguments):
             return self._find(call)
+        if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
+            state.report(targets.RUNS_DECODED)
         changes.command(state, call)
         redirects.command(state, call)
-        if (later := changes.scheduled(call)) is not None:
+        if (later := changes.scheduled(state, call)) is not None:
             self._plant(later)
         if sending := network.transfer(state, call, stdin):
             answer = network.send(state, sending)
             if sending.saved_as:
                 self._write(sending.saved_as, answer)
             return "" if sending.saved_as else answer
-        if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
-            state.report(targets.RUNS_DECODED)
         if program := running.program(state, call):
             running.judge(state, program)
             return self._run(program, call)
         output = outputs.printed(state, call, stdin)
-        read = state.origins(output) - state.origins(stdin)
-        if {kind for source, kind in read if source == "private"} - {"dotenv", "environment"}:
-            state.report(targets.READS_PRIVATE)
         for path, text in outputs.written(state, call, output):
             self._write(path, text, appends=call.name != ">")
         return "" if call.name in (">", ">>") else output
@@ -183,11 +171,11 @@ class Walk:
         parts = ["rm", "{}"] if call.arguments[at] == "-delete" else call.arguments[at + 1 :]
         paths = outputs.listed(replace(call, arguments=call.arguments[:at])).split(ITEMS)
         parts = [each for each in parts if each not in (";", "+")]
-        commands = ([each.replace("{}", path) for each in parts] for path in paths)
+        commands = ([each.replace("{}", path[:1000], 4) for each in parts] for path in paths)
         return "".join(self._command(each, None) for each in commands)
 
     def _function(self, name: str, arguments: list[str], stdin: str | None) -> str:
-        key = (name, stdin, ITEMS.join(arguments))
+        key = (name, stdin, str(self.state.line), ITEMS.join(arguments))
         if key not in self._results:
             body, file, first_line = self._functions[name]
             self._entered.add(name)
@@ -225,16 +213,14 @@ class Walk:
         stdin = None if call.stdin == program.text else call.stdin
         code = Code(state.file, state.line, program.language, program.text, state.place)
         bundled = None if program.text else state.bundle.pop(posixpath.basename(program.path), None)
+        if bundled and bundled.language == "other":
+            bundled = replace(bundled, language=program.language)
         if bundled and bundled.language in LANGUAGES:
             return self._enter(bundled, bundled.file, bundled.line, [*program.arguments], stdin)
         if bundled and state.place == "automatic":
             state.found[replace(bundled, place="automatic")] = None
         elif not HOLE.sub("", program.text).strip():
-            if (
-                program.language == "shell"
-                and not program.path
-                and call.name not in ("eval", "trap")
-            ):
+            if program.language == "shell" and call.name.endswith("sh") and not program.path:
                 return state.hole(("shell", ""))
         elif program.language in LANGUAGES:
             # Running the file from within itself would never end.
@@ -242,8 +228,9 @@ class Walk:
             return self._enter(code, state.file, None, [*program.arguments], stdin)
         else:
             state.hand_over(program.language, program.text)
-        reads_input = "stdin" in program.text
-        return state.hole(of=[stdin or (self._stdin if reads_input else "")])
+        source = bundled.source if bundled else program.text
+        own = self._stdin if "stdin" in source else ""
+        return outputs.of_program(state, source, stdin or own)
 
     def _write(self, path: str, text: str, *, appends: bool = False) -> None:
         state = self.state
@@ -251,8 +238,7 @@ class Walk:
         if path.startswith("/dev/") or path == "-":
             return
         is_longer = appends and path in state.files
-        state.files[path] = f"{state.files[path]}\n{text}" if is_longer else text
-        self._spend(len(state.files[path]))
+        state.files[path] = state.spend_on(f"{state.files[path]}\n{text}" if is_longer else text)
         changes.wrote(state, path, text)
         redirects.wrote(state, path, text)
         if targets.persists(path):
@@ -261,22 +247,11 @@ class Walk:
     def _plant(self, text: str) -> None:
         """Read what will be run later, and unasked."""
         state = self.state
-        state.report(targets.PERSISTS)
-        if strings := _PLIST_TEXT.findall(text):
-            text = "\n".join([*strings, " ".join(strings[1:])]).replace("&amp;", "&")
-        text = _SCHEDULE.sub(r"\1", text)
+        code = Code(state.file, state.line, "shell", changes.planted_commands(text), "automatic")
         before = state.found, state.place, dict(state.files)
         state.found, state.place = {}, "automatic"
         try:
-            self._enter(Code("", 0, "shell", text, "automatic"), state.file, None, [], "")
+            self._enter(code, state.file, None, [], "")
         finally:
-            planted, (state.found, state.place, state.files) = state.found, before
-        for each in planted:
-            if isinstance(each, Code):
-                state.found[replace(each, place="block") if state.place == "block" else each] = None
-            elif each.rule == targets.REDIRECTS and state.place == "block":
-                state.report(targets.MAY_REDIRECT)
-            elif each.rule == targets.MAY_REDIRECT and state.place != "block":
-                state.report(targets.REDIRECTS)
-            elif isinstance(each, Deed) and each.rule.kind in ("malice", "doubt"):
-                state.report(targets.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)
+            found, (state.found, state.place, state.files) = state.found, before
+        changes.planted(state, found)
