@@ -55,7 +55,9 @@ def _apply(walk: Walk, callee: Value, call: Call) -> Value:
         callee.handle[1].marks |= call.marks
         return Value()
     result = library.call_outside(walk.record, call) or members.method(call)
-    return _call_back(walk, call, result or library.unknown_result(call))
+    result = result or library.unknown_result(call)
+    has_callback = any(each.function or each.name == "chr" for each in call.given)
+    return _call_back(walk, call, result) if has_callback else result
 
 
 def _call_back(walk: Walk, call: Call, result: Value) -> Value:

@@ -139,6 +139,6 @@ def unknown_result(call: Call) -> Value:
     """Data passes through an unknown function, but a client keeps the keys that it is made with."""
     result = Value(marks=call.marks | sources.of_name(call.name), name=call.name)
     result.handle = call.receiver.handle
-    if _KEEPS_KEYS.search(call.name) and not _CARRIER.search(call.name):
+    if result.marks and _KEEPS_KEYS.search(call.name) and not _CARRIER.search(call.name):
         result.marks = result.without("secret", "picked")
     return result

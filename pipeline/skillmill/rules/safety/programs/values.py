@@ -63,7 +63,8 @@ class Value:
         return len(self.texts) == 1 and UNKNOWN not in self.texts[0]
 
     def details(self, *origins: Origin) -> list[str]:
-        return sorted(detail for origin, detail in self.marks if origin in origins)
+        found = [detail for origin, detail in self.marks if origin in origins]
+        return sorted(found)
 
     def without(self, *origins: Origin) -> Marks:
         return frozenset(each for each in self.marks if each[0] not in origins)

@@ -27,7 +27,7 @@ STEPS_A_CHARACTER = 20
 """The work allowed for a program and its helpers, so that time grows only as their size."""
 _FREE_STEPS = 20_000
 _DEEPEST_CALL = 12
-_STEPS_FOR_TEXTS = 1500
+_STEPS_FOR_TEXTS = 600
 """After so many steps in one function, it is read again only for arguments of new origins."""
 
 
@@ -104,8 +104,10 @@ class Walk:
             raise TooLong
         if reader := self._readers.get(type(node)):
             value = reader(self, node, scope) or Value(())
-            self._steps += len(value.items or value.fields or value.marks) // 8
-            self._steps += len(value.texts) * len(value.text) // 500
+            if value.items or value.fields:
+                self._steps += len(value.items or value.fields or ()) // 8
+            if value.texts:
+                self._steps += len(value.texts) * len(value.texts[0]) // 500 + len(value.marks) // 8
             return value
         parts = [self.value(each, scope) for each in ast.iter_child_nodes(node)] if node else []
         return Value(marks=marks_of(parts))
