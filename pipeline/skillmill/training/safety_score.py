@@ -13,15 +13,14 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.optimize import nnls
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 
 from skillmill.core.text import unix_line_ends
 from skillmill.rules.safety.score import estimate
 from skillmill.rules.safety.score.estimate import Features, Floats, Model
 
 _NOISE = 0.5
-_STRETCH = 1.3
-"""Regression pulls scores to the mean, where rounding would leave few distinct values."""
+_AIMS = {5: 4.6, 6: 5.55, 7: 6.65, 8: 8.0, 9: 9.4, 10: 11.0}
+"""Regression pulls scores to the mean, so each label aims at the far side of what rounds to it."""
 _HEADROOM = 1.0
 """How far a skill's wording may lift it above what its signs alone would score."""
 
@@ -44,9 +43,7 @@ def fit(examples: Sequence[Example]) -> Model:
     """Ridge regression, solved through the examples, which are far fewer than the buckets."""
     seen = [example.features for example in examples]
     labels = np.clip([example.safety for example in examples], estimate.LOWEST, None)
-    # Fitting ranks keeps the few risky skills from outweighing the order of all the others.
-    ranks = rankdata(labels)
-    wanted = _STRETCH * labels.std() * (ranks - ranks.mean()) / ranks.std()
+    aims = np.array([_AIMS[label] for label in labels])
 
     buckets, values, signs, all_signs = zip(*seen, strict=True)
     rows = np.cumsum([0, *map(len, values)])
@@ -55,14 +52,14 @@ def fit(examples: Sequence[Example]) -> Model:
     )
     dense = np.column_stack([np.stack(signs), np.ones(len(seen))])
     kernel = (terms @ terms.T).toarray() + dense @ dense.T + _NOISE * np.eye(len(seen))
-    dual = solve(kernel, wanted, assume_a="pos")
+    dual = solve(kernel, aims - aims.mean(), assume_a="pos")
     weights, rest = terms.T @ dual, dense.T @ dual
     step = np.abs(weights).max() / 127
     return Model(
         np.rint(weights / step).astype(np.int8),
         step,
         rest[:-1],
-        rest[-1] + labels.mean(),
+        rest[-1] + aims.mean(),
         *_ceiling(np.stack(all_signs), labels),
     )
 
