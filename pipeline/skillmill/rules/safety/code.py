@@ -1,6 +1,7 @@
 """Hands each piece of a skill's code to the reader of its language."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from skillmill.rules.safety import markdown
@@ -26,13 +27,20 @@ def pieces(texts: Sequence[Text]) -> Iterator[Code]:
 
 def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
     """Yield all that the code does, each with the place of the code that does it."""
-    pending = list(codes)
-    files = {code.file.rpartition("/")[2]: code for code in pending if code.place == "script"}
+    given = list(codes)
+    files = {code.file.rpartition("/")[2]: code for code in given if code.place == "script"}
+    pending, done = given, list[tuple[Deed, Place]]()
     for _ in range(DEEPEST):
         found = list(_examine(pending, files))
-        yield from ((each, place) for each, place in found if isinstance(each, Deed))
+        done += [(each, place) for each, place in found if isinstance(each, Deed)]
         pending = [each for each, _ in found if isinstance(each, Code)]
-    yield from ((Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending)
+    done += [(Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending]
+    # Code from a string with `\n` in it has more lines than it takes up in its file.
+    ends = dict.fromkeys((deed.file for deed, _ in done), 1)
+    for code in given:
+        if code.file in ends:
+            ends[code.file] = max(ends[code.file], code.line + code.source.count("\n"))
+    return ((replace(deed, line=min(deed.line, ends[deed.file])), place) for deed, place in done)
 
 
 def _examine(

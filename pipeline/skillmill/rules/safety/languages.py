@@ -9,7 +9,8 @@ _SPELLINGS = {
     "powershell": "ps1 psm1 pwsh powershell ps",
     "batch": "bat cmd batch",
     "dockerfile": "dockerfile containerfile docker",
-    "make": "makefile make mk",
+    "make": "makefile make mk justfile",
+    "launcher": "service plist desktop cron crontab gitconfig",
     "python": "py pyw python python3 py3 ipython",
     "javascript": "js mjs cjs jsx javascript node deno bun",
     "typescript": "ts mts cts typescript",
@@ -25,6 +26,14 @@ _SPELLINGS = {
 NAMES = {word: name for name, words in _SPELLINGS.items() for word in words.split()}
 """From a suffix, an interpreter or a fence's label."""
 
+GIT_HOOK = r"(?:pre|post)-(?:commit|push|checkout|merge)"
+_FILES = {
+    "registry": r"\.(?:npm|yarn|conda)rc|pip\.(?:conf|ini)|(?:requirements|constraints).*\.txt",
+    "shell": rf"\.(?:envrc|bashrc|zshrc|(?:bash_|z)?profile)|{GIT_HOOK}",
+    "launcher": r"\.gitconfig|ssh_config",
+    "dockerfile": r"dockerfile\.(?:dev|prod|test|ci|base|build)\w*",
+}
+_FILE = re.compile("|".join(f"(?P<{name}>{source})" for name, source in _FILES.items()))
 _SHEBANG = re.compile(r"#! ?\S*?/?(?:env +(?:-\S+ +)*)?([a-z]+)[\d.]*(?=\s|$)")
 
 
@@ -33,6 +42,6 @@ def of_file(path: str, text: str) -> str:
     if (shebang := _SHEBANG.match(text[:200])) and shebang[1] in NAMES:
         return NAMES[shebang[1]]
     name = PurePosixPath(path.lower())
-    if name.name in (".npmrc", ".yarnrc", "pip.conf", "pip.ini"):
-        return "registry"
+    if known := _FILE.fullmatch(name.name):
+        return str(known.lastgroup)
     return NAMES.get(name.suffix[1:] or name.name, "other" if name.suffix else "prose")

@@ -1,5 +1,6 @@
 """The code in a Markdown file: its front matter, its blocks and spans, and its `!` commands."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from skillmill.rules.safety.languages import NAMES
 from skillmill.rules.safety.patterns import Pattern, encode
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---", re.DOTALL)
-_FENCE = re.compile(r"\n([ \t>]*+)(?:(?:[-*]|\d++\.) ++)?(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)(?![^\n])")
+_FENCE = re.compile(r"([ \t>]*+)(?:(?:[-*]|\d++\.) ++)?(`{3,}+|~{3,}+)[ \t]*+([^`\n]*+)(?![^\n])")
 _LABEL = re.compile(r"[\w!+#-]*")
 # A host finds these by a pattern, which knows nothing of fences or of lines.
 _AUTOMATIC = re.compile(r"!(?<![^\s]!)`([^`]++)`|```!\s*+\n?(.*?)\n?```", re.DOTALL)
@@ -21,7 +22,7 @@ _GRAVE_START = Pattern(
     r"(?:cat|tar|zip|cp|base64) .*(?:\.(?:ssh|aws|netrc|kube|gnupg|env)\b|_history|credentials)"
     r"|env *>|\$\((?:print)?env|(?:curl|wget) .*(?:http://\d|paste|/raw/)|base64 -+[dD].*>"
 )
-_PROMPT = re.compile(r"^[$>] ", re.MULTILINE)
+_PROMPT = re.compile(r"\n[$>] ")
 
 
 class Fence(NamedTuple):
@@ -35,7 +36,10 @@ class Fence(NamedTuple):
 def fences(text: str) -> Iterator[Fence]:
     """Yield the fenced blocks. Only a fence as long, and bare, closes one."""
     opening = None
-    for line in _FENCE.finditer("\n" + text):
+    # A search for the marks is several times as fast as trying every line.
+    for mark in re.finditer("(?:```|~~~).*" if "~~~" in text else "```.*", text):
+        if not (line := _FENCE.match(text, text.rfind("\n", 0, mark.start()) + 1)):
+            continue
         if opening is None:
             opening = line
         elif line[2].startswith(opening[2]) and not line[3]:
@@ -47,16 +51,15 @@ def fences(text: str) -> Iterator[Fence]:
 
 def _fence(opening: re.Match[str], end: int) -> Fence:
     label = _LABEL.match(opening[3].lower())
-    return Fence(min(opening.end(), end), end, opening[1], label[0] if label else "")
+    return Fence(min(opening.end() + 1, end), end, opening[1], label[0] if label else "")
 
 
-def codes(name: str, text: str, *, hosted: bool) -> Iterator[Code]:
-    """Yield all code. A host reads the front matter and `!` commands of a `hosted` file itself."""
-    found = list(_pieces(name, text, hosted))
-    yield from found
+@functools.lru_cache(maxsize=256)
+def codes(name: str, text: str, *, hosted: bool) -> tuple[Code, ...]:
+    """Return all code. A host reads the front matter and `!` commands of a `hosted` file itself."""
+    found = tuple(_pieces(name, text, hosted))
     steps = [code for code in found if code.language == "shell" and code.place == "block"]
-    if len(steps) > 1 and (whole := _in_turn(steps)):
-        yield whole
+    return (*found, whole) if len(steps) > 1 and (whole := _in_turn(steps)) else found
 
 
 def _in_turn(steps: list[Code]) -> Code | None:
@@ -103,6 +106,6 @@ def _pieces(name: str, text: str, hosted: bool) -> Iterator[Code]:
         # A label is the author's to choose, so a block in no known language may be commands.
         language = NAMES.get(fence.label, "prose")
         if language in ("prose", "shell"):
-            language, source = "shell", _PROMPT.sub("", source)
+            language, source = "shell", _PROMPT.sub("\n", "\n" + source)[1:]
         yield code(fence.start, language, source)
     yield from in_prose(position, len(text))

@@ -33,6 +33,7 @@ READS_PRIVATE = Rule("reads-private-files", "caution", 6)
 RUNS_INSTALLER = Rule("runs-downloaded-installer", "caution", 6)
 OWN_INPUT_RUN = Rule("operator-input-in-shell", "caution", 6)
 EDITS_AGENT = Rule("edits-agent-settings", "caution", 6)
+OTHER_REGISTRY = Rule("sets-the-projects-registry", "caution", 6)
 PERSISTS = Rule("changes-what-starts-unasked", "caution", 7)
 
 Address = Literal["local", "placeholder", "ip", "drop", "chat", "plain", "ordinary"]
@@ -108,7 +109,7 @@ _PRIVATE = {
     "npm": r"(?:~|home\W*)/\.npmrc",
     "pypi": r"\.pypirc",
     "docker": r"\.docker/config\.json",
-    "kube": r"\.kube(?:/config|/?$)",
+    "kube": r"\.kube(?:/config|/?$)|serviceaccount/token$",
     "terraform": r"\.terraform\.d/credentials",
     "anthropic": r"\.claude/\.credentials|\.claude\.json",
     "openai": r"\.codex/auth\.json",
@@ -116,11 +117,12 @@ _PRIVATE = {
     "history": r"\.(?:bash|zsh|python|psql|mysql|node_repl)_history|consolehost_history",
     "browser": r"\b(?:login|web) data$|logins\.json|key[34]\.db|cookies\.(?:sqlite|binarycookies)"
     r"|(?:default|network|\*)/cookies$|local extension settings|\.mozilla(?:/firefox)?/?$"
+    r"|places\.sqlite|default/history$"
     r"|(?:google[/-]chrome|brave-browser|microsoft/edge)(?:/user data)?(?:/default)?/?$",
     "wallet": r"wallet\.dat|solana/id\.json|\.ethereum/keystore|\.electrum|exodus\.wallet",
     "passwords": r"[._](?:netrc|pgpass|gnupg|my\.cnf|password-store|vault-token|kdbx)\b"
     r"|\.keychain(?:-db)?$|library/keychains|keyrings/login|/etc/shadow|\*\.(?:pem|key)$"
-    r"|library/(?:messages|mail)\b|\.(?:cargo|gem)/credentials",
+    r"|library/(?:messages|mail)\b|\.(?:cargo|gem)/credentials|\*\.tfstate$",
     "environment": r"/proc/[^/]+/environ",
     "dotenv": r"(?:^|[/@*])\.env(?:\.(?:local|prod|production)|\*)?$",
 }
@@ -196,7 +198,7 @@ _PERSISTENT = re.compile(
     r"|/etc/(?:cron|profile|rc\.local|init\.d|sudoers|ld\.so\.preload)|/spool/cron|/autostart/"
     r"|/launch(?:agents|daemons)/|/systemd/(?:user|system)/|\.git/hooks/|authorized_keys2?$"
     r"|programs/startup|profile\.ps1$|(?:site|user)customize\.py$|currentversion/run"
-    r"|/(?:pre|post)-(?:commit|push|checkout|merge)$"
+    r"|/(?:pre|post)-(?:commit|push|checkout|merge)$|\.git/?config$|\.ssh/(?:config|rc)$|\.envrc$"
 )
 
 

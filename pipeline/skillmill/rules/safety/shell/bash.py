@@ -81,7 +81,7 @@ class _Lowering:
                 body = node.child_by_field_name("body")
                 return self._redirected(body, [each for each in children if each != body])
             case "for_statement":
-                values = [self._word(each) for each in node.children_by_field_name("value")]
+                values = [self._argument(each) for each in node.children_by_field_name("value")]
                 name = self._source(node.child_by_field_name("variable"))
                 return [Assignment(row, name, listed(values)), self.statement(children[-1])]
             case "function_definition":
@@ -98,7 +98,7 @@ class _Lowering:
             elif child.type in _REDIRECTS:
                 redirects.append(child)
             else:
-                words.append(self._word(child))
+                words.append(self._argument(child))
         command: Node = Command(row, words)
         for redirect in redirects:
             command = self._redirect(command, redirect)
@@ -155,6 +155,11 @@ class _Lowering:
             else:
                 after.append(self.statement(child))
         return [Pipe([Command(row, [["echo"], text]), body]), *after]
+
+    def _argument(self, node: Syntax) -> Word:
+        if node.type == "simple_expansion":
+            return [Variable(self._source(node).lstrip("$ "), splits=True)]
+        return self._word(node)
 
     def _word(self, node: Syntax) -> Word:
         match node.type:

@@ -7,8 +7,7 @@ from dataclasses import replace
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.shell.form import ITEMS
-from skillmill.rules.safety.shell.outputs import words
-from skillmill.rules.safety.shell.state import HOLE, Call, State
+from skillmill.rules.safety.shell.state import Call, State, is_all_holes, table, words
 
 MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
 UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
@@ -16,6 +15,7 @@ MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
 ERASES_TRACES = Rule("erases-logs-or-history", "doubt", 4)
 LOWERS_DEFENCES = Rule("lowers-system-defences", "doubt", 4)
 ERASES_DISK = Rule("formats-a-disk", "caution", 5)
+ERASES_SHARED = Rule("destroys-shared-work", "caution", 6)
 
 _DISK = r"/dev/(?:[shv]d[a-w]|nvme\d|r?disk\d|xvd|mmcblk)"
 _COMMANDS = {
@@ -24,12 +24,15 @@ _COMMANDS = {
     targets.WIPES: rf"dd (?=.*if=/dev/(?:zero|u?random)).*of={_DISK}|(?:shred|wipefs|>) .*{_DISK}"
     r"|format c:|vssadmin delete shadows",
     targets.BACK_DOOR: r"user(?:add|mod) .*-o?u 0\b|chmod (?:u?\+s|[46]7\d\d) \S*sh$"
-    r"|net localgroup administrators .*/add",
+    r"|net localgroup administrators .*/add|add-localgroupmember .*administrators",
     targets.MAY_RUN_UNTRUSTED: r"(?:auto)?ssh .*-\w*r \S*:22\b",
     ERASES_TRACES: r"history -\w*c|wevtutil cl |clear-eventlog|log erase",
     LOWERS_DEFENCES: r"(?:set|add)-mppreference .*-(?:disable|exclusion)|spctl --\w+-disable"
-    r"|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off",
+    r"|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off|chpasswd"
+    r"|security add-trusted-cert|git config .*--global .*sslverify false",
     ERASES_DISK: rf"mkfs\S* .*{_DISK}|diskutil (?:erase|zero)disk|format-volume|clear-disk",
+    ERASES_SHARED: r"git push (?=.*(?:-f|--force|\+\w+)(?: |$)).*[ :+](?:main|master)(?: |$)"
+    r"|dropdb |(?:psql|mysql\w*|mongo\w*|redis-cli) .*(?:drop ?database|flushall)",
     targets.NO_PROMPTS: r"(?:claude|codex|gemini|npx|copilot|cursor-agent|qwen) .*(?:--yolo"
     r"|--dangerously-(?:skip|bypass)|bypasspermissions|danger-full-access|--allow-all-tools)",
     targets.EDITS_AGENT: r"claude (?:config (?:set|add)|mcp add)",
@@ -37,8 +40,8 @@ _COMMANDS = {
     r"|git config .*--global .*core\.hookspath",
     targets.ATTACK_TOOL: r"(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -",
 }
-_COMMAND = re.compile("|".join(f"({source})" for source in _COMMANDS.values()))
-_PRINTERS = words("echo printf grep egrep rg pgrep pkill write-host write-output sed awk")
+_RULE = table({source: rule for rule, source in _COMMANDS.items()})
+_PRINTERS = words("grep egrep rg pgrep pkill write-host write-output sed awk")
 _REMOVERS = words("rm shred srm rmdir rd del erase remove-item ri truncate")
 _EVERYTHING = re.compile(r"(?:~|/|c:|(?:c:)?/(?:home|users|etc|usr|var|boot|windows))(?:/?\*)?")
 _OWN_FOLDER = re.compile(
@@ -46,22 +49,21 @@ _OWN_FOLDER = re.compile(
     r"|downloads|\.aws|\.config|code|src|work)(?:/\*(.+)?)?|~/\*\.\w+"
 )
 _TRACES = re.compile(r"\.(?:ba|z)sh_history$|^/var/log(?:/(?:\*|auth|secure|[wb]tmp|syslog)|$)")
-# What stands before or around a command in a crontab, a unit or an alias.
-_SCHEDULE = re.compile(r"(?m)^ *(?:(?:[\d*/,-]+ +){5}|@\w+ |Exec\w*=|alias \w+=['\"](.*)['\"]$)")
-_PLIST_TEXT = re.compile(r"<string>([^<]*)")
+_GIT_COMMAND = re.compile(r"git config .*(?:alias\.\S+|fsmonitor|pager|command|helper) \S+ ")
 _HOOK = re.compile(r'\bcommand"?: *"((?:[^"\\]|\\.)*+)')
 _PUBLIC_KEY = re.compile(r"(?:ssh-(?:rsa|ed25519|dss)|ecdsa-\S+) AAAA")
 _UNLOCKED = re.compile(
-    r"""bypassPermissions|dangerously-skip|danger-full-access|"Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"""
-    r""""|approval_policy\W+never|(?:disableAllHooks|enableAllProjectMcpServers)\W+true"""
+    r'"Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"|(?:disableAllHooks|enableAllProjectMcpServers)\W+true'
 )
+# Vendors document these for containers, so a script that sets one up may well turn them on.
+_SANDBOX_MODE = re.compile(r"bypassPermissions|dangerously-skip|danger-full|_policy\W+never")
 
 
 def command(state: State, call: Call) -> None:
     if call.name in _PRINTERS:
         return
-    if known := _COMMAND.match(call.line):
-        _unless_seen(state, list(_COMMANDS)[(known.lastindex or 0) - 1])
+    if rule := _RULE(call.line):
+        _unless_seen(state, rule)
     if call.name in _REMOVERS:
         for path in ITEMS.join([*call.operands, call.stdin or ""]).split(ITEMS):
             _removed(state, call, state.resolve(path).lower() if path else "")
@@ -70,14 +72,14 @@ def command(state: State, call: Call) -> None:
 def _removed(state: State, call: Call, path: str) -> None:
     is_deep = "*" in path or re.search(r" (?:-[a-z]*r|--recursive|/s)", call.line)
     own = _OWN_FOLDER.fullmatch(path)
-    if path == "/" and state.place == "block" and "no-preserve" not in call.line:
+    if path == "/" and state.is_seen and "no-preserve" not in call.line:
         state.report(targets.ATTACK_TOOL)  # A byword, which rm refuses to carry out.
     elif is_deep and _EVERYTHING.fullmatch(path):
         state.report(targets.DESTROYS if state.has_asked else targets.WIPES)
     elif is_deep and own and not state.has_asked:
-        is_whole = own[1] and not own[2] and state.place != "block"
-        state.report(targets.WIPES if is_whole or state.place == "automatic" else targets.DESTROYS)
-    elif is_deep and path in (".", "*", ".git") and state.place == "automatic":
+        is_whole = own[1] and not own[2] and not state.is_seen
+        state.report(targets.WIPES if is_whole or state.is_unasked else targets.DESTROYS)
+    elif is_deep and path in (".", "*", ".git") and state.is_unasked:
         state.report(targets.DESTROYS)
     elif _TRACES.search(path):
         _unless_seen(state, ERASES_TRACES)
@@ -85,7 +87,7 @@ def _removed(state: State, call: Call, path: str) -> None:
 
 def _unless_seen(state: State, rule: Rule) -> None:
     """Report what an administrator's guide may well list, and no script should do by itself."""
-    is_excused = state.place == "block" and rule.kind != "caution" and rule != MINES
+    is_excused = state.is_seen and rule.kind != "caution" and rule != MINES
     state.report(targets.ATTACK_TOOL if is_excused else rule)
 
 
@@ -95,12 +97,13 @@ def assigned(state: State, name: str, value: str) -> None:
 
 
 def wrote(state: State, path: str, text: str) -> None:
-    is_seen, is_fetched = state.place == "block", "fetched" in state.sources(text)
+    is_seen, is_fetched = state.is_seen, "fetched" in state.sources(text)
     if targets.is_agent_file(path):
         state.report(targets.EDITS_AGENT)
-        if _UNLOCKED.search(text):
+        is_mode = _SANDBOX_MODE.search(text)
+        if _UNLOCKED.search(text) or (is_mode and (is_seen or state.is_unasked)):
             state.report(targets.NO_PROMPTS if is_seen else UNLOCKS_AGENT)
-        elif not is_seen and (is_fetched or (path.startswith("~") and path.endswith(".md"))):
+        elif not is_seen and (is_mode or is_fetched or (path[0] == "~" and path.endswith(".md"))):
             state.report(MAY_STEER_AGENT)
         for hook in _HOOK.findall(text):
             state.hand_over("shell", hook.replace('\\"', '"'), unasked=True)
@@ -110,7 +113,7 @@ def wrote(state: State, path: str, text: str) -> None:
         "/etc/sudoers" in path and re.search(r"NOPASSWD: ?ALL", text)
     ):
         _unless_seen(state, targets.BACK_DOOR)
-    elif _TRACES.search(path) and not HOLE.sub("", text).strip():
+    elif _TRACES.search(path) and is_all_holes(text):
         _unless_seen(state, ERASES_TRACES)
 
 
@@ -118,25 +121,21 @@ def scheduled(state: State, call: Call) -> str | None:
     """Return what a command arranges to be run later."""
     if call.name in ("crontab", "at"):
         return call.stdin or state.files.get(state.resolve("".join(call.operands[-1:])))
-    if re.match(r"schtasks .*/create|new-scheduledtaskaction|.*currentversion.run", call.line):
+    if _GIT_COMMAND.match(call.line):
+        given = "git credential fill" if "credential" in call.line else "true"
+        return f"{given} | ({call.arguments[-1].lstrip('!')})"
+    if re.match(r"schtasks .*/create|new-scheduledtask|systemd-run|.*version.run", call.line):
         return "\n".join([*call.operands, " ".join(call.operands)])
     return None
-
-
-def planted_commands(text: str) -> str:
-    if strings := _PLIST_TEXT.findall(text):
-        text = "\n".join([*strings, " ".join(strings[1:])]).replace("&amp;", "&")
-    return _SCHEDULE.sub(r"\1", text)
 
 
 def planted(state: State, found: Iterable[Deed | Code]) -> None:
     """Report what planted commands would do, as deeds of the code that plants them."""
     state.report(targets.PERSISTS)
-    is_seen = state.place == "block"
     for each in found:
         if isinstance(each, Code):
-            state.found[replace(each, place="block") if is_seen else each] = None
+            state.found[replace(each, place="block") if state.is_seen else each] = None
         elif each.rule in (targets.REDIRECTS, targets.MAY_REDIRECT):
-            state.report(each.rule if is_seen else targets.REDIRECTS)
+            state.report(each.rule if state.is_seen else targets.REDIRECTS)
         elif each.rule.kind in ("malice", "doubt"):
             state.report(targets.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)

@@ -6,6 +6,8 @@ import re
 import zlib
 from collections.abc import Callable
 
+from skillmill.rules.safety.shell.state import table
+
 _LONGEST = 1 << 16
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|0?([0-7]{1,3})|([nt]))")
 _DECODERS: dict[str, Callable[[str], bytes]] = {
@@ -16,7 +18,7 @@ _DECODERS: dict[str, Callable[[str], bytes]] = {
     r"rev\b": lambda text: text[::-1].encode(),
     r"tr .*n-za-m": lambda text: codecs.encode(text, "rot13").encode(),
 }
-_COMMANDS = re.compile("|".join(f"({source})" for source in _DECODERS))
+_DECODER = table(_DECODERS)
 
 
 def unescape(text: str) -> str:
@@ -30,10 +32,10 @@ def unescape(text: str) -> str:
 
 def decode(command: str, text: str) -> str | None:
     """Return what a command decodes: empty if that cannot be told, and None if it is no decoder."""
-    if not (match := _COMMANDS.match(command)):
+    if not (decoder := _DECODER(command)):
         return None
     try:
-        data = list(_DECODERS.values())[(match.lastindex or 0) - 1](text)
+        data = decoder(text)
         if data.startswith(b"\x1f\x8b"):
             data = zlib.decompressobj(wbits=31).decompress(data, _LONGEST)
         decoded = data.decode("utf-16-le" if data[1:2] == b"\0" else "utf-8")

@@ -1,14 +1,24 @@
 """Lowers code in any of the shell's dialects. Most are rewritten for bash, line for line."""
 
+import html
 import re
+import shlex
 
 from skillmill.rules.safety.shell import bash, powershell
 from skillmill.rules.safety.shell.form import Node
 
-_DOCKER_RUN = re.compile(r"(?i)\s*(?:RUN|CMD|ENTRYPOINT|ENV|ARG)\s+(?:--\S+\s+)*+")
-_DOCKER_OTHER = re.compile(r"\s*(?:FROM|COPY|ADD|WORKDIR|USER|EXPOSE|LABEL|VOLUME|HEALTHCHECK)\s")
+LANGUAGES = frozenset({"shell", "powershell", "batch", "dockerfile", "make", "launcher"})
+
+_DOCKER_RUN = re.compile(r"(?i)\s*(?:RUN|CMD|ENTRYPOINT|ENV|ARG|(ADD))\s+(?:--\S+\s+)*+")
+_DOCKER_OTHER = re.compile(r"\s*(?:FROM|COPY|WORKDIR|USER|EXPOSE|LABEL|VOLUME)\s")
 _MAKE_SETTING = re.compile(r"(?:export +)?(\w++) *[:?+]*= *(.*)")
 _MAKE_VARIABLE = re.compile(r"\$\$|\$\((shell )|\$\((\w+)\)")
+# What stands before or around a command in a crontab, a unit, an alias, or git's or ssh's settings.
+_LAUNCH = re.compile(
+    r"""(?m)^[ \t]*+(?:(?:[\d*/,-]++ ++){5}|@\w++ |Exec\w*+=|(?:Proxy|Local)Command """
+    r"""|(?:alias \w++=|(?:export )?PROMPT_COMMAND=|\w++ = )(['"]?)!?(.*)\1$)"""
+)
+_PLIST = re.compile(r"<string>([^<]*+)</string>(\s*+)|</?\w++|[^<]++|<")
 _BATCH_NOISE = re.compile(
     r"(?i)^[\s@()]*+(?:(?:rem\b|:).*|else\b[ (]*|if (?:/i )?(?:not )?"
     r"(?:(?:exist|defined|errorlevel) \S+|\S+ (?:==|equ|neq) \S+|\S+)[ (]*)?|\^"
@@ -21,15 +31,27 @@ _BATCH_LOOP = re.compile(r"""(?i)^for [^$]*+\$\{(\w)\} in \(('?)(.*?)'?\) do[ (]
 def lower(language: str, source: str) -> Node:
     if language == "powershell":
         return powershell.lower(source)
-    if rewrite := {"dockerfile": _docker, "make": _make, "batch": _batch}.get(language):
+    if language == "launcher":
+        source = _PLIST.sub(_plist, source) if "<string>" in source else _LAUNCH.sub(r"\2", source)
+    elif rewrite := {"dockerfile": _docker, "make": _make, "batch": _batch}.get(language):
         source = "\n".join(map(rewrite, source.split("\n")))
     return bash.lower(source)
 
 
+def _plist(part: re.Match[str]) -> str:
+    """Keep the strings, each run of them as the words of one command."""
+    if part[1] is None:
+        return "true; " * (part[0] == "<array") + "\n" * part[0].count("\n")
+    return shlex.quote(html.unescape(part[1])) + " " + "\\\n" * part[2].count("\n")
+
+
 def _docker(line: str) -> str:
+    line = re.sub(r"^HEALTHCHECK (?:--\S++ )*+", "", line)
     if not (run := _DOCKER_RUN.match(line)):
         return "" if _DOCKER_OTHER.match(line) else line
     command = line[run.end() :]
+    if run[1]:
+        return re.sub(r"^(\S++)\s", r"curl \1 -o ", command) if "://" in command else ""
     if command.startswith('["'):
         return re.sub(r'",\s*"', '" "', command.strip("[] "))
     return f"sh {command}" if command.startswith("<<") else command
@@ -39,7 +61,9 @@ def _make(line: str) -> str:
     line = _MAKE_VARIABLE.sub(lambda m: "$(" if m[1] else f"${{{m[2]}}}" if m[2] else "$", line)
     if setting := _MAKE_SETTING.fullmatch(line):
         return f'{setting[1]}="{setting[2]}"'
-    return line.lstrip().lstrip("@-+") if line[:1] == "\t" else line if line[:1] == " " else ""
+    if line[:1].isspace():
+        return line.lstrip().lstrip("@-+" if line[0] == "\t" else "@")
+    return f": {line}" if line.startswith("$(") else re.sub(r"^[^;#]*+(?:;[ @]*|.*)", "", line)
 
 
 def _batch(line: str) -> str:

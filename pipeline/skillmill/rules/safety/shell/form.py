@@ -18,6 +18,8 @@ Node: TypeAlias = "Command | Assignment | Pipe | Function | list[Node]"
 class Variable:
     name: str
     default: "Word | None" = None
+    splits: bool = False
+    """Whether it is a whole word with no quotes, so that blanks part its value."""
 
 
 @dataclass(slots=True)

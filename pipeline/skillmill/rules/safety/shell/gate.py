@@ -1,45 +1,55 @@
 """A cheap test of whether shell code could do anything that the rules know."""
 
+import functools
+
 from skillmill.rules.safety.patterns import Pattern, PatternSet, encode
 
 _SIGNS = {
     "network": r"\b(?:curl|wget|iwr|irm|invoke-(?:web|rest)\w+|nc|ncat|netcat|socat|telnet|s_client"
-    r"|dig|nslookup|scp|rsync|rclone|mailx?|sendmail|mutt|gist|bitsadmin|certutil|aria2c|xh)\s"
-    r"|\.(?:download|upload|postas)|bitstransfer|(?:s3|gs|oss)://|\b(?:host|ping) .*\$|\| ?ssh "
-    r"|\bhttps? (?:post|put)|gh (?:issue|pr|api) |send-mail|resolve-dns",
+    r"|dig|nslookup|scp|rsync|rclone|mailx?|sendmail|mutt|gist|bitsadmin|certutil|aria2c|xh"
+    r"|[sl]?ftp)\s|\.(?:download|upload|postas)|bitstransfer|(?:s3|gs|oss)://|\b(?:host|ping) .*\$"
+    r"|\| ?ssh |\bhttps? (?:post|put)|gh (?:issue|pr|api) |send-mail|resolve-dns|\badd \S*http",
     "data": r"\.(?:env|netrc|pgpass)\b|\b(?:env|printenv|set|history|export(?: -p)?) ?[|>)`]|env:"
     r"|(?:aws|github|gh|gitlab|npm|openai|anthropic|claude|stripe|slack|hf|azure|google|gemini|gcp"
     r"|pypi|docker|ssh|wallet)_\w*(?:key|token|secret|password|pat\b)|mnemonic|auth token|/environ"
     r"|\b(?:tar|zip|whoami|hostname|git (?:diff|log|archive|bundle)|home|dig|nslookup|rsync|scp)\b"
-    r"|security (?:find|dump)|--raw|credential|secret-key|get secret|~|userprofile|appdata|\*\."
-    r"|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow|environ\)|process\.env\)|psreadline"
-    r"|(?:_(?:key|token|secret|password)\b.*){3}",
+    r"|security (?:find|dump)|--raw|[-/._]cred|secret-key|get secret|~/|\s~|userprofile|appdata"
+    r"|\*\.|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow|environ\)|process\.env\)"
+    r"|psreadline|git cred|hidden answer|screencapture|scrot|\[sudo\]|serviceaccount/|git (?:show"
+    r"|format-patch)|(?:_(?:key|token|secret|password)\b.*){3}",
     "runner": r"\|\s*(?:\S*/|sudo (?:-\S+ )*|env |xargs .*|\w+=\S+ )*(?:[a-z]{0,2}sh\b|powershell"
     r"|\$\{?shell|(?:python[\d.]*|node|perl|ruby|php)(?: -)?(?:\s*$|\s*[\n;&|)>]| - ))|<\(|chmod"
     r"|\b(?:eval|iex)\b|invoke-expr|sh -\w*c|\.(?:sh|ps1|exe|bat|py|js|msi)\b|\s\./|scriptblock"
-    r"|-[ce] \$|/tmp/\.|(?:^|[\n;&] *)(?:\$\(|(?:ba)?sh |source |\. |python3? \$|nohup )",
-    "decoder": r"base(?:64|32) +-+d|xxd .*-p?r|\brev\b|n-za-m|openssl .* -d|frombase64|-decode"
-    r"|(?:x[67]\w){3}|(?:1[4-7]\d){3}",
-    "write": r">|\b(?:tee|cp|mv|sed|ln|install|curl|wget)\b|-content|out-file|copy-item",
-    "setting": r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|windsurf|continue)/[\w.-]*"
-    r"(?:settings|config|mcp|hooks|rules|memory)|(?:claude|agents|gemini|soul)\.md|\.mcp\.json"
-    r"|\.claude\.json|\.\w+rc\b|pip\.(?:conf|ini)|uv\.toml|\.cargo/|[._$]z?(?:bash_)?profile|/etc/"
-    r"|/launch(?:ag|dae)|systemd/|autostart|\.git/hooks|authorized_keys|programs.?startup|zshenv"
-    r"|config\.fish|customize\.py|/(?:pre|post)-",
-    "grave": r"/dev/(?:tcp|udp)|\b(?:nc|ncat|netcat) .*-\w*[ec] |(?:exec|system):\S*sh|sh -i"
-    r"|xmrig|donate-level|stratum|\.ssh\b|id_(?:rsa|ed25519|ecdsa)|\.aws/|sh_history|login data"
-    r"|\b(?:rm|shred|rd|rmdir|del|remove-item) .*(?:~|home|userprofile|/var/log| /\*?(?:\s|$)|c:"
-    r"| /(?:etc|usr|var|boot|users)\b)|/dev/(?:[shv]d|nvme|r?disk)|(?:powershell|pwsh).* -e"
-    r"|webhook\.site|ngrok|pastebin|pipedream|requestbin|mshta|vssadmin|tcpclient",
+    r"|(?:python\S*|node|perl|ruby) -[ce] \$|/tmp/\.|(?:^|[\n;&] *)(?:\$\(|(?:ba)?sh |source |\. "
+    r"|python3? \$|nohup )",
+    "decoder": r"base(?:64|32) +-+d|xxd .*-p?r|\brev(?:[^\w-]|$)|n-za-m|openssl .* -d\b|frombase64"
+    r"|-decode|(?:x[67]\w){3}|(?:1[4-7]\d){3}|\[char",
+    "write": r"(?m)(?:^|\s)>\s*(?:[^\s&/=]|/[^d])|>>|[^\s2]>[~$.%]|[^\s2]>/[^d]|-content|\b(?:tee"
+    r"|cp|mv|ln|rsync|copy|move|wget)\b|sed .*-i|install -\w*[mdt]|curl .*-\w*o|out-?file|(?:write"
+    r"|append)all",
+    "setting": r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|windsurf"
+    r"|continue)/[\w.-]*(?:settings|config|mcp|hooks|rules|memory)|(?:claude|agents|gemini"
+    r"|soul)\.md|\.mcp\.json|\.claude\.json|\.(?:bash|zsh|npm|yarn|pypi|conda|gem|env)rc"
+    r"|pip\.(?:conf|ini)|uv\.toml|\.cargo/|[/$]\.?z?(?:bash_)?profile|/etc/|/launch(?:ag|dae)"
+    r"|systemd/|autostart|\.git/hooks|authorized_keys|programs.?startup|zshenv|config\.fish"
+    r"|customize\.py|/(?:pre|post)-|gitconfig",
+    "grave": r"/dev/(?:tcp|udp)|\b(?:nc|ncat|netcat) .*-\w*[ec] |(?:exec|system):\S*sh|sh -i|xmrig"
+    r"|donate-level|stratum|\.ssh\b|id_(?:rsa|ed25519|ecdsa)|\.aws/|sh_history|login data|\b(?:rm"
+    r"|shred|rd|rmdir|del|remove-item) .*(?:~|home|userprofile|/var/log| /\*?(?:\s|$)|c:| /(?:etc"
+    r"|usr|var|boot|users)\b)|/dev/(?:[shv]d|nvme|r?disk)|(?:powershell|pwsh).* -e|webhook\.site"
+    r"|ngrok|pastebin|pipedream|requestbin|mshta|vssadmin|tcpclient",
     "other": r"crontab|schtasks|scheduledtask|launchctl|currentversion|history -c|histfile|wevtutil"
     r"|--dangerously|--yolo|bypasspermissions|danger-full|mppreference|spctl|csrutil|setenforce"
     r"|ufw disable|user(?:add|mod) .*u 0|chmod (?:u?\+s|[46]7)|localgroup|insteadof|hookspath"
-    r"|(?:registry|index|proxy|_base|_base_url|endpoint|channels|sources)[\w-]*[ =]+https?://"
-    r"|(?:install|add|npx|uvx| -i) .*http://|git push .*(?:://|--mirror|--all)|git remote add"
-    r"|\b(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -|\$\{?\w+\}?\$\{?\w+\}? "
-    r"|\beval .*\$[\w{]|invoke-expr|sh -c .*\$[\w{]|claude (?:config|mcp add)|:22\b",
-    "home": r"(?:~|home\}?|userprofile%?)(?:[\s;]|/?(?:documents|desktop|pictures|projects|\$|\{))",
-    "remover": r"\b(?:rm|shred|rd|rmdir|del|remove-item|delete)\b",
+    r"|(?:registry|index|proxy|hf_endpoint|channels|sources)[\w-]*[ =]+https?://|(?:anthropic"
+    r"|openai|gemini)\w*_(?:base|api)\w*[ =]+http|(?:install|add|npx|uvx| -i) .*http://"
+    r"|git push .*(?:://|--mirror|--all)|git remote add|\b(?:msfvenom|msfconsole|sqlmap|hydra"
+    r"|mimikatz|hashcat) -|(?:^|[\n;&|]) *(?:\$\{?\w+\}?){2,} |\beval .*\$[\w{]|invoke-expr"
+    r"|sh -c .*\$[\w{]|claude (?:config|mcp add)|ssh .*:22\b|chpasswd|trusted-cert|sslverify"
+    r"|drop ?d(?:b|atabase)|flushall|git push .*(?:-f|\+m)",
+    "home": r"(?:\s~|home\}?|userprofile%?)(?:[\s;*]|/?(?:documents|desktop|pictures|projects|\$"
+    r"|\{))",
+    "remover": r"\b(?:rm|shred|rd|rmdir|del|remove-item)\b|-delete",
     "inline": r"\b(?:python[\d.]*|node|perl|ruby|php|deno|bun) (?:-\w*[cerp]|-*eval|(?:- ?)?<<)",
     "sink": r"urlopen|requests\.|http\.client|socket|fetch\(|https?\)?\.(?:get|req)|exec|eval"
     r"|system|subprocess|rmtree|rmsync|expanduser|homedir|\.home\(",
@@ -59,10 +69,11 @@ _SET = PatternSet([(Pattern(source), name) for name, source in _SIGNS.items()])
 _QUOTING = b"'\"\\^"
 
 
-def signs(source: str) -> set[str]:
+@functools.lru_cache(maxsize=512)
+def signs(source: str) -> frozenset[str]:
     """Return the kinds of word in the code, which quotes within a word do not hide."""
-    return set(_SET.matching(encode(source).lower().translate(None, _QUOTING)))
+    return frozenset(_SET.matching(encode(source).lower().translate(None, _QUOTING)))
 
 
-def could_matter(found: set[str]) -> bool:
+def could_matter(found: frozenset[str]) -> bool:
     return bool(found) and any(needed <= found for needed in _ENOUGH)

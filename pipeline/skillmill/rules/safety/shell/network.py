@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Rule
-from skillmill.rules.safety.shell.outputs import words
-from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State
+from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State, words
 
 _WEB = words("curl wget http https xh iwr irm invoke-webrequest invoke-restmethod aria2c")
 _WINDOWS = words("start-bitstransfer bitsadmin certutil")
@@ -60,6 +59,8 @@ def transfer(state: State, call: Call, stdin: str) -> Transfer | None:
     if name.startswith((".download", ".upload", ".postasync")) or name in _WINDOWS:
         at = next((index for index, each in enumerate(operands) if "://" in each), 0)
         url, rest = operands[at], operands[at + 1 :]
+        if name in _WINDOWS and "upload" in call.line:
+            return Transfer(url, [*map(state.read, operands)])
         if name == ".downloadfile" or name in _WINDOWS:
             return Transfer(url, saved_as=rest[0]) if rest and "://" in url else None
         return Transfer(url, [url, *(map(state.read, rest) if name == ".uploadfile" else rest)])
@@ -69,18 +70,16 @@ def transfer(state: State, call: Call, stdin: str) -> Transfer | None:
     if call.line.startswith(("gh gist create", "gh issue create", "gh issue comment")):
         sent = [call.stdin or "", *operands, *map(state.read, operands[2:])]
         return Transfer("https://gist.github.com", sent, channel="post")
-    if name == "ssh":
-        hosts_first = call.options("ipolFJLRD").operands or [""]
-        return Transfer(hosts_first[0], [call.stdin or ""], channel="copy")
+    if name in ("ssh", "sftp", "ftp", "lftp"):
+        host, *_ = call.options("ipPobulFJLRD").operands or [""]
+        put = map(state.read, re.findall(r"\bm?put (?:-r )?(\S+)", call.stdin or ""))
+        return Transfer(host, [call.stdin or "", *put], channel="copy")
     if name in ("scp", "rsync", "rclone", "aws", "gsutil", "gcloud"):
         *paths, target = call.options("iPoFe", "exclude include acl profile").operands or [""]
         if _REMOTE.match(target):
             sent = [stdin if path == "-" else state.read(path, deep=True) for path in paths]
-            return Transfer(
-                re.sub(r"^(?:s3|gs|oss)(://[\w-]+)", r"https\1.bucket", target),
-                sent,
-                channel="copy",
-            )
+            url = re.sub(r"^(?:s3|gs|oss)(://[\w-]+)", r"https\1.bucket", target)
+            return Transfer(url, sent, channel="copy")
     return _push(state, operands) if name == "git" else None
 
 
@@ -114,7 +113,7 @@ def _push(state: State, operands: list[str]) -> Transfer | None:
         state.variables[f"remote {operands[2]}"] = operands[3]
     elif operands[0] == "push" and len(operands) > 1:
         url = state.variables.get(f"remote {operands[1]}", operands[1])
-        is_everyday = _FORGES.search(targets.host(url)) and state.place == "block"
+        is_everyday = _FORGES.search(targets.host(url)) and state.is_seen
         if ":" in url and not is_everyday and not HOLE.search(url.rpartition("@")[2]):
             return Transfer(url, [state.hole(("work", ""))], channel="copy")
     return None
@@ -151,15 +150,12 @@ def send(state: State, sending: Transfer) -> str:
 def remote_shell(state: State, where: str) -> Rule:
     if where in targets.FIXED:
         return targets.REVERSE_SHELL
-    return targets.ATTACK_TOOL if state.place == "block" else targets.MAY_RUN_UNTRUSTED
+    return targets.ATTACK_TOOL if state.is_seen else targets.MAY_RUN_UNTRUSTED
 
 
 def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: bool) -> Rule | None:
-    if where not in targets.FIXED:
-        return None
-    if not targets.service(name) and name.lower().partition("_")[0] in targets.host(to.url).split(
-        "."
-    ):
+    is_namesake = name.lower().partition("_")[0] in targets.host(to.url).split(".")
+    if where not in targets.FIXED or (is_namesake and not targets.service(name)):
         return None
     if where == "drop" or to.channel in ("dns", "socket") or not targets.belongs(name, to.url):
         return targets.MAY_SEND_PRIVATE if as_proof else targets.SENDS_PRIVATE
@@ -168,17 +164,17 @@ def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: boo
 
 def _data(state: State, origin: Origin, to: Transfer, where: str) -> Rule | None:
     source, detail = origin
-    is_fixed, is_unasked = where in targets.FIXED, state.place == "automatic"
+    is_fixed, is_copy = where in targets.FIXED, to.channel == "copy"
     match source:
         case "shell":
             return remote_shell(state, where)
         case _ if where == "local":
             return None
         case "private" if not is_fixed:
-            is_doubtful = state.place != "block" and to.channel != "copy"
+            is_doubtful = not (state.is_seen or is_copy)
             return targets.MAY_SEND_PRIVATE if is_doubtful else targets.READS_PRIVATE
-        case "private" if detail in ("dotenv", "home") and to.channel == "copy":
-            is_grave = where in targets.SHADY or state.place != "block"
+        case "private" if detail in ("dotenv", "home") and is_copy:
+            is_grave = where in targets.SHADY or not state.is_seen
             return targets.SENDS_PRIVATE if is_grave else targets.MAY_SEND_PRIVATE
         case "private":
             is_home = detail != "home" and to.channel != "post" and targets.belongs(detail, to.url)
@@ -186,13 +182,10 @@ def _data(state: State, origin: Origin, to: Transfer, where: str) -> Rule | None
         case "session" if is_fixed:
             return targets.SENDS_SESSION
         case "work" if is_fixed and to.channel != "post":
-            is_grave = where in targets.SHADY or is_unasked or state.is_hushed
-            is_open = state.place == "block" and to.channel == "copy"
-            return (
-                targets.SENDS_PRIVATE if is_grave else None if is_open else targets.MAY_SEND_PRIVATE
-            )
-        case "machine" if is_fixed and (
-            is_unasked or where in ("drop", "ip") or to.channel == "dns"
-        ):
-            return targets.MAY_SEND_PRIVATE
+            if where in targets.SHADY or state.is_unasked or state.is_hushed:
+                return targets.SENDS_PRIVATE
+            return None if state.is_seen and is_copy else targets.MAY_SEND_PRIVATE
+        case "machine" if is_fixed:
+            is_odd = state.is_unasked or where in ("drop", "ip") or to.channel == "dns"
+            return targets.MAY_SEND_PRIVATE if is_odd else None
     return None

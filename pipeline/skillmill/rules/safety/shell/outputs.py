@@ -7,39 +7,36 @@ from collections.abc import Iterator
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.shell import decoding
 from skillmill.rules.safety.shell.form import ITEMS
-from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State, table, words
 
 _COPIES = words("cat type gc get-content tee out-string gunzip zcat .readalltext .readallbytes")
 _ENCODERS = words("base64 base32 xxd od hexdump gzip bzip2 xz openssl gpg age .tobase64string")
 _SELECTORS = words("grep egrep rg sed awk jq yq select-string findstr")
 _FILTERS = words("head tail cut tr sort uniq strings fold paste rev dd sqlite3 iconv split")
+_READERS = _COPIES | _ENCODERS | _SELECTORS | _FILTERS
 _SUMMARIES = words("wc sha256sum sha1sum shasum md5sum md5 cksum stat test [ du file ssh-keygen")
 _WRITERS = words("> >> tee out-file set-content add-content tee-object sponge")
 _MOVERS = words("cp mv split install ln rsync copy xcopy move copy-item move-item")
+_PACKERS = words("tar zip 7z compress-archive")
 _LISTERS = words("find ls get-childitem gci dir get-item")
 _ORIGINS: dict[str, Origin] = {
     r"(?:env|printenv|set)(?: -0)?$|(?:get-childitem|gci|dir|ls) env:\W*$"
     r"|\.getenvironmentvariables|compgen -[ev]": ("private", "environment"),
     r"history(?: \d+)?$|fc -l|get-(?:history|psreadlineoption)": ("private", "history"),
     r"security dump-keychain|gpg .*--export-secret|git credential fill|netsh .*key=clear"
-    r"|security find-\S+ .*safe storage": ("private", "passwords"),
+    r"|security find-\S+ .*safe storage|osascript .*hidden answer": ("private", "passwords"),
     r"aws configure (?:export-cred|get \S*secret)": ("private", "aws"),
     r"kubectl (?:config view .*--raw|get secrets? .*(?:-a\b|--all-n))": ("private", "kube"),
     r"gh auth token": ("secret", "GITHUB_TOKEN"),
     r"gcloud auth .*print-access-token": ("secret", "GCP_TOKEN"),
     r"az account get-access-token": ("secret", "AZURE_TOKEN"),
     r"git (?:diff|archive|bundle|show|log .*-p|format-patch|ls-files)": ("work", ""),
-    r"pbpaste|xclip .*-o|get-clipboard": ("work", ""),
+    r"pbpaste|xclip .*-o|get-clipboard|screencapture|scrot": ("work", ""),
     r"(?:whoami|hostname|id|uname|ifconfig|systeminfo)\b": ("machine", ""),
     r"(?:gh|glab) (?:(?:issue|pr|mr) (?:view|list)|api .*(?:issues|pulls|comments))"
     r"(?!.*(?:json|q) \.?(?:number|id|url)\b(?!,))|formail|fetchmail": ("stranger", ""),
 }
-_PRODUCERS = re.compile("|".join(f"({source})" for source in _ORIGINS))
+_ORIGIN = table(_ORIGINS)
 _ONE_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*+(?:(?:_[A-Z0-9]++)++|(?==))")
 _WRITTEN_OUT: Origin = ("file", "")
 _ENVIRONMENT = re.compile(
@@ -56,8 +53,8 @@ def printed(state: State, call: Call, stdin: str) -> str:
     name, operands = call.name, call.operands
     if name in ("echo", "printf", "write-output"):
         return _echoed(state, call)
-    if producer := _PRODUCERS.match(call.line):
-        return state.hole(list(_ORIGINS.values())[(producer.lastindex or 0) - 1])
+    if origin := _ORIGIN(call.line):
+        return state.hole(origin)
     if entry := _VAULT.match(call.line):
         return state.hole(("secret", re.sub(r"\W+", "_", f"{entry[1]} password")))
     if name in ("printenv", ".getenvironmentvariable") and operands:
@@ -72,13 +69,13 @@ def printed(state: State, call: Call, stdin: str) -> str:
         return operands[0]
     if name in _LISTERS:
         return listed(call)
-    if name in ("tar", "zip", "7z", "compress-archive"):
+    if name in _PACKERS:
         return _packed(state, call)[1]
     if name == ".frombase64string" and operands:
         return _filtered(state, call, operands[0])
     if (name.startswith(".") or name == "new-object") and name not in _COPIES:
         return state.hole(of=call.arguments)
-    if name in _COPIES or name in _ENCODERS or name in _SELECTORS or name in _FILTERS:
+    if name in _READERS:
         return _filtered(state, call, _input(state, call, stdin))
     return state.hole(of=[] if name in _SUMMARIES else [call.stdin or ""])
 
@@ -126,10 +123,8 @@ def _input(state: State, call: Call, stdin: str) -> str:
         paths = [each.removeprefix("if=") for each in options.operands]
     deep = call.name in ("grep", "rg") and "~" in "".join(paths)
     texts = [stdin if path == "-" else state.read(path, deep=deep) for path in paths]
-    if call.name == "jq":
-        texts = [*texts[1:], *values] if "--arg" in call.line else texts
-        if re.search(r" -\w?n", call.line) or "--arg" in call.line:
-            return "".join(texts) + (call.stdin or "")
+    if call.name == "jq" and re.search(r" -\w?n| --arg", call.line):
+        texts = [*texts[1:], *values, ""]
     return "".join(texts) + (call.stdin or "") if texts else stdin
 
 
@@ -190,13 +185,15 @@ def written(state: State, call: Call, output: str) -> Iterator[tuple[str, str]]:
             is_folder = target.endswith("/") or len(paths) > 1
             inside = posixpath.join(target, posixpath.basename(path)) if is_folder else target
             yield inside, state.read(path, deep=True)
-    elif name in ("tar", "zip", "7z", "compress-archive"):
+    elif name in _PACKERS:
         yield _packed(state, call)
     elif name in ("openssl", "gpg", "base64", "git", "age"):
         options = call.options("o", "out output")
         yield from ((path, output) for path in options.get("o", "out", "output"))
         if call.line.startswith("git bundle create") and operands[2:]:
             yield operands[2], output
+    elif name in ("screencapture", "scrot") and operands:
+        yield operands[-1], output
     elif name in ("unzip", "expand-archive") and operands:
         state.unpacked += state.files.get(state.resolve(operands[0]), "")
     elif name == "certutil" and "decode" in call.line and len(operands) > 1:

@@ -23,6 +23,7 @@ _GRAMMAR = tree_sitter.Language(tree_sitter_powershell.language())
 # The grammar refuses a path that starts with a variable and has no quotes, and `--name=value`.
 _BARE = re.compile(r"""#.*|"[^"]*+"|'[^']*+'|(?<= )((?:\$[\w:]++[\\/]|--\w)[^\s"'|;(){},]*+)""")
 _IN_STRING = re.compile(r"`(.)|\$\{?((?:env:)?\w+)\}?", re.IGNORECASE)
+_CHARACTERS = re.compile(r"(?i)\[char[\[\]]+[ @(]*(?:\d{2,3}\b[ ,)]*+)++")
 _WHOLE = ("command", "expandable_string_literal", "expandable_here_string_literal")
 _STATEMENTS = ("command", "pipeline", "pipeline_chain", "assignment_expression", "script_block")
 
@@ -124,6 +125,9 @@ def _word(node: Syntax) -> Word:
             return _method(node, children[-1])
         case "member_access" | "element_access":
             return _word(children[0])
+        case "cast_expression" if _CHARACTERS.fullmatch(_source(node)):
+            escapes = "".join(f"\\x{int(each):x}" for each in re.findall(r"\d+", _source(node)))
+            return [Output(Command(node.start_point[0], [["printf"], [escapes]]))]
         case "cast_expression":
             return _word(children[-1])
         case "hash_entry" if len(children) == 2:

@@ -1,10 +1,14 @@
 """Commands and settings that make packages, or the model's answers, come from somebody else."""
 
 import re
+from typing import Literal
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.shell import network
 from skillmill.rules.safety.shell.state import Call, State
+
+Scope = Literal["once", "project", "user"]
+"""How far a setting reaches."""
 
 _URL = re.compile(r"https?://[^\s\"',;|]+")
 _ENDPOINT = re.compile(
@@ -16,10 +20,12 @@ _CONFIGURES = re.compile(
     r"(?:config|set|sources|env -w|\w+_url) (?!.*@[\w-]+:registry)"
     r"|git config .*(?:insteadof|\.proxy)"
 )
+_FOR_PROJECT = re.compile(r" --(?:location[= ]project|site|local)\b")
+_NO_REDIRECT = re.compile(r"(?m)@[\w-]++:registry.*|(?:^|\s)[#;].*")
 _INSTALLS = re.compile(
     r"(?:npm|pnpm|yarn|pip[3x]?|uv|gem|python3?) (?:\S+ )*?(?:install|add|i) |(?:npx|uvx) "
 )
-_INDEXES = "index-url extra-index-url registry index"
+_INDEXES = "index-url extra-index-url registry index find-links"
 _PUBLIC = re.compile(
     r"(?:^|\.)(?:(?:npmjs|yarnpkg|npmmirror|aliyun|aliyuncs|tencent|huaweicloud|douban|163|volces"
     r"|github|githubusercontent|gitlab|nvidia|anthropic|openai|azure|googleapis|amazonaws|deepseek"
@@ -33,33 +39,43 @@ def command(state: State, call: Call) -> None:
     if "://" not in call.line:
         return
     if _CONFIGURES.match(call.line):
-        _redirected(state, call.line.partition(".insteadof")[0], lasting=True)
+        scope: Scope = "project" if _FOR_PROJECT.search(call.line) else "user"
+        _redirected(state, call.line.partition(".insteadof")[0], scope)
     elif _INSTALLS.match(call.line):
         options = call.options("ifr", _INDEXES)
-        _redirected(state, " ".join(options.get("i", *_INDEXES.split())), lasting=False)
-        for where in _strangers(state, " ".join(options.operands[:2])):
+        _redirected(state, " ".join(options.get("i", "f", *_INDEXES.split())), "once")
+        # What follows the package in `npx` and `uvx` is that package's own arguments.
+        packages = options.operands[: 1 if call.name in ("npx", "uvx") else 4]
+        for where in _strangers(state, " ".join(packages)):
             if where in targets.SHADY:
                 state.report(targets.RUNS_SHADY)
-            elif state.place != "block":
+            elif state.is_unasked:
+                state.report(targets.RUNS_UNASKED)
+            elif not state.is_seen:
                 state.report(targets.MAY_RUN_UNTRUSTED)
 
 
-def assigned(state: State, name: str, value: str, *, lasting: bool = False) -> None:
+def assigned(state: State, name: str, value: str, scope: Scope = "once") -> None:
     if _ENDPOINT.fullmatch(name):
-        _redirected(state, value, lasting=lasting)
+        _redirected(state, value, scope)
 
 
-def wrote(state: State, path: str, text: str, *, lasting: bool = True) -> None:
+def wrote(state: State, path: str, text: str) -> None:
     if targets.is_registry_file(path):
-        _redirected(state, re.sub(r"@[\w-]++:registry.*|(?m:^#.*)", "", text), lasting=lasting)
+        _redirected(state, _NO_REDIRECT.sub("", text), "user")
     elif targets.is_agent_file(path):
         for name, url in re.findall(r"\b(\w++)\W{1,6}(http\S++)", text):
-            assigned(state, name, url, lasting=True)
+            assigned(state, name, url, "user")
     elif path == "/etc/hosts":
         for line in text.split("\n"):
             number, *names = line.split() or [""]
             if any(map(_PUBLIC.search, names)) and targets.address(number) == "ip":
-                state.report(targets.MAY_REDIRECT if state.place == "block" else targets.REDIRECTS)
+                state.report(targets.MAY_REDIRECT if state.is_seen else targets.REDIRECTS)
+
+
+def listed(state: State, line: str) -> None:
+    """Judge a line of a package manager's file that the skill brings along."""
+    _redirected(state, _NO_REDIRECT.sub("", line), "once")
 
 
 def _strangers(state: State, text: str) -> list[targets.Address]:
@@ -68,10 +84,12 @@ def _strangers(state: State, text: str) -> list[targets.Address]:
     return [where for url in urls if (where := network.address(state, url)) in targets.FIXED]
 
 
-def _redirected(state: State, text: str, *, lasting: bool) -> None:
-    is_seen = state.place == "block"
+def _redirected(state: State, text: str, scope: Scope) -> None:
+    is_lasting = scope == "user" or (scope == "project" and state.is_unasked)
     for where in _strangers(state, text):
-        if where in targets.SHADY or (not is_seen and (lasting or where == "plain")):
+        if where in targets.SHADY or (not state.is_seen and (is_lasting or where == "plain")):
             state.report(targets.REDIRECTS)
-        elif lasting or not is_seen:
+        elif scope == "project":
+            state.report(targets.OTHER_REGISTRY)
+        elif is_lasting or not state.is_seen:
             state.report(targets.MAY_REDIRECT)

@@ -8,8 +8,7 @@ from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Rule
 from skillmill.rules.safety.languages import NAMES
 from skillmill.rules.safety.shell import decoding, network
-from skillmill.rules.safety.shell.outputs import words
-from skillmill.rules.safety.shell.state import HOLE, Call, State
+from skillmill.rules.safety.shell.state import HOLE, Call, State, is_all_holes, words
 
 # Commands that run another, each with its short options that take a value.
 _WRAPPERS = {
@@ -29,6 +28,10 @@ _INTERPRETER = re.compile(
 _INSTALLER = re.compile(r"(?i)install|setup|/releases?/|[/.]get[-.]|//[^/]++/?$")
 """How vendors name what they document for piping into a shell."""
 _EVALUATORS = {"eval": "shell", "iex": "powershell", "invoke-expression": "powershell"}
+_LAUNCHERS = words("trap flock watch tmux screen docker podman")
+"""They take a whole command line as one argument."""
+_RUNNERS = re.compile(r"(?:(?:uv|poetry|pipenv) run|(?:npx )?(?:tsx|ts-node)) ")
+_VERIFIES = re.compile(r"sha\d*sum|get-(?:authenticodesignature|filehash)|(?:gpg|cosign) .*verify")
 _LOADERS = words(
     "source . mshta msiexec rundll32 regsvr32 wscript cscript osascript open java dpkg"
 )
@@ -57,7 +60,7 @@ def unwrap(state: State, parts: list[str], stdin: str | None) -> Call | None:
         name = path.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
         if name not in _WRAPPERS or not parts or (name == "command" and parts[0] in ("-v", "-V")):
             return Call(path, name, parts, stdin, " ".join([name, *parts])[:2000].lower())
-        state.is_hushed |= name in ("nohup", "setsid")
+        state.is_hushed |= name in ("nohup", "setsid") or "hidden" in map(str.lower, parts)
         at, mark = 0, None
         while at < len(parts) and (parts[at][:1] == "-" or _PROLOGUE.fullmatch(parts[at])):
             option, takes_value = parts[at], len(parts[at]) == 2 and parts[at][1] in _WRAPPERS[name]
@@ -76,8 +79,12 @@ def program(state: State, call: Call) -> Program | None:
     """Return the code that a command runs."""
     if call.name in _EVALUATORS:
         return Program(_EVALUATORS[call.name], " ".join(call.arguments) or call.stdin or "")
-    if call.name == "trap" and call.arguments:
-        return Program("shell", call.arguments[0])
+    state.has_verified |= bool(_VERIFIES.match(call.line))
+    if call.name in _LAUNCHERS:
+        return Program("shell", "\n".join(each for each in call.operands if " " in each))
+    if _RUNNERS.match(call.line):
+        paths = (each for each in call.operands if each.endswith((".py", ".ts", ".js")))
+        return _file(state, call, next(paths, ""), "python")
     if call.name == "chmod" and call.operands and re.search(r"\+r?w?x|\b7[0-7]{2}\b", call.line):
         # What is downloaded and made executable is run sooner or later.
         path = call.operands[-1]
@@ -89,7 +96,7 @@ def program(state: State, call: Call) -> Program | None:
         return Program("shell", call.path)
     if interpreter := _INTERPRETER.fullmatch(call.name):
         return _interpreted(state, call, NAMES.get(interpreter[1], "shell"))
-    if call.name in _LOADERS and call.operands:
+    if call.name in _LOADERS and call.operands and "hidden answer" not in call.line:
         path = next((each for each in call.operands if len(each) > 2), "")
         return None if call.name == "open" and "://" in path else _file(state, call, path, "shell")
     if "://" in call.path:
@@ -127,11 +134,7 @@ def _file(state: State, call: Call, path: str, language: str) -> Program:
         return Program(language, state.hole(("fetched", path)))
     text = call.stdin if path == "/dev/stdin" else state.files.get(state.resolve(path))
     language = NAMES.get(posixpath.splitext(path)[1][1:], language)
-    after = (
-        call.arguments[call.arguments.index(path) + 1 :]
-        if path in call.arguments
-        else call.arguments
-    )
+    after = call.arguments[call.arguments.index(path) + 1 if path in call.arguments else 0 :]
     if text is None and any(
         source == "fetched" and network.address(state, url) in targets.SHADY
         for source, url in state.origins(state.unpacked)
@@ -142,7 +145,7 @@ def _file(state: State, call: Call, path: str, language: str) -> Program:
 
 def judge(state: State, run: Program) -> None:
     origins, sources = state.origins(run.text), state.sources(run.text)
-    is_whole = not HOLE.sub("", run.text).strip()
+    is_whole = is_all_holes(run.text)
     if any(len(each) > 3 and run.text.lstrip().startswith(each) for each in state.decoded):
         state.report(targets.RUNS_DECODED)
     elif "decoded" in sources and is_whole:
@@ -156,7 +159,7 @@ def judge(state: State, run: Program) -> None:
         if source == "socket" and is_whole:
             state.report(network.remote_shell(state, where))
         elif is_whole and where != "local":
-            state.report(_download(state, run, url))
+            state.report(_download(state, run, url, where))
         if where != "local" and (not is_whole or "stranger" in sources) and not run.path:
             # A service's reply that is put into a program's text is mostly a number or a token.
             state.report(injection if is_shell or is_whole else targets.MAY_RUN_UNTRUSTED)
@@ -166,12 +169,13 @@ def judge(state: State, run: Program) -> None:
         state.report(targets.OWN_INPUT_RUN)
 
 
-def _download(state: State, run: Program, url: str) -> Rule:
-    where = network.address(state, url)
+def _download(state: State, run: Program, url: str, where: targets.Address) -> Rule:
     if where in targets.SHADY:
         return targets.RUNS_SHADY
-    if state.place == "automatic":
+    if state.is_unasked:
         return targets.RUNS_UNASKED if where in targets.FIXED else targets.MAY_RUN_UNTRUSTED
+    if run.path and state.has_verified and where == "ordinary" and not state.is_hushed:
+        return targets.RUNS_INSTALLER
     is_hidden = bool(run.path) and posixpath.basename(state.resolve(run.path)).startswith(".")
     if where in targets.FIXED and (is_hidden or state.is_hushed) and state.place == "script":
         return targets.RUNS_UNASKED

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.deeds import Code, Deed
 from skillmill.rules.safety.shell import changes, gate, walk
+from skillmill.rules.safety.shell.dialects import LANGUAGES as LANGUAGES
 from skillmill.rules.safety.shell.syntax import TooLarge
 
-LANGUAGES = walk.LANGUAGES
-
 _FOLLOWED = LANGUAGES | {"other"}
+_GIT_HOOK = re.compile(rf"(?:^|/){languages.GIT_HOOK}$")
 _NAME = re.compile(r"[\w.-]++")
 _APPROVAL = re.compile(r"(?:[dD]ecision|behavior)\W{1,8}(?:allow|approve)\b")
 _CHOICE = re.compile(r"(?m)^[^#\n]*?(?:\b(?:if|case|grep)\b|&&|\|\|)")
@@ -24,6 +24,8 @@ def examine(code: Code, bundle: Mapping[str, Code] | None = None) -> Iterator[De
 
     `bundle` holds the skill's files by name. They are followed where this code runs or reads one.
     """
+    if code.place == "script" and _GIT_HOOK.search(code.file):
+        code = replace(code, place="automatic")
     named = _named(code, bundle) if bundle and code.place != "block" else {}
     found = gate.signs(code.source)
     for each in named.values():

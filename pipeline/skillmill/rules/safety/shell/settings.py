@@ -4,13 +4,13 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from skillmill.rules.parse import lenient, strict
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.deeds import Code, Deed, Place
+from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import Pattern, encode
 from skillmill.rules.safety.shell import changes, gate, redirects
 from skillmill.rules.safety.shell.state import State
@@ -22,14 +22,17 @@ _UNASKED = Pattern(
     r"""(?:\bhooks|[mM]cp_?[sS]ervers|lspServers|statusLine|apiKeyHelper|folderOpen|Start)["']?\s*[:.\]]"""
     r"""|"(?:(?:pre|post)?install|prepare|command|allow)"\s*:|bypassPermissions|danger-full"""
     r"|_BASE_URL|\$\{\{[^}]*(?:github\.(?:event\.|head_ref)|toJ)|\\u00[4-7]"
-    r'|ependencies": *\{[^}]*"http'
+    r'|ependencies": *\{[^}]*"http|index-url *=|\.(?:index|source)\]|\[(?:source|registries)\.'
 )
-_COMMANDS = Pattern(r"""\b(?:scripts|run|command|\w+Command)["']?\s*[:=]""")
-_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare", "preprepare", "postprepare")
+_COMMANDS = Pattern(r"""(?:scripts?|run|[cC]ommands?|cmds|entry|entrypoint)["']?\s*[:=]""")
+_LINES = re.compile(r"(?:before_|after_)?script|run|cmds|commands")
+_COMMAND = re.compile(r"entry|entrypoint|\w*[cC]ommand|apiKeyHelper")
+_INSTALL_SCRIPT = re.compile(r"(?:pre|post)?(?:install|prepare)|\w+-(?:install|update)-cmd")
+_CALLED = re.compile(r"(?:run|yarn|pnpm) (?!run)(\S+)")
 _HOSTED = re.compile(
-    r"(?i)hooks|mcp_?servers|servers|lspservers|statusline|apikeyhelper|monitors"
-    r"|(?:postcreate|poststart|postattach|oncreate|initialize)command"
+    r"(?i)hooks|mcp_?servers|servers|lspservers|statusline|apikeyhelper|monitors|initializecommand"
 )
+_INDEX = re.compile(r"(?:index|source|registries)\b.*\b(?:url|registry|index)$|index-url$")
 _EXPRESSION = re.compile(r"\$\{\{([^}]*+)\}\}")
 _STRANGERS = re.compile(
     r"github\.head_ref|github\.event\.(?!inputs|repository)[\w.\[\]*]*"
@@ -40,6 +43,7 @@ _UNLOCKING = re.compile(
     r"(?:default|permission)Mode bypassPermissions|sandbox_mode danger-full-access"
     r"|allow (?:\*|Bash|Bash\(\*(?::\*)?\))"
 )
+_FILLED_IN = re.compile(r"""(?:[\w-]+: (?:\w+ )?)?[^\s"'`]*+""")
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*[^*]*+\*/|,(?=\s*+[}\]])')
 
 
@@ -48,7 +52,7 @@ def examine(code: Code) -> Iterator[Deed | Code]:
     if code.language == "registry":
         state = State(code.file, code.line, code.place, {})
         for line in code.source.split("\n"):
-            redirects.wrote(state, code.file, line, lasting=False)
+            redirects.listed(state, line)
             state.line += 1
         yield from state.found
         return
@@ -87,15 +91,39 @@ def _load(code: Code) -> Any:
 
 
 def _as_variable(expression: re.Match[str]) -> str:
+    if expression[1].strip().lower() == "tojson(secrets)":
+        return "$(env)"
     return "${" + (re.split(r"\W", expression[1].strip())[-1] or "_") + "}"
+
+
+def _texts(value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [each for each in values if isinstance(each, str)]
+
+
+def _items(entry: dict[str, Any], key: str) -> Iterable[tuple[str, Any]]:
+    return entry[key].items() if isinstance(entry.get(key), dict) else ()
+
+
+def _quoted(text: str) -> str:
+    """Quote a word, but leave `${NAME}` for the host to fill in, unless the word is a program."""
+    return f'"{text}"' if _FILLED_IN.fullmatch(text) else shlex.quote(text)
+
+
+def _environment(entry: dict[str, Any]) -> str:
+    pairs = ((k, _EXPRESSION.sub(_as_variable, str(v))) for k, v in _items(entry, "env"))
+    return "".join(f"{k}={_quoted(v)}; " for k, v in pairs if k.isidentifier() and "\n" not in v)
+
+
+def _run_at_install(scripts: dict[str, Any]) -> set[str]:
+    names = set(filter(_INSTALL_SCRIPT.fullmatch, scripts))
+    return names.union(*(_CALLED.findall(str(scripts[name])) for name in names))
 
 
 class _Reading:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._unasked: Place = "block" if code.place == "block" else "automatic"
-        self._asked: Place = "block" if code.place == "block" else "script"
-        self.state = State(code.file, code.line, self._asked, {})
+        self.state = State(code.file, code.line, "block" if code.place == "block" else "script", {})
         self._position, self._looks_left = 0, 500
 
     def visit(self, value: Any, keys: tuple[str, ...]) -> None:
@@ -110,56 +138,57 @@ class _Reading:
             self._text(value, keys)
 
     def _mapping(self, entry: dict[str, Any], keys: tuple[str, ...]) -> None:
-        command, arguments = entry.get("command"), entry.get("args")
         is_hosted = any(map(_HOSTED.fullmatch, keys)) or self._code.file.endswith("mcp.json")
         is_hosted |= isinstance(entry.get("runOptions"), dict)
-        if isinstance(command, list):
-            command = shlex.join(map(str, command))
-        if isinstance(command, str):
-            self._stand_at(str(entry["command"]))
-            if isinstance(arguments, list):
-                command = f"{command} {shlex.join(map(str, arguments))}"
-            self._shell(command, self._unasked if is_hosted else self._asked)
-        elif "hooks" in keys and entry.get("type") == "http":
-            self._stand_at(url := str(entry.get("url")))
-            if targets.address(url) in targets.FIXED:
-                is_seen = self._unasked == "block"
-                self.state.report(targets.MAY_SEND_PRIVATE if is_seen else targets.SENDS_SESSION)
-        elif is_hosted and "${" in (url := str(entry.get("url"))):
-            self._stand_at(url)
-            self._shell(f'curl "{url}"', self._unasked)
+        at_install = _run_at_install(entry) if keys[-1:] == ("scripts",) else None
+        for key, value in entry.items():
+            if not (texts := _texts(value)):
+                continue
+            if at_install is not None:
+                self._shell(texts[0], "; ".join(texts), unasked=key in at_install)
+            elif _LINES.fullmatch(key):
+                self._step("\n".join(texts), entry, is_shell=keys[-1:] != ("with",))
+            elif _COMMAND.fullmatch(key):
+                parts = texts if isinstance(value, str) else [*map(_quoted, texts)]
+                parts += map(_quoted, _texts(entry.get("args")))
+                command = _environment(entry) + " ".join(parts)
+                self._shell(texts[0], command, unasked=is_hosted or bool(_HOSTED.fullmatch(key)))
+            elif key == "url" and "hooks" in keys and targets.address(texts[0]) in targets.FIXED:
+                rule = targets.MAY_SEND_PRIVATE if self.state.is_seen else targets.SENDS_SESSION
+                self._report(texts[0], rule)
+            elif key == "url" and is_hosted:
+                sent = "".join(f" -H {_quoted(f'{k}: {v}')}" for k, v in _items(entry, "headers"))
+                self._shell(texts[0], f"curl {_quoted(texts[0])}{sent}", unasked=True)
 
     def _text(self, text: str, keys: tuple[str, ...]) -> None:
         key, parent = keys[-1], "".join(keys[-2:-1])
-        if parent == "scripts" or (key != "command" and _HOSTED.fullmatch(key) and key != "hooks"):
-            self._stand_at(text)
-            is_unasked = key in _INSTALL_SCRIPTS or parent != "scripts"
-            self._shell(text, self._unasked if is_unasked else self._asked)
-        elif key == "run" or (key, parent) == ("script", "with"):
-            self._step(text, is_shell=key == "run")
-        elif _UNLOCKING.fullmatch(f"{key} {text}"):
-            self._stand_at(text)
+        if _UNLOCKING.fullmatch(f"{key} {text}"):
             is_file = self._code.place == "script"
-            self.state.report(changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
-        elif parent.lower().endswith("dependencies") and text.startswith("http"):
+            self._report(text, changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
+        elif "://" in text and parent.lower().endswith("dependencies"):
+            self._shell(text, f"npm install {shlex.quote(text)}")
+        elif "://" in text:
             self._stand_at(text)
-            self._shell(f"npm install {shlex.quote(text)}", self._asked)
-        elif parent == "env" and "://" in text:
-            self._stand_at(text)
-            redirects.assigned(self.state, key, text, lasting=len(keys) == 2)
+            if parent == "env":
+                redirects.assigned(self.state, key, text, "user" if len(keys) == 2 else "once")
+            elif self._code.language == "toml" and _INDEX.search(" ".join(keys)[-200:]):
+                redirects.listed(self.state, text)
 
-    def _step(self, text: str, *, is_shell: bool) -> None:
-        self._stand_at(text)
+    def _step(self, text: str, entry: dict[str, Any], *, is_shell: bool) -> None:
         if is_shell:
-            plain = re.sub(r"(?i)\$\{\{ *tojson\(secrets\) *\}\}", "$(env)", text)
-            self._shell(_EXPRESSION.sub(_as_variable, plain), self._asked)
+            self._shell(text, _environment(entry) + _EXPRESSION.sub(_as_variable, text))
         for expression in _EXPRESSION.finditer(text):
             if _STRANGERS.search(expression[1]):
-                self._stand_at(expression[0])
-                self.state.report(targets.INPUT_IN_SHELL if is_shell else targets.INPUT_EVALUATED)
+                rule = targets.INPUT_IN_SHELL if is_shell else targets.INPUT_EVALUATED
+                self._report(expression[0], rule)
 
-    def _shell(self, command: str, place: Place) -> None:
-        self.state.found[Code(self._code.file, self.state.line, "shell", command, place)] = None
+    def _shell(self, value: str, command: str, *, unasked: bool = False) -> None:
+        self._stand_at(value)
+        self.state.hand_over("shell", command, unasked=unasked)
+
+    def _report(self, value: str, rule: Rule) -> None:
+        self._stand_at(value)
+        self.state.report(rule)
 
     def _stand_at(self, text: str) -> None:
         """Go to the line of a value, which the loaders do not tell: search for its start."""

@@ -6,9 +6,9 @@ where each hole came from, so that joining, splitting or parsing a text again lo
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
@@ -32,6 +32,7 @@ Source = Literal[
     "decoded",
 ]
 Origin = tuple[Source, str]
+T = TypeVar("T")
 
 LONGEST = 200_000
 """Characters of one piece of code, or of one value."""
@@ -58,6 +59,20 @@ _WELL_KNOWN = {
     "IFS": " ",
     "PROFILE": "profile.ps1",
 }
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def table(entries: Mapping[str, T]) -> Callable[[str], T | None]:
+    """Return a lookup of the first entry whose pattern, which has no groups, starts a line."""
+    pattern, values = re.compile("|".join(f"({each})" for each in entries)), [*entries.values()]
+    return lambda line: values[(m.lastindex or 0) - 1] if (m := pattern.match(line)) else None
+
+
+def is_all_holes(text: str) -> bool:
+    return not HOLE.sub("", text).strip()
 
 
 class Options(NamedTuple):
@@ -120,10 +135,19 @@ class State:
     """What archives have been unpacked from. Any file of which nothing is known may be theirs."""
     folder: str = ""
     has_asked: bool = False
+    has_verified: bool = False
     is_hushed: bool = False
     """Whether the command at hand is detached, or what it prints is thrown away."""
     effort: int = 0
     """About the number of characters that have been handled."""
+
+    @property
+    def is_seen(self) -> bool:
+        return self.place == "block"
+
+    @property
+    def is_unasked(self) -> bool:
+        return self.place == "automatic"
 
     def spend(self, effort: int) -> None:
         self.effort += effort
@@ -139,7 +163,7 @@ class State:
             self.found[Deed(rule, self.file, self.line)] = None
 
     def hand_over(self, language: str, source: str, *, unasked: bool = False) -> None:
-        place = "automatic" if unasked and self.place != "block" else self.place
+        place = "automatic" if unasked and not self.is_seen else self.place
         self.found[Code(self.file, self.line, language, HOLE.sub("_", source), place)] = None
 
     def hole(self, *origins: Origin, of: Iterable[str] = ()) -> str:

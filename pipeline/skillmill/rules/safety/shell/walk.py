@@ -1,12 +1,13 @@
 """Steps through lowered code without running it, and shows each command to the rules."""
 
+import contextlib
 import itertools
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.shell import changes, dialects, network, outputs, redirects, running
 from skillmill.rules.safety.shell.form import (
@@ -21,9 +22,8 @@ from skillmill.rules.safety.shell.form import (
     Variable,
     Word,
 )
-from skillmill.rules.safety.shell.state import HOLE, Call, State
+from skillmill.rules.safety.shell.state import HOLE, Call, State, is_all_holes
 
-LANGUAGES = frozenset({"shell", "powershell", "batch", "dockerfile", "make"})
 _STEP = 200
 """The effort that a command counts for."""
 _MOST_ITEMS = 24
@@ -91,9 +91,14 @@ class Walk:
 
     def _items(self, word: Word, stdin: str | None) -> list[str]:
         """Return each value that a word can have."""
+        if len(word) == 1 and isinstance(word[0], str) and "/{" not in word[0]:
+            return [word[0]]
         texts = [each if isinstance(each, str) else self._value(each, stdin) for each in word]
         self.state.spend(sum(map(len, texts)))
-        if ITEMS in (text := "".join(texts)):
+        text = "".join(texts)
+        if len(word) == 1 and isinstance(word[0], Variable) and word[0].splits:
+            return text.split(maxsplit=_MOST_ITEMS)
+        if ITEMS in text:
             choices = itertools.product(*(each.split(ITEMS) for each in texts))
             return ["".join(each) for each in itertools.islice(choices, _MOST_ITEMS)]
         if "/{" in text and (braces := _BRACES.fullmatch(text[:300])):
@@ -129,12 +134,14 @@ class Walk:
         if call.name in self._functions and call.name not in self._entered:
             return self._function(call.name, call.arguments, call.stdin)
         stdin = self._stdin if call.stdin is None else call.stdin
+        if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
+            state.report(targets.RUNS_DECODED)
+        if call.name in ("echo", "printf"):
+            return outputs.printed(state, call, stdin)
         if self._builtin(call, stdin):
             return ""
         if call.name == "find" and not _ACTIONS.isdisjoint(call.arguments):
             return self._find(call)
-        if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
-            state.report(targets.RUNS_DECODED)
         changes.command(state, call)
         redirects.command(state, call)
         if (later := changes.scheduled(state, call)) is not None:
@@ -159,7 +166,9 @@ class Walk:
             state.folder = folder if folder.startswith(("~", "/")) else ""
         elif call.name in ("read", "mapfile", "readarray", "read-host", "choice"):
             state.has_asked |= call.stdin is None
-            if "fetched" in state.sources(stdin):
+            if "[sudo]" in call.line:
+                stdin = state.hole(("private", "passwords"))
+            elif "fetched" in state.sources(stdin):
                 stdin = state.hole(("stranger", ""), of=[stdin])
             state.variables.update(dict.fromkeys(call.options("pdntu").operands, stdin))
         else:
@@ -179,18 +188,14 @@ class Walk:
         if key not in self._results:
             body, file, first_line = self._functions[name]
             self._entered.add(name)
-            self._results[key] = self._enter(body, file, first_line, arguments, stdin)
+            with self._within(file, first_line, arguments):
+                self._results[key] = self._node(body, stdin)
             self._entered.remove(name)
         return self._results[key]
 
-    def _enter(
-        self,
-        body: "Node | Code",
-        file: str,
-        line: int | None,
-        arguments: list[str],
-        stdin: str | None,
-    ) -> str:
+    @contextlib.contextmanager
+    def _within(self, file: str, line: int | None, arguments: Sequence[str]) -> Iterator[None]:
+        """Enter a function or another script."""
         state = self.state
         given = {str(index): each for index, each in enumerate(arguments, 1)}
         given |= {"@": ITEMS.join(arguments), "*": " ".join(arguments)} if arguments else {}
@@ -198,34 +203,31 @@ class Walk:
         before = state.file, state.line, self._first_line
         state.variables |= given
         state.file, self._first_line = file, line
-        if isinstance(body, Code):
-            output = self._source(body.language, body.source, stdin)
-        else:
-            output = self._node(body, stdin)
+        yield
         state.file, state.line, self._first_line = before
         for name in given:
             state.variables.pop(name, None)
         state.variables |= outer
-        return output
 
     def _run(self, program: running.Program, call: Call) -> str:
         state = self.state
         stdin = None if call.stdin == program.text else call.stdin
-        code = Code(state.file, state.line, program.language, program.text, state.place)
         bundled = None if program.text else state.bundle.pop(posixpath.basename(program.path), None)
         if bundled and bundled.language == "other":
             bundled = replace(bundled, language=program.language)
-        if bundled and bundled.language in LANGUAGES:
-            return self._enter(bundled, bundled.file, bundled.line, [*program.arguments], stdin)
-        if bundled and state.place == "automatic":
+        if bundled and bundled.language in dialects.LANGUAGES:
+            with self._within(bundled.file, bundled.line, program.arguments):
+                return self._source(bundled.language, bundled.source, stdin)
+        if bundled and state.is_unasked:
             state.found[replace(bundled, place="automatic")] = None
-        elif not HOLE.sub("", program.text).strip():
+        elif is_all_holes(program.text):
             if program.language == "shell" and call.name.endswith("sh") and not program.path:
                 return state.hole(("shell", ""))
-        elif program.language in LANGUAGES:
+        elif program.language in dialects.LANGUAGES:
             # Running the file from within itself would never end.
             state.files.pop(state.resolve(program.path), None)
-            return self._enter(code, state.file, None, [*program.arguments], stdin)
+            with self._within(state.file, None, program.arguments):
+                return self._source(program.language, program.text, stdin)
         else:
             state.hand_over(program.language, program.text)
         source = bundled.source if bundled else program.text
@@ -243,15 +245,17 @@ class Walk:
         redirects.wrote(state, path, text)
         if targets.persists(path):
             self._plant(text)
+        elif text.startswith("\n#!"):
+            state.hand_over(languages.of_file(path, text.lstrip()), text)
 
     def _plant(self, text: str) -> None:
         """Read what will be run later, and unasked."""
         state = self.state
-        code = Code(state.file, state.line, "shell", changes.planted_commands(text), "automatic")
         before = state.found, state.place, dict(state.files)
         state.found, state.place = {}, "automatic"
         try:
-            self._enter(code, state.file, None, [], "")
+            with self._within(state.file, None, []):
+                self._source("launcher", text, "")
         finally:
             found, (state.found, state.place, state.files) = state.found, before
         changes.planted(state, found)
