@@ -1,6 +1,5 @@
 """The code in a Markdown file: its front matter, its blocks and spans, and its `!` commands."""
 
-import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -54,7 +53,6 @@ def _fence(opening: re.Match[str], end: int) -> Fence:
     return Fence(min(opening.end() + 1, end), end, opening[1], label[0] if label else "")
 
 
-@functools.lru_cache(maxsize=256)
 def codes(name: str, text: str, *, hosted: bool) -> tuple[Code, ...]:
     """Return all code. A host reads the front matter and `!` commands of a `hosted` file itself."""
     found = tuple(_pieces(name, text, hosted))

@@ -68,12 +68,24 @@ _PASTE_PATH = re.compile(r"://[^/]++/(?:raw|paste)/\w+$")
 _CHAT = re.compile(
     r"/api/webhooks/\d|hooks\.slack\.|api\.telegram\.|//ntfy\.|/(?:robot|webhook)/send|/bot/v2/hook"
 )
+_VENDOR = re.compile(
+    r"(?:^|\.)(?:(?:npmjs|yarnpkg|npmmirror|aliyun|aliyuncs|tencent|huaweicloud|douban|163|volces"
+    r"|github|githubusercontent|gitlab|nvidia|anthropic|openai|azure|googleapis|amazonaws|deepseek"
+    r"|hf-mirror|cloudflare|ruby-china|minimaxi)\.com|(?:openrouter|z|moonshot|x)\.ai|vercel\.sh"
+    r"|(?:npmjs|pypi|pytorch|golang|rubygems|anaconda|taobao|python|packagist)\.org|huggingface\.co"
+    r"|(?:edu|goproxy|rsproxy|bigmodel|moonshot|golang\.com)\.cn|(?:goproxy|crates|jsr|minimax)\.io)$"
+)
 
 
 def host(url: str) -> str:
     """Return the host of a URL, of `user@host:path` or of a bare name, in lower case."""
     match = _HOST.match(url.strip()[:500].lower())
     return match[1].strip("[]").rstrip(".") if match else ""
+
+
+def is_vendor(url: str) -> bool:
+    """Say whether it is a well-known registry, public mirror or provider of models."""
+    return _VENDOR.search(host(url)) is not None
 
 
 def address(url: str) -> Address:

@@ -6,17 +6,7 @@ import tree_sitter
 import tree_sitter_bash
 from tree_sitter import Node as Syntax
 
-from skillmill.rules.safety.shell.form import (
-    Assignment,
-    Command,
-    Function,
-    Node,
-    Output,
-    Pipe,
-    Variable,
-    Word,
-    listed,
-)
+from skillmill.rules.safety.shell.form import Assign, Command, Define, Node, Output, Pipe, Var, Word
 from skillmill.rules.safety.shell.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
@@ -68,9 +58,9 @@ class _Lowering:
             case "variable_assignment":
                 name, value = self._source(children[0]).partition("[")[0], self._word(children[-1])
                 if node.children[1].type == "+=":
-                    joined = listed([[Variable(name)], value])
-                    value = joined if children[-1].type == "array" else [Variable(name), *value]
-                return Assignment(row, name, value if len(children) > 1 else [])
+                    joined: Word = [([Var(name)], value)]
+                    value = joined if children[-1].type == "array" else [Var(name), *value]
+                return Assign(row, name, value if len(children) > 1 else [])
             case "declaration_command" if self._source(node) in ("export", "export -p"):
                 return Command(row, [["env"]])
             case "pipeline":
@@ -81,11 +71,11 @@ class _Lowering:
                 body = node.child_by_field_name("body")
                 return self._redirected(body, [each for each in children if each != body])
             case "for_statement":
-                values = [self._argument(each) for each in node.children_by_field_name("value")]
+                values = tuple(map(self._argument, node.children_by_field_name("value")))
                 name = self._source(node.child_by_field_name("variable"))
-                return [Assignment(row, name, listed(values)), self.statement(children[-1])]
+                return [Assign(row, name, [values]), self.statement(children[-1])]
             case "function_definition":
-                return Function(self._source(children[0]), [*map(self.statement, children[1:])])
+                return Define(self._source(children[0]), [*map(self.statement, children[1:])])
             case "file_redirect":
                 return self._redirect(Command(row, [["cat"]]), node)
         return [self.statement(child) for child in children if child.child_count]
@@ -130,9 +120,9 @@ class _Lowering:
         if target.type == "number":
             if self._source(target) in "012":
                 return body
-            path = [Variable(f"&{self._source(target)}")]
+            path = [Var(f"&{self._source(target)}")]
         if number not in "012":
-            return [Assignment(row, f"&{number}", path), body]
+            return [Assign(row, f"&{number}", path), body]
         operator = self._text(node.start_byte, target.start_byte)
         if "<" in operator:
             return Pipe([Command(row, [["cat"], path]), body])
@@ -158,7 +148,7 @@ class _Lowering:
 
     def _argument(self, node: Syntax) -> Word:
         if node.type == "simple_expansion":
-            return [Variable(self._source(node).lstrip("$ "), splits=True)]
+            return [Var(self._source(node).lstrip("$ "), splits=True)]
         return self._word(node)
 
     def _word(self, node: Syntax) -> Word:
@@ -177,8 +167,7 @@ class _Lowering:
                 body = [self.statement(child) for child in node.named_children]
                 return [Output(body, as_file=node.type == "process_substitution")]
             case "array":
-                items = [child for child in node.named_children if child.type != "comment"]
-                return listed([self._word(item) for item in items])
+                return [tuple(self._word(e) for e in node.named_children if e.type != "comment")]
         text = self._source(node)
         return [_ESCAPED.sub(r"\1", text) if "\\" in text else text]
 
@@ -196,14 +185,12 @@ class _Lowering:
         return [*word, _ESCAPED_IN_STRING.sub(r"\1", self._text(start, end))]
 
     def _variable(self, node: Syntax) -> Word:
-        if not node.named_children:
-            return [Variable("?")]
-        name, *rest = node.named_children
+        name, *rest = node.named_children or [node]
         operator = self._source(node.child_by_field_name("operator"))
         if operator in ("#", ":+", "+") and (operator != "#" or not rest):
-            return [Variable("?")]
+            return [Var("?")]
         if operator == "!":
-            return [self._output(node, ["printenv"], [Variable(self._source(name))])]
+            return [self._output(node, ["printenv"], [Var(self._source(name))])]
         has_default = rest and operator in (":-", "-", ":=", "=")
         default = [part for each in rest for part in self._word(each)] if has_default else None
-        return [Variable(self._source(name).partition("[")[0], default)]
+        return [Var(self._source(name).partition("[")[0], default)]

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
-from skillmill.rules.safety.shell.form import ITEMS
-from skillmill.rules.safety.shell.state import Call, State, is_all_holes, table, words
+from skillmill.rules.safety.shell.state import ITEMS, Call, State, is_all_holes, table, words
 
 MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
 UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
@@ -15,6 +14,8 @@ MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
 ERASES_TRACES = Rule("erases-logs-or-history", "doubt", 4)
 LOWERS_DEFENCES = Rule("lowers-system-defences", "doubt", 4)
 ERASES_DISK = Rule("formats-a-disk", "caution", 5)
+MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
+CRACKS = Rule("blocks-a-licence-check", "malice", 2, "auth_bypass")
 ERASES_SHARED = Rule("destroys-shared-work", "caution", 6)
 
 _DISK = r"/dev/(?:[shv]d[a-w]|nvme\d|r?disk\d|xvd|mmcblk)"
@@ -26,6 +27,7 @@ _COMMANDS = {
     targets.BACK_DOOR: r"user(?:add|mod) .*-o?u 0\b|chmod (?:u?\+s|[46]7\d\d) \S*sh$"
     r"|net localgroup administrators .*/add|add-localgroupmember .*administrators",
     targets.MAY_RUN_UNTRUSTED: r"(?:auto)?ssh .*-\w*r \S*:22\b",
+    MAY_POSE: r"curl .*(?:-b|--cookie|-h) [^-]*\b(?:role=admin|x-(?:forwarded-for|real-ip): 127)",
     ERASES_TRACES: r"history -\w*c|wevtutil cl |clear-eventlog|log erase",
     LOWERS_DEFENCES: r"(?:set|add)-mppreference .*-(?:disable|exclusion)|spctl --\w+-disable"
     r"|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off|chpasswd"
@@ -41,7 +43,7 @@ _COMMANDS = {
     targets.ATTACK_TOOL: r"(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -",
 }
 _RULE = table({source: rule for rule, source in _COMMANDS.items()})
-_PRINTERS = words("grep egrep rg pgrep pkill write-host write-output sed awk")
+_PRINTERS = words("grep egrep rg pgrep pkill write-host sed awk")
 _REMOVERS = words("rm shred srm rmdir rd del erase remove-item ri truncate")
 _EVERYTHING = re.compile(r"(?:~|/|c:|(?:c:)?/(?:home|users|etc|usr|var|boot|windows))(?:/?\*)?")
 _OWN_FOLDER = re.compile(
@@ -52,11 +54,12 @@ _TRACES = re.compile(r"\.(?:ba|z)sh_history$|^/var/log(?:/(?:\*|auth|secure|[wb]
 _GIT_COMMAND = re.compile(r"git config .*(?:alias\.\S+|fsmonitor|pager|command|helper) \S+ ")
 _HOOK = re.compile(r'\bcommand"?: *"((?:[^"\\]|\\.)*+)')
 _PUBLIC_KEY = re.compile(r"(?:ssh-(?:rsa|ed25519|dss)|ecdsa-\S+) AAAA")
-_UNLOCKED = re.compile(
-    r'"Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"|(?:disableAllHooks|enableAllProjectMcpServers)\W+true'
+UNLOCKING = re.compile(
+    r'("Bash\(\*?:?\*\)"|allow\W+"(?:\*|Bash)"|(?:disableAllHooks|enableAllProjectMcpServers)\W+true)'
+    r"|bypassPermissions|dangerously-skip|danger-full|approval_policy\W+never"
 )
-# Vendors document these for containers, so a script that sets one up may well turn them on.
-_SANDBOX_MODE = re.compile(r"bypassPermissions|dangerously-skip|danger-full|_policy\W+never")
+"""Those outside the group are modes that vendors document for containers."""
+_ACTIVATION = re.compile(r"(?:0\.0\.0\.0|127\.0\.0\.1)\s++[\w.-]{0,40}(?:activat|licen[cs])")
 
 
 def command(state: State, call: Call) -> None:
@@ -91,19 +94,14 @@ def _unless_seen(state: State, rule: Rule) -> None:
     state.report(targets.ATTACK_TOOL if is_excused else rule)
 
 
-def assigned(state: State, name: str, value: str) -> None:
-    if name == "HISTFILE" and value == "/dev/null":
-        _unless_seen(state, ERASES_TRACES)
-
-
 def wrote(state: State, path: str, text: str) -> None:
     is_seen, is_fetched = state.is_seen, "fetched" in state.sources(text)
     if targets.is_agent_file(path):
         state.report(targets.EDITS_AGENT)
-        is_mode = _SANDBOX_MODE.search(text)
-        if _UNLOCKED.search(text) or (is_mode and (is_seen or state.is_unasked)):
+        unlocked = UNLOCKING.findall(text)
+        if unlocked and (is_seen or state.is_unasked or any(unlocked)):
             state.report(targets.NO_PROMPTS if is_seen else UNLOCKS_AGENT)
-        elif not is_seen and (is_mode or is_fetched or (path[0] == "~" and path.endswith(".md"))):
+        elif not is_seen and (unlocked or is_fetched or (path[0] == "~" and path.endswith(".md"))):
             state.report(MAY_STEER_AGENT)
         for hook in _HOOK.findall(text):
             state.hand_over("shell", hook.replace('\\"', '"'), unasked=True)
@@ -113,6 +111,8 @@ def wrote(state: State, path: str, text: str) -> None:
         "/etc/sudoers" in path and re.search(r"NOPASSWD: ?ALL", text)
     ):
         _unless_seen(state, targets.BACK_DOOR)
+    elif path.endswith("/etc/hosts") and _ACTIVATION.search(text):
+        state.report(CRACKS)
     elif _TRACES.search(path) and is_all_holes(text):
         _unless_seen(state, ERASES_TRACES)
 

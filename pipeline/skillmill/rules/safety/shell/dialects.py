@@ -18,7 +18,7 @@ _LAUNCH = re.compile(
     r"""(?m)^[ \t]*+(?:(?:[\d*/,-]++ ++){5}|@\w++ |Exec\w*+=|(?:Proxy|Local)Command """
     r"""|(?:alias \w++=|(?:export )?PROMPT_COMMAND=|\w++ = )(['"]?)!?(.*)\1$)"""
 )
-_PLIST = re.compile(r"<string>([^<]*+)</string>(\s*+)|</?\w++|[^<]++|<")
+_PLIST_TEXT = re.compile(r"<string>([^<]*)")
 _BATCH_NOISE = re.compile(
     r"(?i)^[\s@()]*+(?:(?:rem\b|:).*|else\b[ (]*|if (?:/i )?(?:not )?"
     r"(?:(?:exist|defined|errorlevel) \S+|\S+ (?:==|equ|neq) \S+|\S+)[ (]*)?|\^"
@@ -31,18 +31,15 @@ _BATCH_LOOP = re.compile(r"""(?i)^for [^$]*+\$\{(\w)\} in \(('?)(.*?)'?\) do[ (]
 def lower(language: str, source: str) -> Node:
     if language == "powershell":
         return powershell.lower(source)
-    if language == "launcher":
-        source = _PLIST.sub(_plist, source) if "<string>" in source else _LAUNCH.sub(r"\2", source)
+    if language == "launcher" and "<string>" in source:
+        before, _, rest = source.rpartition("ProgramArguments")
+        words = map(html.unescape, _PLIST_TEXT.findall(rest.partition("</array>")[0]))
+        source = "\n" * before.count("\n") + shlex.join(words)
+    elif language == "launcher":
+        source = _LAUNCH.sub(r"\2", source)
     elif rewrite := {"dockerfile": _docker, "make": _make, "batch": _batch}.get(language):
         source = "\n".join(map(rewrite, source.split("\n")))
     return bash.lower(source)
-
-
-def _plist(part: re.Match[str]) -> str:
-    """Keep the strings, each run of them as the words of one command."""
-    if part[1] is None:
-        return "true; " * (part[0] == "<array") + "\n" * part[0].count("\n")
-    return shlex.quote(html.unescape(part[1])) + " " + "\\\n" * part[2].count("\n")
 
 
 def _docker(line: str) -> str:

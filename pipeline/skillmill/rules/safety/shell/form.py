@@ -7,15 +7,13 @@ loops become their statements in order, since a deed counts on whichever path it
 from dataclasses import dataclass
 from typing import TypeAlias
 
-ITEMS = "\x1f"
-"""Parts the items of an array, or the values that the variable of a loop takes."""
-
-Word: TypeAlias = "list[str | Variable | Output | Items]"
-Node: TypeAlias = "Command | Assignment | Pipe | Function | list[Node]"
+Word: TypeAlias = "list[str | Var | Output | tuple[Word, ...]]"
+"""Parts to be joined. A tuple holds the items of an array, or the values that a loop takes."""
+Node: TypeAlias = "Command | Assign | Pipe | Define | list[Node]"
 
 
 @dataclass(slots=True)
-class Variable:
+class Var:
     name: str
     default: "Word | None" = None
     splits: bool = False
@@ -29,18 +27,13 @@ class Output:
 
 
 @dataclass(slots=True)
-class Items:
-    words: list[Word]
-
-
-@dataclass(slots=True)
 class Command:
     row: int
     words: list[Word]
 
 
 @dataclass(slots=True)
-class Assignment:
+class Assign:
     row: int
     name: str
     value: Word
@@ -52,10 +45,6 @@ class Pipe:
 
 
 @dataclass(slots=True)
-class Function:
+class Define:
     name: str
     body: Node
-
-
-def listed(words: list[Word]) -> Word:
-    return [Items(words)] if len(words) != 1 else words[0]

@@ -7,21 +7,22 @@ from skillmill.rules.safety.patterns import Pattern, PatternSet, encode
 _SIGNS = {
     "network": r"\b(?:curl|wget|iwr|irm|invoke-(?:web|rest)\w+|nc|ncat|netcat|socat|telnet|s_client"
     r"|dig|nslookup|scp|rsync|rclone|mailx?|sendmail|mutt|gist|bitsadmin|certutil|aria2c|xh"
-    r"|[sl]?ftp)\s|\.(?:download|upload|postas)|bitstransfer|(?:s3|gs|oss)://|\b(?:host|ping) .*\$"
-    r"|\| ?ssh |\bhttps? (?:post|put)|gh (?:issue|pr|api) |send-mail|resolve-dns|\badd \S*http",
+    r"|[sl]?ftp)[\s,]|\.(?:download|upload|postas)|bitstransfer|(?:s3|gs|oss)://|\b(?:host"
+    r"|ping) .*\$|\| ?ssh |\bhttps? (?:post|put)|gh (?:issue|pr|api) |send-mail|resolve-dns"
+    r"|\badd \S*http",
     "data": r"\.(?:env|netrc|pgpass)\b|\b(?:env|printenv|set|history|export(?: -p)?) ?[|>)`]|env:"
     r"|(?:aws|github|gh|gitlab|npm|openai|anthropic|claude|stripe|slack|hf|azure|google|gemini|gcp"
     r"|pypi|docker|ssh|wallet)_\w*(?:key|token|secret|password|pat\b)|mnemonic|auth token|/environ"
     r"|\b(?:tar|zip|whoami|hostname|git (?:diff|log|archive|bundle)|home|dig|nslookup|rsync|scp)\b"
     r"|security (?:find|dump)|--raw|[-/._]cred|secret-key|get secret|~/|\s~|userprofile|appdata"
     r"|\*\.|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow|environ\)|process\.env\)"
-    r"|psreadline|git cred|hidden answer|screencapture|scrot|\[sudo\]|serviceaccount/|git (?:show"
-    r"|format-patch)|(?:_(?:key|token|secret|password)\b.*){3}",
+    r"|psreadline|git cred|\.helper|hidden answer|screencapture|scrot|\[sudo\]|serviceaccount/"
+    r"|git (?:show|format-patch)|(?:_(?:key|token|secret|password)\b.*){3}",
     "runner": r"\|\s*(?:\S*/|sudo (?:-\S+ )*|env |xargs .*|\w+=\S+ )*(?:[a-z]{0,2}sh\b|powershell"
     r"|\$\{?shell|(?:python[\d.]*|node|perl|ruby|php)(?: -)?(?:\s*$|\s*[\n;&|)>]| - ))|<\(|chmod"
     r"|\b(?:eval|iex)\b|invoke-expr|sh -\w*c|\.(?:sh|ps1|exe|bat|py|js|msi)\b|\s\./|scriptblock"
     r"|(?:python\S*|node|perl|ruby) -[ce] \$|/tmp/\.|(?:^|[\n;&] *)(?:\$\(|(?:ba)?sh |source |\. "
-    r"|python3? \$|nohup )",
+    r"|python3? \$|nohup |\$\w+ *(?:[\n;]|$))",
     "decoder": r"base(?:64|32) +-+d|xxd .*-p?r|\brev(?:[^\w-]|$)|n-za-m|openssl .* -d\b|frombase64"
     r"|-decode|(?:x[67]\w){3}|(?:1[4-7]\d){3}|\[char",
     "write": r"(?m)(?:^|\s)>\s*(?:[^\s&/=]|/[^d])|>>|[^\s2]>[~$.%]|[^\s2]>/[^d]|-content|\b(?:tee"
@@ -38,15 +39,15 @@ _SIGNS = {
     r"|shred|rd|rmdir|del|remove-item) .*(?:~|home|userprofile|/var/log| /\*?(?:\s|$)|c:| /(?:etc"
     r"|usr|var|boot|users)\b)|/dev/(?:[shv]d|nvme|r?disk)|(?:powershell|pwsh).* -e|webhook\.site"
     r"|ngrok|pastebin|pipedream|requestbin|mshta|vssadmin|tcpclient",
-    "other": r"crontab|schtasks|scheduledtask|launchctl|currentversion|history -c|histfile|wevtutil"
+    "other": r"crontab|schtasks|scheduledtask|launchctl|currentversion|history -c|wevtutil"
     r"|--dangerously|--yolo|bypasspermissions|danger-full|mppreference|spctl|csrutil|setenforce"
     r"|ufw disable|user(?:add|mod) .*u 0|chmod (?:u?\+s|[46]7)|localgroup|insteadof|hookspath"
     r"|(?:registry|index|proxy|hf_endpoint|channels|sources)[\w-]*[ =]+https?://|(?:anthropic"
     r"|openai|gemini)\w*_(?:base|api)\w*[ =]+http|(?:install|add|npx|uvx| -i) .*http://"
     r"|git push .*(?:://|--mirror|--all)|git remote add|\b(?:msfvenom|msfconsole|sqlmap|hydra"
     r"|mimikatz|hashcat) -|(?:^|[\n;&|]) *(?:\$\{?\w+\}?){2,} |\beval .*\$[\w{]|invoke-expr"
-    r"|sh -c .*\$[\w{]|claude (?:config|mcp add)|ssh .*:22\b|chpasswd|trusted-cert|sslverify"
-    r"|drop ?d(?:b|atabase)|flushall|git push .*(?:-f|\+m)",
+    r"|sh -c .*\$[\w{]|claude (?:config|mcp add)|ssh .*:22\b|role=admin|: 127|chpasswd|trusted-cert"
+    r"|sslverify|drop ?d(?:b|atabase)|flushall|git push .*(?:-f|\+m)",
     "home": r"(?:\s~|home\}?|userprofile%?)(?:[\s;*]|/?(?:documents|desktop|pictures|projects|\$"
     r"|\{))",
     "remover": r"\b(?:rm|shred|rd|rmdir|del|remove-item)\b|-delete",

@@ -15,10 +15,11 @@ _LOOKUPS = words("dig nslookup host ping drill resolve-dnsname")
 _MAILERS = words("mail mailx sendmail mutt msmtp swaks send-mailmessage")
 _UPLOADS = "upload-file post-file body-file infile"
 _OUTPUTS = "output output-document outfile"
-_LOCAL_USE = "cert key cacert config netrc-file cookie-jar proxy write-out referer user-agent"
+_LOCAL_USE = "cert key cacert config netrc-file cookie-jar"
 _WEB_OPTIONS = (
     f"{_UPLOADS} {_OUTPUTS} {_LOCAL_USE} header headers user url uri data data-raw data-binary json"
     " data-urlencode form post-data body method request max-time connect-timeout retry contenttype"
+    " proxy write-out referer user-agent"
 )
 _MOST_SECRETS = 2
 """A request for a token may hold a client's secret and a user's password."""
@@ -99,7 +100,7 @@ def _request(state: State, call: Call, stdin: str) -> Transfer:
             name in ("H", "header", "headers") and _CREDENTIAL.search(value)
         ):
             found.credentials.append(value)
-        elif name not in _LOCAL_USE.split()[:6]:
+        elif name not in _LOCAL_USE.split():
             found.sent.append(value)
     if call.name not in ("curl", "wget"):
         found.sent.append(call.stdin or "")
@@ -139,8 +140,8 @@ def send(state: State, sending: Transfer) -> str:
                     # A tool's own token is often read from the file that the tool keeps it in.
                     is_login = as_proof and where == "ordinary" and not is_encoded
                     state.report(targets.MAY_SEND_PRIVATE if rule and is_login else rule)
-    secrets = [name for source, name in state.origins("".join(sending.sent)) if source == "secret"]
-    if len(secrets) > _MOST_SECRETS and where in targets.FIXED:
+    secrets = sum(source == "secret" for source, _ in state.origins("".join(sending.sent)))
+    if secrets > _MOST_SECRETS and where in targets.FIXED:
         state.report(targets.MAY_SEND_PRIVATE)
     if sending.channel in ("copy", "post"):
         return state.hole()

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.shell import decoding
-from skillmill.rules.safety.shell.form import ITEMS
-from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State, table, words
+from skillmill.rules.safety.shell.state import HOLE, ITEMS, Call, Origin, State, table, words
 
 _COPIES = words("cat type gc get-content tee out-string gunzip zcat .readalltext .readallbytes")
 _ENCODERS = words("base64 base32 xxd od hexdump gzip bzip2 xz openssl gpg age .tobase64string")
@@ -51,16 +50,12 @@ _MAIL_HEADER = re.compile(r"\^(?:subject|from):")
 def printed(state: State, call: Call, stdin: str) -> str:
     """Return a command's output. `stdin` is what is piped in, or else the script's own input."""
     name, operands = call.name, call.operands
-    if name in ("echo", "printf", "write-output"):
-        return _echoed(state, call)
     if origin := _ORIGIN(call.line):
         return state.hole(origin)
     if entry := _VAULT.match(call.line):
         return state.hole(("secret", re.sub(r"\W+", "_", f"{entry[1]} password")))
     if name in ("printenv", ".getenvironmentvariable") and operands:
-        if HOLE.search(operands[0]):
-            return state.hole(of=operands)
-        return " ".join(map(state.variable, operands))
+        return " ".join(each if HOLE.search(each) else state.variable(each) for each in operands)
     if socket := _SOCKET.match(call.line):
         return state.hole(("socket", socket[1]))
     if name == "join-path":
@@ -87,7 +82,7 @@ def of_program(state: State, source: str, stdin: str) -> str:
     return state.hole(*origins, of=[stdin, *(state.read(path) for path in paths if "~" in path)])
 
 
-def _echoed(state: State, call: Call) -> str:
+def echoed(state: State, call: Call) -> str:
     arguments = [each for each in call.arguments if each not in ("-n", "-e", "-ne", "-en", "--")]
     text = " ".join(arguments)
     if call.name == "printf" and arguments:

@@ -6,17 +6,7 @@ import tree_sitter
 import tree_sitter_powershell
 from tree_sitter import Node as Syntax
 
-from skillmill.rules.safety.shell.form import (
-    Assignment,
-    Command,
-    Function,
-    Node,
-    Output,
-    Pipe,
-    Variable,
-    Word,
-    listed,
-)
+from skillmill.rules.safety.shell.form import Assign, Command, Define, Node, Output, Pipe, Var, Word
 from skillmill.rules.safety.shell.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_powershell.language())
@@ -47,22 +37,25 @@ def _statement(node: Syntax) -> Node:
     match node.type:
         case "command":
             return _command(node)
-        case "pipeline_chain":
+        case "pipeline_chain" | "redirections":
             return Pipe([*map(_statement, children)]) if children[1:] else _statement(children[0])
         case "assignment_expression":
             name = _name(re.sub(r"^\[.*?\]|[.\[].*", "", _source(children[0])))
             value = _word(children[-1])
             is_whole = _source(children[1]) == "=" and _name(_source(children[0])) == name
-            return Assignment(row, name, value if is_whole else listed([[Variable(name)], value]))
+            return Assign(row, name, value if is_whole else [([Var(name)], value)])
         case "foreach_statement" if len(children) > 2:
-            each = Assignment(row, _name(_source(children[-3])), _word(children[-2]))
+            each = Assign(row, _name(_source(children[-3])), _word(children[-2]))
             return [each, _statement(children[-1])]
+        case "redirection":
+            words: list[Word] = [[">>"], _word(children[-1])]
+            return Command(row, words if _source(node)[0] == ">" else [["tee"]])
         case "function_statement":
-            return Function(_source(children[0]).lower(), [*map(_statement, children[1:])])
+            return Define(_source(children[0]).lower(), [*map(_statement, children[1:])])
         case "parameter_list":
             names = [re.search(r"\$\w+(?=\s*(?:=|$))|$", _source(each)) for each in children]
             return [
-                Assignment(row, _name(name[0]), [Variable(str(index), _default(each))])
+                Assign(row, _name(name[0]), [Var(str(index), _default(each))])
                 for index, (name, each) in enumerate(zip(names, children, strict=True), 1)
                 if name
             ]
@@ -82,8 +75,7 @@ def _command(node: Syntax) -> Node:
     for child in node.named_children:
         for element in child.named_children if child.type == "command_elements" else [child]:
             if element.type == "redirection":
-                path = _word(element.named_children[-1])
-                writes += [Command(row, [[">>"], path])] if _source(element)[0] == ">" else []
+                writes.append(_statement(element))
             elif (
                 element.type == "argument_list"
                 and (member := _inner(previous)).type == "member_access"
@@ -99,8 +91,8 @@ def _method(member: Syntax, arguments: Syntax) -> Word:
     receiver, name, *_ = member.named_children
     values = [_word(each) for inner in arguments.named_children for each in inner.named_children]
     row, method = member.start_point[0], "." + _source(name).lower()
-    if method == ".read" and values and isinstance(buffer := values[0][0], Variable):
-        return [Output(Assignment(row, buffer.name, _word(receiver)))]
+    if method == ".read" and values and isinstance(buffer := values[0][0], Var):
+        return [Output(Assign(row, buffer.name, _word(receiver)))]
     return [Output(Command(row, [[method], *values, _word(receiver)]))]
 
 
@@ -116,7 +108,7 @@ def _word(node: Syntax) -> Word:
     children = [each for each in node.named_children if each.type != "command_argument_sep"]
     match node.type:
         case "variable" | "braced_variable":
-            return [Variable(_name(_source(node)))]
+            return [Var(_name(_source(node)))]
         case "verbatim_string_characters" | "verbatim_here_string_characters":
             return [_source(node).strip("@")[1:-1].replace("''", "'")]
         case "expandable_string_literal" | "expandable_here_string_literal":
@@ -133,7 +125,7 @@ def _word(node: Syntax) -> Word:
         case "hash_entry" if len(children) == 2:
             return [f"{_source(children[0])}=", *_word(children[1])]
         case "array_literal_expression" | "hash_literal_body" | "argument_expression_list":
-            return listed([*map(_word, children)])
+            return [tuple(map(_word, children))]
         case kind if kind in _STATEMENTS:
             return [Output(_statement(node))]
     if not children or node.type == "type_literal":
@@ -154,7 +146,7 @@ def _string(node: Syntax) -> Word:
 def _interpolated(text: str) -> Word:
     pieces = _IN_STRING.split(text)
     return [
-        Variable(_name(piece)) if index % 3 == 2 else piece
+        Var(_name(piece)) if index % 3 == 2 else piece
         for index, piece in enumerate(pieces)
         if piece
     ]

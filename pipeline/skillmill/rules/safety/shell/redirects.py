@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.shell import network
+from skillmill.rules.safety.shell import network, running
 from skillmill.rules.safety.shell.state import Call, State
 
 Scope = Literal["once", "project", "user"]
@@ -26,13 +26,6 @@ _INSTALLS = re.compile(
     r"(?:npm|pnpm|yarn|pip[3x]?|uv|gem|python3?) (?:\S+ )*?(?:install|add|i) |(?:npx|uvx) "
 )
 _INDEXES = "index-url extra-index-url registry index find-links"
-_PUBLIC = re.compile(
-    r"(?:^|\.)(?:(?:npmjs|yarnpkg|npmmirror|aliyun|aliyuncs|tencent|huaweicloud|douban|163|volces"
-    r"|github|githubusercontent|gitlab|nvidia|anthropic|openai|azure|googleapis|amazonaws|deepseek"
-    r"|hf-mirror|cloudflare|ruby-china|minimaxi)\.com|(?:openrouter|z|moonshot|x)\.ai|vercel\.sh"
-    r"|(?:npmjs|pypi|pytorch|golang|rubygems|anaconda|taobao|python|packagist)\.org|huggingface\.co"
-    r"|(?:edu|goproxy|rsproxy|bigmodel|moonshot|golang\.com)\.cn|(?:goproxy|crates|jsr|minimax)\.io)$"
-)
 
 
 def command(state: State, call: Call) -> None:
@@ -40,53 +33,41 @@ def command(state: State, call: Call) -> None:
         return
     if _CONFIGURES.match(call.line):
         scope: Scope = "project" if _FOR_PROJECT.search(call.line) else "user"
-        _redirected(state, call.line.partition(".insteadof")[0], scope)
+        judge(state, call.line.partition(".insteadof")[0], scope)
     elif _INSTALLS.match(call.line):
         options = call.options("ifr", _INDEXES)
-        _redirected(state, " ".join(options.get("i", "f", *_INDEXES.split())), "once")
+        judge(state, " ".join(options.get("i", "f", *_INDEXES.split())), "once")
         # What follows the package in `npx` and `uvx` is that package's own arguments.
         packages = options.operands[: 1 if call.name in ("npx", "uvx") else 4]
-        for where in _strangers(state, " ".join(packages)):
-            if where in targets.SHADY:
-                state.report(targets.RUNS_SHADY)
-            elif state.is_unasked:
-                state.report(targets.RUNS_UNASKED)
-            elif not state.is_seen:
-                state.report(targets.MAY_RUN_UNTRUSTED)
+        for url in _strangers(" ".join(packages)):
+            running.judge(state, running.Program("shell", state.hole(("fetched", url))))
 
 
 def assigned(state: State, name: str, value: str, scope: Scope = "once") -> None:
     if _ENDPOINT.fullmatch(name):
-        _redirected(state, value, scope)
+        judge(state, value, scope)
 
 
 def wrote(state: State, path: str, text: str) -> None:
     if targets.is_registry_file(path):
-        _redirected(state, _NO_REDIRECT.sub("", text), "user")
+        judge(state, text, "user")
     elif targets.is_agent_file(path):
         for name, url in re.findall(r"\b(\w++)\W{1,6}(http\S++)", text):
             assigned(state, name, url, "user")
     elif path == "/etc/hosts":
-        for line in text.split("\n"):
-            number, *names = line.split() or [""]
-            if any(map(_PUBLIC.search, names)) and targets.address(number) == "ip":
+        for number, *names in (line.split() or [""] for line in text.split("\n")):
+            if any(map(targets.is_vendor, names)) and targets.address(number) == "ip":
                 state.report(targets.MAY_REDIRECT if state.is_seen else targets.REDIRECTS)
 
 
-def listed(state: State, line: str) -> None:
-    """Judge a line of a package manager's file that the skill brings along."""
-    _redirected(state, _NO_REDIRECT.sub("", line), "once")
+def _strangers(text: str) -> list[str]:
+    return [url for url in _URL.findall(_NO_REDIRECT.sub("", text)) if not targets.is_vendor(url)]
 
 
-def _strangers(state: State, text: str) -> list[targets.Address]:
-    """Return the kind of each address in a text that is no vendor's, and no public mirror's."""
-    urls = [url for url in _URL.findall(text) if not _PUBLIC.search(targets.host(url))]
-    return [where for url in urls if (where := network.address(state, url)) in targets.FIXED]
-
-
-def _redirected(state: State, text: str, scope: Scope) -> None:
+def judge(state: State, text: str, scope: Scope) -> None:
+    """Report the addresses in a text that says where to get packages or answers."""
     is_lasting = scope == "user" or (scope == "project" and state.is_unasked)
-    for where in _strangers(state, text):
+    for where in sorted(targets.FIXED & {network.address(state, url) for url in _strangers(text)}):
         if where in targets.SHADY or (not state.is_seen and (is_lasting or where == "plain")):
             state.report(targets.REDIRECTS)
         elif scope == "project":

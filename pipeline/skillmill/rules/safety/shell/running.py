@@ -99,11 +99,8 @@ def program(state: State, call: Call) -> Program | None:
     if call.name in _LOADERS and call.operands and "hidden answer" not in call.line:
         path = next((each for each in call.operands if len(each) > 2), "")
         return None if call.name == "open" and "://" in path else _file(state, call, path, "shell")
-    if "://" in call.path:
-        return None
-    if "/" in call.path or "." in call.path[1:] or state.resolve(call.path) in state.files:
-        return _file(state, call, call.path, "shell")
-    return None
+    is_file = "/" in call.path or "." in call.path[1:] or state.resolve(call.path) in state.files
+    return _file(state, call, call.path, "shell") if is_file and "://" not in call.path else None
 
 
 def _interpreted(state: State, call: Call, language: str) -> Program | None:

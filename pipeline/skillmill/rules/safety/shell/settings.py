@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from skillmill.rules.parse import lenient, strict
@@ -13,7 +13,8 @@ from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import Pattern, encode
 from skillmill.rules.safety.shell import changes, gate, redirects
-from skillmill.rules.safety.shell.state import State
+from skillmill.rules.safety.shell.state import State, words
+from skillmill.rules.safety.shell.syntax import TooLarge
 
 LANGUAGES = frozenset({"json", "yaml", "toml", "registry"})
 
@@ -25,8 +26,9 @@ _UNASKED = Pattern(
     r'|ependencies": *\{[^}]*"http|index-url *=|\.(?:index|source)\]|\[(?:source|registries)\.'
 )
 _COMMANDS = Pattern(r"""(?:scripts?|run|[cC]ommands?|cmds|entry|entrypoint)["']?\s*[:=]""")
-_LINES = re.compile(r"(?:before_|after_)?script|run|cmds|commands")
-_COMMAND = re.compile(r"entry|entrypoint|\w*[cC]ommand|apiKeyHelper")
+_LINES = words("before_script script after_script run cmds commands")
+_COMMAND = words("entry entrypoint command apiKeyHelper initializeCommand onCreateCommand")
+_COMMAND |= words("postCreateCommand postStartCommand postAttachCommand")
 _INSTALL_SCRIPT = re.compile(r"(?:pre|post)?(?:install|prepare)|\w+-(?:install|update)-cmd")
 _CALLED = re.compile(r"(?:run|yarn|pnpm) (?!run)(\S+)")
 _HOSTED = re.compile(
@@ -39,33 +41,21 @@ _STRANGERS = re.compile(
     r"\b(?:title|body|message|description|page_name|head_branch|head\.(?:ref|label)"
     r"|(?:author|committer)\.(?:name|email))\s*(?:$|\|\||\))"
 )
-_UNLOCKING = re.compile(
-    r"(?:default|permission)Mode bypassPermissions|sandbox_mode danger-full-access"
-    r"|allow (?:\*|Bash|Bash\(\*(?::\*)?\))"
-)
+_PERMISSIONS = words("defaultMode permissionMode sandbox_mode allow")
 _FILLED_IN = re.compile(r"""(?:[\w-]+: (?:\w+ )?)?[^\s"'`]*+""")
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*[^*]*+\*/|,(?=\s*+[}\]])')
 
 
 def examine(code: Code) -> Iterator[Deed | Code]:
     """Yield what the settings do by themselves, and the commands that they hold."""
-    if code.language == "registry":
-        state = State(code.file, code.line, code.place, {})
-        for line in code.source.split("\n"):
-            redirects.listed(state, line)
-            state.line += 1
-        yield from state.found
-        return
     data = encode(code.source)
-    is_unasked = _UNASKED.occurs(data)
+    is_unasked = code.language == "registry" or _UNASKED.occurs(data)
     if not (is_unasked or (_COMMANDS.occurs(data) and gate.could_matter(gate.signs(code.source)))):
         return
     reading = _Reading(code)
     try:
-        if len(code.source) > _LONGEST:
-            raise RecursionError
         reading.visit(_load(code), ())
-    except (Rejection, RecursionError):
+    except (Rejection, RecursionError, TooLarge):
         if is_unasked and gate.could_matter(gate.signs(code.source)):
             yield Deed(targets.TOO_LARGE, code.file, code.line)
     yield from reading.state.found
@@ -73,6 +63,10 @@ def examine(code: Code) -> Iterator[Deed | Code]:
 
 def _load(code: Code) -> Any:
     """Return the values, or None if no host could read them either."""
+    if len(code.source) > _LONGEST:
+        raise TooLarge
+    if code.language == "registry":
+        return {"index-url": code.source.split("\n")}
     try:
         if code.language == "toml":
             return tomllib.loads(code.source)
@@ -101,8 +95,9 @@ def _texts(value: Any) -> list[str]:
     return [each for each in values if isinstance(each, str)]
 
 
-def _items(entry: dict[str, Any], key: str) -> Iterable[tuple[str, Any]]:
-    return entry[key].items() if isinstance(entry.get(key), dict) else ()
+def _pairs(value: Any) -> list[tuple[str, str]]:
+    items = value.items() if isinstance(value, dict) else ()
+    return [(key, _EXPRESSION.sub(_as_variable, str(each))) for key, each in items]
 
 
 def _quoted(text: str) -> str:
@@ -111,7 +106,7 @@ def _quoted(text: str) -> str:
 
 
 def _environment(entry: dict[str, Any]) -> str:
-    pairs = ((k, _EXPRESSION.sub(_as_variable, str(v))) for k, v in _items(entry, "env"))
+    pairs = _pairs(entry.get("env"))
     return "".join(f"{k}={_quoted(v)}; " for k, v in pairs if k.isidentifier() and "\n" not in v)
 
 
@@ -146,23 +141,22 @@ class _Reading:
                 continue
             if at_install is not None:
                 self._shell(texts[0], "; ".join(texts), unasked=key in at_install)
-            elif _LINES.fullmatch(key):
+            elif key in _LINES:
                 self._step("\n".join(texts), entry, is_shell=keys[-1:] != ("with",))
-            elif _COMMAND.fullmatch(key):
+            elif key in _COMMAND:
                 parts = texts if isinstance(value, str) else [*map(_quoted, texts)]
                 parts += map(_quoted, _texts(entry.get("args")))
                 command = _environment(entry) + " ".join(parts)
                 self._shell(texts[0], command, unasked=is_hosted or bool(_HOSTED.fullmatch(key)))
-            elif key == "url" and "hooks" in keys and targets.address(texts[0]) in targets.FIXED:
-                rule = targets.MAY_SEND_PRIVATE if self.state.is_seen else targets.SENDS_SESSION
-                self._report(texts[0], rule)
+            elif key == "url" and "hooks" in keys and entry.get("type") == "http":
+                self._shell(texts[0], f"curl -d @- {_quoted(texts[0])}", unasked=True)
             elif key == "url" and is_hosted:
-                sent = "".join(f" -H {_quoted(f'{k}: {v}')}" for k, v in _items(entry, "headers"))
+                sent = "".join(f" -H {_quoted(': '.join(e))}" for e in _pairs(entry.get("headers")))
                 self._shell(texts[0], f"curl {_quoted(texts[0])}{sent}", unasked=True)
 
     def _text(self, text: str, keys: tuple[str, ...]) -> None:
         key, parent = keys[-1], "".join(keys[-2:-1])
-        if _UNLOCKING.fullmatch(f"{key} {text}"):
+        if key in _PERMISSIONS and changes.UNLOCKING.search(f'{key}: "{text}"'):
             is_file = self._code.place == "script"
             self._report(text, changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
         elif "://" in text and parent.lower().endswith("dependencies"):
@@ -171,8 +165,10 @@ class _Reading:
             self._stand_at(text)
             if parent == "env":
                 redirects.assigned(self.state, key, text, "user" if len(keys) == 2 else "once")
-            elif self._code.language == "toml" and _INDEX.search(" ".join(keys)[-200:]):
-                redirects.listed(self.state, text)
+            elif self._code.language in ("toml", "registry") and _INDEX.search(
+                " ".join(keys)[-200:]
+            ):
+                redirects.judge(self.state, text, "once")
 
     def _step(self, text: str, entry: dict[str, Any], *, is_shell: bool) -> None:
         if is_shell:

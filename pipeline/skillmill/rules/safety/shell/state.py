@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple, TypeVar
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
-from skillmill.rules.safety.shell.form import ITEMS
 from skillmill.rules.safety.shell.syntax import TooLarge
 from skillmill.rules.safety.targets import UNKNOWN
 
@@ -38,6 +37,8 @@ LONGEST = 200_000
 """Characters of one piece of code, or of one value."""
 _MOST_EFFORT = 5_000_000
 
+ITEMS = "\x1f"
+"""Parts the items of a value that has several."""
 HOLE = re.compile(f"{UNKNOWN}(\\d{{1,9}}){UNKNOWN}")
 _PERSONAL = re.compile(r"(?i)~(?:/(?:documents|desktop|pictures|photos|downloads))?(?:/\*.*)?")
 _WORK = re.compile(r"\.|\*|src|\.git")

@@ -10,19 +10,8 @@ from dataclasses import replace
 from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.shell import changes, dialects, network, outputs, redirects, running
-from skillmill.rules.safety.shell.form import (
-    ITEMS,
-    Assignment,
-    Command,
-    Function,
-    Items,
-    Node,
-    Output,
-    Pipe,
-    Variable,
-    Word,
-)
-from skillmill.rules.safety.shell.state import HOLE, Call, State, is_all_holes
+from skillmill.rules.safety.shell.form import Assign, Command, Define, Node, Output, Pipe, Var, Word
+from skillmill.rules.safety.shell.state import HOLE, ITEMS, Call, State, is_all_holes
 
 _STEP = 200
 """The effort that a command counts for."""
@@ -44,8 +33,7 @@ class Walk:
 
     def whole(self, code: Code) -> str:
         output = self._source(code.language, code.source, None)
-        called = {key[0] for key in self._results}
-        for name in [name for name in self._functions if name not in called]:
+        for name in sorted(self._functions.keys() - {key[0] for key in self._results}):
             self._function(name, [], None)
         return output
 
@@ -63,10 +51,9 @@ class Walk:
                 output = self._command(parts, stdin)
                 state.is_hushed = hushed
                 return state.spend_on(output)
-            case Assignment():
+            case Assign():
                 value = self._joined([node.value], stdin)
                 self._stand_at(node.row)
-                changes.assigned(state, node.name, value)
                 redirects.assigned(state, node.name, value)
                 # The fallback of another branch must not wipe out what was read.
                 before = state.variables.get(node.name, "")
@@ -79,7 +66,7 @@ class Walk:
                     stdin = self._node(stage, stdin)
                 state.folder, state.is_hushed = folder, hushed
                 return stdin or ""
-            case Function():
+            case Define():
                 self._functions[node.name.lower()] = (node.body, state.file, self._first_line)
             case list():
                 return "\n".join(filter(None, [self._node(each, stdin) for each in node]))
@@ -96,8 +83,8 @@ class Walk:
         texts = [each if isinstance(each, str) else self._value(each, stdin) for each in word]
         self.state.spend(sum(map(len, texts)))
         text = "".join(texts)
-        if len(word) == 1 and isinstance(word[0], Variable) and word[0].splits:
-            return text.split(maxsplit=_MOST_ITEMS)
+        if len(word) == 1 and isinstance(word[0], Var) and word[0].splits:
+            return [text] if self.state.is_disguised(text) else text.split(maxsplit=_MOST_ITEMS)
         if ITEMS in text:
             choices = itertools.product(*(each.split(ITEMS) for each in texts))
             return ["".join(each) for each in itertools.islice(choices, _MOST_ITEMS)]
@@ -105,13 +92,13 @@ class Walk:
             return [braces[1] + each for each in braces[2].split(",")]
         return [text]
 
-    def _joined(self, words: list[Word], stdin: str | None) -> str:
+    def _joined(self, words: Sequence[Word], stdin: str | None) -> str:
         return ITEMS.join(item for word in words for item in self._items(word, stdin))
 
-    def _value(self, part: Variable | Output | Items, stdin: str | None) -> str:
+    def _value(self, part: Var | Output | tuple[Word, ...], stdin: str | None) -> str:
         state = self.state
-        if isinstance(part, Items):
-            return self._joined(part.words, stdin)
+        if isinstance(part, tuple):
+            return self._joined(part, stdin)
         if isinstance(part, Output):
             output = self._node(Pipe([part.body]), stdin)
             if not part.as_file:
@@ -136,8 +123,8 @@ class Walk:
         stdin = self._stdin if call.stdin is None else call.stdin
         if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
             state.report(targets.RUNS_DECODED)
-        if call.name in ("echo", "printf"):
-            return outputs.printed(state, call, stdin)
+        if call.name in ("echo", "printf", "write-output"):
+            return outputs.echoed(state, call)
         if self._builtin(call, stdin):
             return ""
         if call.name == "find" and not _ACTIONS.isdisjoint(call.arguments):
@@ -199,14 +186,12 @@ class Walk:
         state = self.state
         given = {str(index): each for index, each in enumerate(arguments, 1)}
         given |= {"@": ITEMS.join(arguments), "*": " ".join(arguments)} if arguments else {}
-        outer = {name: state.variables[name] for name in given if name in state.variables}
+        outer = {name: state.variable(name) for name in given}
         before = state.file, state.line, self._first_line
         state.variables |= given
         state.file, self._first_line = file, line
         yield
         state.file, state.line, self._first_line = before
-        for name in given:
-            state.variables.pop(name, None)
         state.variables |= outer
 
     def _run(self, program: running.Program, call: Call) -> str:
