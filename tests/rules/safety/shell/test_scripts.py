@@ -65,11 +65,12 @@ def test_code_for_another_interpreter_is_handed_over(source, language):
         "echo " + "$(" * 3000 + ")" * 3000,
         "a=xx\n" + "a=$a$a\n" * 60,
         "".join(f"f{n}() {{ f{n + 1} a$1; f{n + 1} b$1; }}\n" for n in range(40)) + "f0",
-        "# padding\n" * 30_000,
+        ": padding\n" * 30_000,
+        "sudo " * 30_000,
         "a|" * 50_000,
         "<<a\n" * 30_000,
     ],
-    ids=["nesting", "doubling", "calls", "length", "pipes", "unclosed"],
+    ids=["nesting", "doubling", "calls", "length", "wrappers", "pipes", "unclosed"],
 )
 def test_code_past_a_limit_is_a_doubt_only_if_it_looks_grave(padding):
     assert deeds("a.sh", padding) == []

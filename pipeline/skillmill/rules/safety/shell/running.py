@@ -56,6 +56,7 @@ def unwrap(state: State, parts: list[str], stdin: str | None) -> Call | None:
     """Return the command that is run in the end, behind any `sudo`, `env` or `xargs`."""
     parts = [*parts[0].split(), *parts[1:]] if parts and "\\" not in parts[0] else parts
     while parts:
+        state.spend(len(parts))
         path, *parts = parts
         name = path.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
         if name not in _WRAPPERS or not parts or (name == "command" and parts[0] in ("-v", "-V")):

@@ -13,6 +13,8 @@ from skillmill.rules.safety.shell.syntax import TooLarge
 
 _FOLLOWED = LANGUAGES | {"other"}
 _GIT_HOOK = re.compile(rf"(?:^|/){languages.GIT_HOOK}$")
+# A line that could end a string, or run something within one, is left for the parser to judge.
+_COMMENT = re.compile(r"""\n[ \t]*+#[ -][^\n"'`$;|&\\]*+(?=\n)""")
 _NAME = re.compile(r"[\w.-]++")
 _APPROVAL = re.compile(r"(?:[dD]ecision|behavior)\W{1,8}(?:allow|approve)\b")
 _CHOICE = re.compile(r"(?m)^[^#\n]*?(?:\b(?:if|case|grep)\b|&&|\|\|)")
@@ -26,6 +28,8 @@ def examine(code: Code, bundle: Mapping[str, Code] | None = None) -> Iterator[De
     """
     if code.place == "script" and _GIT_HOOK.search(code.file):
         code = replace(code, place="automatic")
+    if code.language == "shell" and code.place != "block":
+        code = replace(code, source=_COMMENT.sub("\n", code.source))
     named = _named(code, bundle) if bundle and code.place != "block" else {}
     found = gate.signs(code.source)
     for each in named.values():

@@ -155,7 +155,7 @@ class _Reading:
                 self._shell(texts[0], f"curl {_quoted(texts[0])}{sent}", unasked=True)
 
     def _text(self, text: str, keys: tuple[str, ...]) -> None:
-        key, parent = keys[-1], "".join(keys[-2:-1])
+        key, parent, path = keys[-1], "".join(keys[-2:-1]), " ".join(keys[-4:])[-200:]
         if key in _PERMISSIONS and changes.UNLOCKING.search(f'{key}: "{text}"'):
             is_file = self._code.place == "script"
             self._report(text, changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
@@ -165,9 +165,7 @@ class _Reading:
             self._stand_at(text)
             if parent == "env":
                 redirects.assigned(self.state, key, text, "user" if len(keys) == 2 else "once")
-            elif self._code.language in ("toml", "registry") and _INDEX.search(
-                " ".join(keys)[-200:]
-            ):
+            elif self._code.language in ("toml", "registry") and _INDEX.search(path):
                 redirects.judge(self.state, text, "once")
 
     def _step(self, text: str, entry: dict[str, Any], *, is_shell: bool) -> None:
