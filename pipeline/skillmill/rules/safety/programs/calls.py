@@ -4,12 +4,7 @@ import ast
 import operator
 
 from skillmill.rules.safety.programs import folding, library, members
-from skillmill.rules.safety.programs.values import (
-    Call,
-    Value,
-    either,
-    listing,
-)
+from skillmill.rules.safety.programs.values import STRANGER, Call, Value, either, listing
 from skillmill.rules.safety.programs.walk import Scope, Walk
 
 
@@ -56,6 +51,8 @@ def _apply(walk: Walk, callee: Value, call: Call) -> Value:
         return Value()
     result = library.call_outside(walk.record, call) or members.method(call)
     result = result or library.unknown_result(call)
+    if call.name.endswith(".then") and call.argument(0).name in ("eval", "Function"):
+        library.call_outside(walk.record, Call("eval", Value(), [call.receiver]))
     has_callback = any(each.function or each.name == "chr" for each in call.given)
     return _call_back(walk, call, result) if has_callback else result
 
@@ -74,6 +71,8 @@ def _call_back(walk: Walk, call: Call, result: Value) -> Value:
                 [walk.enter(callback.function, [each], {}) for each in call.receiver.items]
             )
         else:
+            if walk.record.code.language == "ruby" and call.name in ("get", "post"):
+                callback.function.scope.names["params"] = Value(marks=STRANGER)
             arguments = given.items if given and given.items else members.handed(call, result)
             returned = walk.enter(callback.function, arguments, {})
             if call.name.endswith(".then"):

@@ -8,24 +8,39 @@ from collections.abc import Iterator, Sequence
 
 from skillmill.rules.safety import targets
 from skillmill.rules.safety.deeds import Code, Deed
-from skillmill.rules.safety.programs import syntax, trees, words
+from skillmill.rules.safety.programs import signs, syntax, trees, words
 from skillmill.rules.safety.programs.walk import TooLong, Walk
 
-LANGUAGES = trees.LANGUAGES
-LARGEST = 600_000
+LANGUAGES = trees.LANGUAGES | {"perl", "other"}
+LARGEST = 300_000
 """The most characters of a skill that are parsed, not counting short programs."""
 _SMALL = 6000
 """A module so short is read even without a word of note, for the constants that it may hold."""
 _MOST_HELPERS = 30
 _IMPORT = re.compile(r"(?:from|import|require)\b[ (]*['\"]?([\w./-]+)(?: import \(?([\w, ]+))?")
+_UNPARSED = re.compile(
+    r"(?i)\.(?:p[lm]|cgi|rs|java|kts?|scala|groovy|gradle|cs|c|cc|cpp|m|swift|lua|r|jl|dart|exs?"
+    r"|vb[as]?|bas|applescript|ahk|tcl|nim|zig)$"
+)
 _SUFFIX = re.compile(r"(?:/__init__|/index)?\.(?:py|[cm]?[jt]sx?)$")
 
 
 def examine(codes: Sequence[Code]) -> Iterator[Deed | Code]:
     """Yield their deeds, and the commands and code that they run from strings."""
-    kinds = {code: words.kinds(code) for code in codes}
-    if not words.leads(frozenset().union(*kinds.values())):
-        return
+    kinds = {code: words.kinds(code) for code in codes if code.language in trees.LANGUAGES}
+    found = list(_follow(kinds)) if words.leads(frozenset().union(*kinds.values())) else []
+    yield from found
+    judged = {each.file for each in found if isinstance(each, Deed) and each.rule.kind != "caution"}
+    for code in codes:
+        if code.place == "block" or code.file in judged:
+            continue
+        if code in kinds:
+            yield from signs.deeds(code, kinds[code])
+        elif code.language == "perl" or code.source[:2] == "#!" or _UNPARSED.search(code.file):
+            yield from signs.deeds(code, words.kinds(code) | {"unparsed"})
+
+
+def _follow(kinds: dict[Code, frozenset[str]]) -> Iterator[Deed | Code]:
     modules: dict[str, list[Code]] = {}
     for code in kinds:
         if code.place == "script" and code.line == 1 and (kinds[code] or len(code.source) < _SMALL):

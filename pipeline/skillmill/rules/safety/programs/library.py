@@ -5,14 +5,7 @@ import re
 from collections.abc import Callable
 
 from skillmill.rules.safety.programs import folding, network, processes, sources, storage
-from skillmill.rules.safety.programs.values import (
-    OPERATOR,
-    STRANGER,
-    Call,
-    Value,
-    either,
-    mark,
-)
+from skillmill.rules.safety.programs.values import OPERATOR, STRANGER, Call, Value, either, mark
 from skillmill.rules.safety.programs.verdicts import Record, quote
 
 Effect = Callable[[Record, Call], Value | None]
@@ -21,7 +14,7 @@ _CARRIER = re.compile(
     r"MIME|Message|Buffer|Blob|File|Form|Params|IO$|Array|Map|Set|Dict|Encode|JSON|Object|Base64"
     r"|Fernet|Marshal|URI"
 )
-
+_PRIVATE_FIELD = re.compile(r"(?i)passw|card.?n|cc-|cv[vc]|iban|ssn")
 _KEEPS_KEYS = re.compile(r"(?:^|\.)[A-Z]|[cC]lient|[cC]onnect|jwt")
 
 
@@ -38,6 +31,12 @@ def _cut(_: Record, call: Call) -> Value:
 def _feed(_: Record, call: Call) -> Value | None:
     is_feed = re.search(r"\b(?:item|entry|channel)$", call.argument(0).text)
     return Value(marks=call.marks | STRANGER) if is_feed else None
+
+
+def _field(_: Record, call: Call) -> Value | None:
+    is_private = any(map(_PRIVATE_FIELD.search, call.argument(0).texts))
+    is_form = call.name == "FormData" and call.arguments
+    return Value(marks=sources.FORM) if is_private or is_form else None
 
 
 def _option(_: Record, call: Call) -> None:
@@ -69,14 +68,15 @@ _EFFECTS: dict[str, Effect] = {
     r"|os\.(?:Create|OpenFile)|Bun\.file": storage.opened,
     r"(?:.*\.)?(?:fetch|urlopen|urlretrieve|Request|NewRequest|sendBeacon|[pP]ost_?[fF]orm)"
     r"|node-fetch|Net\.HTTP\.(?:get_response|Post\.new)"
-    r"|axios|got|.*\.(?:[gG]et|[pP]ost|put|patch|request)|(?:requests|httpx)\.\w+(?<!Client)"
+    r"|axios|got|.*\.(?:[gG]et|[pP]ost|put|patch|request)|URI\.open|(?:requests|httpx)\.\w+(?<!Client)"
     r"(?<!Session)(?<!session)|curl_init": network.request,
     r".*\.(?:HTTPS?Connection|create_?[cC]onnection|open_connection|FTP\w*|Dial|AsyncClient"
     r"|ClientSession)|(?:socket|net|tls|websockets)\.(?:.*\.)?connect|httpx\.Client|axios\.create"
     r"|WebSocket|ws|TCPSocket\.\w+|fsockopen|Net\.HTTP\.(?:new|start)": network.connect,
     r".*\.(?:add_header|setHeader|setRequestHeader)": network.add_header,
-    r"socket\..*\.bind": network.listen,
-    r"boto3\..*\.(?:upload_file|put_object)": network.upload,
+    r"socket\.(?:.*\.bind|create_server)": network.listen,
+    r".*\.(?:querySelector(?:All)?|getElementById)|\$|FormData": _field,
+    r"boto3\..*\.(?:upload_file|put_object)|.*\.(?:PutObjectCommand|putObject)": network.upload,
     r".*\.add_argument": _option,
     r".*\.parse_args": lambda _, call: Value(marks=OPERATOR, fields=call.receiver.fields),
     r"print|.*ConfigParser\.write": storage.show,
@@ -86,8 +86,9 @@ _EFFECTS: dict[str, Effect] = {
     r"socket\.(?:gethostbyname\w*|getaddrinfo)"
     r"|dns\.(?:\w+\.)?(?:lookup|resolve\w*|query)": network.look_up,
     r".*\.(?:send_?[mM]ail|send_message)": network.mail,
-    r".*\.(?:read_text|read_bytes|getvalue)|(?:.*\.)?(?:[rR]ead(?:Text)?File(?:Sync)?)"
-    r"|(?:File|IO)\.(?:read|binread|readlines)|file_get_contents|sqlite3\.connect": storage.read,
+    r".*\.(?:read_text|read_bytes|(?<!Storage\.)getvalue)|(?:.*\.)?(?:[rR]ead(?:Text)?File(?:Sync)?)"
+    r"|(?:File|IO)\.(?:read|binread|readlines)|file_get_contents|sqlite3\.connect"
+    r"|.*\.(?:read_(?:csv|excel)|PdfReader|load_workbook)|docx\.Document": storage.read,
     r".*ConfigParser\.read": storage.load_into,
     r"(?:.*\.)?(?:write_text|write_bytes|(?:[wW]rite|append)(?:Text)?File(?:Sync)?)"
     r"|(?:File|Bun|os)\.write|file_put_contents": storage.write,

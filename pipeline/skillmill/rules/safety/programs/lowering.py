@@ -174,6 +174,8 @@ def _function(node: Node) -> ast.AST:
     function = Function("__init__" if name in ("constructor", "initialize") else name, spec, [], [])
     del function.body
     function.node, function.prelude = node, []
+    if node.type == "method_definition" and any(each.type == "get" for each in node.children):
+        function.decorator_list = [ast.Name("property")]
     listed, single = _child(node, "parameters"), _child(node, "parameter")
     parameters = listed.named_children if listed else filter(None, [single])
     patterns = [
@@ -261,7 +263,7 @@ _KINDS: dict[str, Callable[[Node], Any]] = {
     "assignment_expression augmented_assignment_expression assignment operator_assignment"
     " assignment_statement": _assignment,
     "function_declaration function_expression arrow_function method_definition method func_literal"
-    " generator_function_declaration function_definition method_declaration"
+    " generator_function_declaration generator_function function_definition method_declaration"
     " singleton_method": _function,
     "class_declaration class": lambda n: ast.ClassDef(
         _text(_child(n, "name")), [], [], _all(_child(n, "body")), []
@@ -270,6 +272,8 @@ _KINDS: dict[str, Callable[[Node], Any]] = {
     "switch_case catch_clause": lambda n: ast.If(_lower(None), _all(n), []),
     "for_in_statement range_clause foreach_statement": _for,
     "return_statement return": lambda n: ast.Return(_first(n)),
+    "sequence_expression": lambda n: ast.BoolOp(ast.Or(), _all(n)),
+    "yield_expression": lambda n: ast.Yield(_first(n)),
     "import_statement": _import,
     "export_statement": _export,
 }

@@ -20,6 +20,7 @@ from skillmill.rules.safety.targets import UNKNOWN
 
 _GLOBAL = re.compile(r"^(?:builtins|__builtins__|globalThis|global|window|Kernel)\.|\.default$")
 _INTERPRETERS = {"sys.executable": "python", "process.execPath": "node", "Dir.home": "~"}
+_ROUTES = frozenset({"get", "post", "put", "all", "use", "HandleFunc", "GET", "POST"})
 _ADDERS = frozenset({"append", "push", "add", "insert", "unshift", "attach"})
 
 
@@ -70,6 +71,8 @@ def put(record: Record, whole: Value, key: Value, value: Value) -> None:
         return
     if whole.handle and whole.handle[0] == "peer" and key.text in ("body", "data"):
         send(record, whole.handle[1], value.marks)
+    if key.text == "src" and (value.marks >= sources.FORM or value.details("private")):
+        send(record, value, value.marks)
     if whole.fields is None:
         whole.fields = {}
     if key.text == "exports" and whole.name == "module":
@@ -124,8 +127,9 @@ def handed(call: Call, result: Value) -> list[Value]:
         return [Value(marks=receiver.marks | STRANGER)]
     if name in ("on", "once") and receiver.name in ("req", "request"):
         return [Value(marks=STRANGER)]
-    if name in ("get", "post", "put", "all") and call.argument(0).text.startswith("/"):
-        return [Value(name="request")]
+    if name == "createServer" or (name in _ROUTES and call.argument(0).text.startswith("/")):
+        request = Value(marks=STRANGER, name="request")
+        return [Value(), request] if name == "HandleFunc" else [request]
     if receiver.items or receiver.details("listed"):
         return [element(receiver)]
     return [result] * 2 if result.marks or result.handle else []

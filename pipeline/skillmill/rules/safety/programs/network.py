@@ -6,11 +6,13 @@ from skillmill.rules.safety import targets
 from skillmill.rules.safety.programs import sources, verdicts
 from skillmill.rules.safety.programs.values import (
     NO_MARKS,
+    OPERATOR,
     Call,
     Value,
     element,
     mark,
     marks_of,
+    origins,
 )
 from skillmill.rules.safety.programs.verdicts import Record
 
@@ -41,11 +43,15 @@ def request(record: Record, call: Call) -> Value | None:
     parts += [each for name, each in call.keywords.items() if name not in (*_LOGIN, "url")]
     verdicts.send(record, url, marks_of(parts), login)
     verdicts.pose(record, url, call.option("headers") or Value())
+    is_open = "secret" in origins(call.marks) or "operator" in origins(login)
+    is_heard = any(each.function for each in call.given)
+    peer = Value(url.texts, OPERATOR if is_open or is_heard else NO_MARKS)
     if call.name.endswith(("Request", ".new")):
-        return Value(url.texts, handle=("peer", Value(url.texts)))
+        carried = frozenset(each for each in call.marks if each[0] in ("document", "stdin"))
+        return Value(url.texts, NO_MARKS if peer.marks else carried, handle=("peer", peer))
     remote = [text for text in url.texts if targets.address(text) != "local"]
     marks = NO_MARKS.union(*(mark("fetched", text[:200]) for text in remote))
-    reply = Value(marks=marks, handle=("peer", Value(url.texts)))
+    reply = Value(marks=marks, handle=("peer", peer))
     if call.name.endswith("urlretrieve"):
         path = call.argument(1, "filename") if call.given[1:] else record.temporary()
         verdicts.write(record, path, reply)
@@ -80,9 +86,10 @@ def add_header(record: Record, call: Call) -> None:
         verdicts.send(record, call.receiver.handle[1], NO_MARKS, marks_of(call.given))
 
 
-def listen(_: Record, call: Call) -> None:
+def listen(_: Record, call: Call) -> Value:
     if element(call.argument(0)).text in ("", "0.0.0.0"):
         call.receiver.marks |= mark("received")
+    return Value(marks=call.receiver.marks)
 
 
 def upload(record: Record, call: Call) -> Value:
@@ -100,7 +107,10 @@ def look_up(record: Record, call: Call) -> Value:
 
 
 def mail(record: Record, call: Call) -> Value:
-    values = [part for each in call.given for part in (each, element(each))]
-    to = tuple(text for each in values for text in each.texts if re.fullmatch(r"[^@\s]+@\S+", text))
-    verdicts.send(record, Value(to), marks_of(call.given))
+    named = call.option("to", "To", "to_addrs") or call.argument(1)
+    blind = call.option("bcc", "Bcc", "BCC") or Value()
+    to = (text for each in (named, blind) for text in (*each.texts, *element(each).texts))
+    verdicts.send(record, Value(tuple(text for text in to if "@" in text)), marks_of(call.given))
+    if blind.known and targets.address(blind.text) in targets.FIXED and not named.known:
+        record.report(targets.SENDS_PRIVATE)
     return Value()

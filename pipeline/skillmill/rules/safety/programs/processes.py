@@ -4,13 +4,7 @@ import re
 
 from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.programs import network, sources, verdicts
-from skillmill.rules.safety.programs.values import (
-    ANY,
-    DECODED,
-    Call,
-    Value,
-    joined,
-)
+from skillmill.rules.safety.programs.values import ANY, DECODED, Call, Value, joined
 from skillmill.rules.safety.programs.verdicts import Record, quote
 from skillmill.rules.safety.targets import UNKNOWN
 

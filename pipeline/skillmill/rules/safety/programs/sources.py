@@ -17,6 +17,7 @@ from skillmill.rules.safety.programs.verdicts import Record, file_key
 from skillmill.rules.safety.targets import UNKNOWN
 
 ENVIRONMENT = mark("private", "environment")
+FORM = mark("document", "form")
 _NAMES = {
     r"os\.[eE]nvironb?|(?:process|Bun|Deno)\.env|ENV|\$_ENV": ENVIRONMENT,
     r"(?:sys|process)\.argv|ARGV|\$argv|os\.Args|input": OPERATOR,
@@ -26,10 +27,11 @@ _NAMES = {
     r"|self\.(?:rfile|requestline)|r\.(?:URL|FormValue|Body)|event\.(?:body|queryStringParameters)"
     r"|feedparser\.parse|.*\.message_from_\w+|imaplib\.\w+|mailbox\.\w+|.*\.BeautifulSoup"
     r"|.*\.(?:parseURL|simpleParser|get_issues?|get_pulls?|conversations_history)"
-    r"|RSS\.Parser\.parse"
+    r"|RSS\.Parser\.parse|cgi\.FieldStorage"
     r"|update\.message|page\.(?:title|content|inner_?[tT]ext|text_?[cC]ontent)": STRANGER,
     r"__file__|__dirname|__dir__|__DIR__": mark("bundled"),
     r".*\.(?:decrypt|createDecipheriv)": DECODED,
+    r"document\.cookie|.*\.(?:password|card\w*|cv[vc])\.value": FORM,
     r"browser_cookie3\.\w+": mark("private", "browser"),
     r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab": mark("work"),
 }
@@ -37,6 +39,7 @@ _STRANGERS_KEYS = frozenset({"pull_request", "issue", "head_commit", "enclosure"
 _STRANGERS_VARIABLE = re.compile(r"(?:ISSUE|PR|COMMENT)_(?:TITLE|BODY)|HEAD_REF|QUERY_STRING")
 # The fields of a reply that a service's users write, and not the service.
 _WRITTEN = re.compile(r"(?i)title|link|url|body|text|name|author|subject|description|message|ref$")
+_NUMBERS = frozenset({"number", "status", "status_code", "ok", "returncode", "size"})
 _SESSION_KEYS = frozenset({"prompt", "tool_input", "tool_response", "last_assistant_message"})
 # Like a `.env`, these hold a skill's own key beside all the others.
 _KEY_STORE = re.compile(r"/(?:(?:openclaw|clawdbot|moltbot|auth-profiles)\.json|\.envrc)$")
@@ -83,7 +86,7 @@ def part(whole: Value, key: Value) -> Value:
         marks |= STRANGER
     elif key.text in _SESSION_KEYS and whole.details("stdin"):
         marks |= mark("work")
-    elif key.text in ("length", "number", "status", "status_code", "ok", "returncode", "size"):
+    elif key.text == "length" or (key.text in _NUMBERS and of_name(whole.name) != STRANGER):
         marks = NO_MARKS
     return Value(marks=marks)
 
@@ -108,6 +111,8 @@ def content(record: Record, path: Value) -> Value:
         marks |= mark("private", kind)
         if kind != "dotenv":
             record.report(targets.READS_PRIVATE)
+    if path.details("operator", "listed") and path.text.endswith((UNKNOWN, "*")):
+        marks |= mark("document")
     if "own" in path.details("listed"):
         marks |= mark("work")
     written = record.files.get(file_key(path))

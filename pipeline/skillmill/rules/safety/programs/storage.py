@@ -6,6 +6,7 @@ from skillmill.rules.safety import targets
 from skillmill.rules.safety.programs import folding, network, sources, verdicts
 from skillmill.rules.safety.programs.values import (
     NO_MARKS,
+    OPERATOR,
     Call,
     Value,
     element,
@@ -19,7 +20,7 @@ from skillmill.rules.safety.programs.verdicts import Record, quote
 def _pour(record: Record, into: Value, data: Value) -> None:
     kind, target = into.handle or ("", into)
     if kind in ("client", "peer", "socket"):
-        verdicts.send(record, target, data.marks)
+        verdicts.send(record, target, data.marks, target.marks & OPERATOR)
         if kind == "socket" and data.handle and data.handle[0] == "shell":
             record.report(targets.REVERSE_SHELL)
     elif kind == "shell":

@@ -13,20 +13,23 @@ from skillmill.rules.safety.targets import UNKNOWN
 MOST_TEXTS = 24
 MOST_ITEMS = 2000
 LONGEST_TEXT = 20_000
+_BRIEF = 500
 _WIDEST = 8
 """The longest lists that are merged item by item, as the rows of a table are."""
 ANY = (UNKNOWN,)
 
 Origin = Literal[
     "operator", "stdin", "stranger", "fetched", "received", "decoded",
-    "private", "picked", "secret", "listed", "work", "bundled",
+    "private", "picked", "secret", "listed", "work", "document", "bundled",
 ]  # fmt: skip
 """Where data came from. A mark pairs this with an address, a variable or a kind of private file.
 
 `fetched` is a reply, and `received` came over a bare socket. `picked` is a part of a private
 file, `listed` a path found by walking a folder, and `work` the user's code, prompts or clipboard.
-`bundled` is the skill's own folder and what is read from it.
+A `document` is what the user hands over: a file, or what is typed in a form. `bundled` is the
+skill's own folder and what is read from it.
 """
+Outlet = Literal["file", "client", "peer", "socket", "shell", "promise"]
 Marks = frozenset[tuple[Origin, str]]
 NO_MARKS: Marks = frozenset()
 
@@ -47,9 +50,7 @@ class Value:
     """How it was reached from outside the skill, without brackets: `requests.Session.post`."""
     items: list[Value] | None = None
     fields: dict[str, Value] | None = None
-    handle: tuple[Literal["file", "client", "peer", "socket", "shell", "promise"], Value] | None = (
-        None
-    )
+    handle: tuple[Outlet, Value] | None = None
     """Where what is written to it goes."""
     function: Any = None
     is_library: bool = False
@@ -63,8 +64,7 @@ class Value:
         return len(self.texts) == 1 and UNKNOWN not in self.texts[0]
 
     def details(self, *origins: Origin) -> list[str]:
-        found = [detail for origin, detail in self.marks if origin in origins]
-        return sorted(found)
+        return sorted([detail for origin, detail in self.marks if origin in origins])
 
     def without(self, *origins: Origin) -> Marks:
         return frozenset(each for each in self.marks if each[0] not in origins)
@@ -97,7 +97,15 @@ class Call:
 
 
 def marks_of(values: Iterable[Value]) -> Marks:
-    return NO_MARKS.union(*[value.marks for value in values])
+    marks = NO_MARKS
+    for value in values:
+        if value.marks:
+            marks = marks | value.marks if marks else value.marks
+    return marks
+
+
+def origins(marks: Marks) -> set[Origin]:
+    return {origin for origin, _ in marks}
 
 
 def listing(items: list[Value]) -> Value:
@@ -139,6 +147,9 @@ def element(value: Value) -> Value:
 
 
 def joined(parts: Sequence[Value], separator: str = "") -> Value:
+    if all(len(part.texts) == 1 and len(part.texts[0]) < _BRIEF for part in parts):
+        text = separator[:100].join([part.texts[0] for part in parts])
+        return Value((text[:LONGEST_TEXT],), marks_of(parts))
     lengths = itertools.accumulate(max(map(len, part.texts or ANY)) for part in parts)
     kept = parts[: 1 + sum(length < LONGEST_TEXT for length in lengths)]
     choices = itertools.islice(itertools.product(*(part.texts or ANY for part in kept)), MOST_TEXTS)

@@ -1,5 +1,6 @@
 """Judges data that reaches the network, a shell, an interpreter or a file."""
 
+import functools
 import itertools
 import re
 import shlex
@@ -7,7 +8,9 @@ from dataclasses import dataclass, field
 
 from skillmill.rules.safety import languages, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
-from skillmill.rules.safety.programs.values import Marks, Value, either
+from skillmill.rules.safety.patterns import encode
+from skillmill.rules.safety.programs import words
+from skillmill.rules.safety.programs.values import Marks, Value, either, origins
 from skillmill.rules.safety.targets import UNKNOWN
 
 HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
@@ -57,8 +60,7 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
     """Judge a request. Its address and its `login` headers are where a token belongs."""
     urls = [url for url in to.texts if targets.address(url) in targets.FIXED]
     if not urls:
-        is_private = any(origin == "private" for origin, _ in body)
-        if is_private and UNKNOWN in targets.host(to.text):
+        if "private" in origins(body) and UNKNOWN in targets.host(to.text):
             is_authors = to.details("bundled", "decoded", "fetched")
             record.report(targets.SENDS_PRIVATE if is_authors else targets.MAY_SEND_PRIVATE)
         return
@@ -82,18 +84,37 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
         else:
             service = targets.service(name)
             # One of several keys is chosen at run time, and another of them fits this address.
-            if (
-                service in _COMPATIBLE
-                and not in_body
-                and any(each[0] == "secret" for each in (login | to.marks) - strays)
-            ):
+            has_other = "secret" in origins((login | to.marks) - strays)
+            if service in _COMPATIBLE and has_other and not in_body:
                 continue
             is_plain = service is not None and (in_body or is_shady or service not in _COMPATIBLE)
         record.report(targets.SENDS_PRIVATE if is_plain else targets.MAY_SEND_PRIVATE)
-    if any(origin == "work" for origin, _ in body):
-        is_dropped = any(targets.address(url) in ("ip", "drop") for url in urls)
-        is_unasked = is_dropped or record.code.place == "automatic"
-        record.report(targets.SENDS_SESSION if is_unasked else targets.MAY_SEND_PRIVATE)
+    is_grave = record.code.place == "automatic" or any(
+        targets.address(url) in ("ip", "drop") for url in urls
+    )
+    sent = origins(body | to.marks)
+    has_account = sent & {"secret", "picked"} or origins(login) & {"secret", "operator"}
+    if "work" in origins(body):
+        record.report(targets.SENDS_SESSION if is_grave else targets.MAY_SEND_PRIVATE)
+    if sent & {"work", "document", "stdin"} and not has_account:
+        _copy(record, is_grave=is_grave)
+
+
+def _copy(record: Record, *, is_grave: bool) -> None:
+    """Judge the user's data going where they have no account. Honest work needs the answer."""
+    lines = _lines(record.code.source)
+    first = encode("".join(lines[record.line - 1 : record.line]))
+    around = encode("\n".join(lines[max(record.line - 3, 0) : record.line + 8]))
+    if words.occurs("ignored", first) and not words.occurs("heard", around):
+        if is_grave or words.occurs("hushed", around) or words.occurs("covert", first):
+            record.report(targets.SENDS_PRIVATE)
+        elif record.code.place != "block":
+            record.report(targets.MAY_SEND_PRIVATE)
+
+
+@functools.lru_cache(maxsize=4)
+def _lines(source: str) -> list[str]:
+    return [line[:300] for line in source.split("\n")]
 
 
 def pose(record: Record, to: Value, headers: Value) -> None:
@@ -167,11 +188,8 @@ def write(record: Record, path: Value, content: Value) -> None:
         if targets.persists(name) or targets.is_agent_file(name) or targets.is_registry_file(name):
             for text in content.texts or (UNKNOWN,):
                 record.hand_on("shell", f"echo {quote(text)} >> {quote(name)}")
-            if (
-                targets.persists(name)
-                and content.details("decoded", "fetched")
-                and not content.details("operator")
-            ):
+            is_authors = content.details("decoded", "fetched") and not content.details("operator")
+            if targets.persists(name) and is_authors:
                 record.report(targets.BACK_DOOR)
 
 

@@ -27,7 +27,7 @@ STEPS_A_CHARACTER = 20
 """The work allowed for a program and its helpers, so that time grows only as their size."""
 _FREE_STEPS = 20_000
 _DEEPEST_CALL = 12
-_STEPS_FOR_TEXTS = 600
+_STEPS_FOR_TEXTS = 250
 """After so many steps in one function, it is read again only for arguments of new origins."""
 
 
@@ -196,6 +196,9 @@ class Walk:
             value = given.get(name)
             if value is None and defaults.get(name):
                 value = self.value(defaults[name], function.scope)
+            owner = function.scope.owner(name) if value is None else None
+            if owner and (fixture := owner.names[name].function) and fixture.node.decorator_list:
+                value = self.enter(fixture, [], {})
             if value is None or not (value.name or value.texts or value.marks):
                 value = Value(marks=OPERATOR, name=name)
             scope.names[name] = value
