@@ -16,13 +16,12 @@ def book() -> dict[str, Any]:
 
 @functools.cache
 def _words() -> PatternSet[str]:
-    kinds = book()["words"].items()
-    return PatternSet([(Pattern("|".join(words.split())), kind) for kind, words in kinds])
+    return PatternSet([(pattern(words, "|"), kind) for kind, words in book()["words"].items()])
 
 
 @functools.cache
-def pattern(source: str) -> Pattern:
-    return Pattern("".join(source.split()))
+def pattern(source: str, joint: str = "") -> Pattern:
+    return Pattern(joint.join(source.split()))
 
 
 def occurs(manner: str, text: bytes) -> bool:
@@ -31,7 +30,12 @@ def occurs(manner: str, text: bytes) -> bool:
 
 def kinds(code: Code) -> frozenset[str]:
     is_short = code.place != "block" and len(code.source) < _SHORT
-    return frozenset([*_words().matching(encode(code.source)), *["short"] * is_short])
+    text = encode(code.source)
+    found = [*_words().matching(text), *["short"] * is_short]
+    for kind in found:
+        further = book()["after"].get(kind, {}).items()
+        found += [name for name, words in further if pattern(words, "|").occurs(text)]
+    return frozenset(found)
 
 
 @functools.cache
