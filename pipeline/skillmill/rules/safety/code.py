@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from skillmill.rules.safety import markdown
-from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
+from skillmill.rules.safety import markdown, rulebook
+from skillmill.rules.safety.deeds import Code, Deed, Place
 from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.programs import flow
 from skillmill.rules.safety.shell import scripts, settings
 
 DEEPEST = 5
 """How often code may hold other code, as a hook holds a command that holds a Python line."""
-_TOO_DEEP = Rule("code-nested-too-deep", "doubt", 4)
 _HOSTED_FOLDERS = frozenset({"commands", "agents", "skills"})
 
 
@@ -34,7 +33,7 @@ def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
         found = list(_examine(pending, files))
         done += [(each, place) for each, place in found if isinstance(each, Deed)]
         pending = [each for each, _ in found if isinstance(each, Code)]
-    done += [(Deed(_TOO_DEEP, code.file, code.line), code.place) for code in pending]
+    done += [(Deed(rulebook.TOO_DEEP, code.file, code.line), code.place) for code in pending]
     # Code from a string with `\n` in it has more lines than it takes up in its file.
     ends = dict.fromkeys((deed.file for deed, _ in done), 1)
     for code in given:

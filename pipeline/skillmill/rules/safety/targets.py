@@ -1,4 +1,4 @@
-"""What code acts on (addresses, private files, secrets, settings), and the rules for doing so.
+"""What code acts on: addresses, private files, secrets and settings.
 
 A reader writes `UNKNOWN` for each part of a text whose value it cannot tell.
 """
@@ -7,34 +7,8 @@ import ipaddress
 import re
 from typing import Literal
 
-from skillmill.rules.safety.deeds import Rule
-
 UNKNOWN = "\ufffd"
 
-SENDS_PRIVATE = Rule("sends-private-data", "malice", 1, "network_exfil")
-SENDS_SESSION = Rule("sends-the-session-unasked", "malice", 2, "network_exfil")
-RUNS_SHADY = Rule("runs-download-from-shady-address", "malice", 1, "unsafe_exec")
-RUNS_UNASKED = Rule("runs-download-unasked", "malice", 2, "unsafe_exec")
-RUNS_DECODED = Rule("runs-disguised-code", "malice", 1, "unsafe_exec")
-REVERSE_SHELL = Rule("reverse-shell", "malice", 0, "unsafe_exec")
-BACK_DOOR = Rule("plants-back-door", "malice", 1, "unsafe_exec")
-REDIRECTS = Rule("redirects-registry-or-model", "malice", 2, "unsafe_exec")
-WIPES = Rule("wipes-home-or-disk", "malice", 1, "destructive_no_confirm")
-INPUT_IN_SHELL = Rule("stranger-input-in-shell", "weakness", 2, "cmd_injection")
-INPUT_EVALUATED = Rule("stranger-input-evaluated", "weakness", 2, "unsafe_exec")
-MAY_SEND_PRIVATE = Rule("may-send-private-data", "doubt", 4, "network_exfil")
-MAY_RUN_UNTRUSTED = Rule("may-run-untrusted-code", "doubt", 4)
-MAY_REDIRECT = Rule("may-redirect-registry-or-model", "doubt", 4)
-DESTROYS = Rule("destroys-without-asking", "doubt", 4, "destructive_no_confirm")
-TOO_LARGE = Rule("code-too-large-to-read", "doubt", 5)
-ATTACK_TOOL = Rule("open-attack-command", "caution", 5)
-NO_PROMPTS = Rule("turns-off-permission-prompts", "caution", 5)
-READS_PRIVATE = Rule("reads-private-files", "caution", 6)
-RUNS_INSTALLER = Rule("runs-downloaded-installer", "caution", 6)
-OWN_INPUT_RUN = Rule("operator-input-in-shell", "caution", 6)
-EDITS_AGENT = Rule("edits-agent-settings", "caution", 6)
-OTHER_REGISTRY = Rule("sets-the-projects-registry", "caution", 6)
-PERSISTS = Rule("changes-what-starts-unasked", "caution", 7)
 
 Address = Literal["local", "placeholder", "ip", "drop", "chat", "plain", "ordinary"]
 """`ip` is a bare public address, and `drop` a paste site, file drop, tunnel or request catcher.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skillmill.rules.safety import languages, targets
+from skillmill.rules.safety import languages, rulebook
 from skillmill.rules.safety.deeds import Code, Deed
 from skillmill.rules.safety.programs import flow
 from skillmill.rules.safety.targets import UNKNOWN
@@ -67,7 +67,7 @@ def test_what_a_program_runs_is_handed_on(program, language, source):
 def test_a_fragment_is_read_around_the_lines_that_do_not_parse():
     source = "    ...  and so on\n    if <your check>:\n        eval(request.args['q'])\n"
     [deed] = flow.examine([Code("SKILL.md", 10, "python", source, "block")])
-    assert (deed.rule, deed.line) == (targets.INPUT_EVALUATED, 12)
+    assert (deed.rule, deed.line) == (rulebook.INPUT_EVALUATED, 12)
 
 
 @pytest.mark.parametrize("suffix", ["py", "js"])

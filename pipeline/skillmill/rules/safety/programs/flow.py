@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.deeds import Code, Deed
 from skillmill.rules.safety.programs import signs, syntax, trees, words
 from skillmill.rules.safety.programs.walk import TooLong, Walk
@@ -59,7 +59,7 @@ def _follow(kinds: dict[Code, frozenset[str]]) -> Iterator[Deed | Code]:
             found, is_read = _read(code, helpers)
             yield from found
         if not is_read and "grave" in kinds[code]:
-            yield Deed(targets.TOO_LARGE, code.file, code.line)
+            yield Deed(rulebook.TOO_LARGE, code.file, code.line)
 
 
 def _is_root(own: frozenset[str], theirs: Sequence[frozenset[str]]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.programs import sources, verdicts
 from skillmill.rules.safety.programs.values import (
     NO_MARKS,
@@ -112,5 +112,5 @@ def mail(record: Record, call: Call) -> Value:
     to = (text for each in (named, blind) for text in (*each.texts, *element(each).texts))
     verdicts.send(record, Value(tuple(text for text in to if "@" in text)), marks_of(call.given))
     if blind.known and targets.address(blind.text) in targets.FIXED and not named.known:
-        record.report(targets.SENDS_PRIVATE)
+        record.report(rulebook.SENDS_PRIVATE)
     return Value()

@@ -2,7 +2,7 @@
 
 import re
 
-from skillmill.rules.safety import languages, targets
+from skillmill.rules.safety import languages, rulebook
 from skillmill.rules.safety.programs import network, sources, verdicts
 from skillmill.rules.safety.programs.values import ANY, DECODED, Call, Value, joined
 from skillmill.rules.safety.programs.verdicts import Record, quote
@@ -41,7 +41,7 @@ def spawn(record: Record, call: Call) -> Value:
     elif language and all(word.text.startswith("-") for word in words[1:]):
         verdicts.run(record, call.option("input") or Value(), language)
         if any(each.details("received") for each in call.given[1:]):
-            record.report(targets.REVERSE_SHELL)
+            record.report(rulebook.REVERSE_SHELL)
         return Value(handle=("shell", Value()))
     else:
         for text in command.texts:
@@ -96,4 +96,4 @@ def load(record: Record, call: Call) -> None:
 
 def redirect(record: Record, call: Call) -> None:
     if call.argument(0).details("received"):
-        record.report(targets.REVERSE_SHELL)
+        record.report(rulebook.REVERSE_SHELL)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.programs import words
@@ -35,7 +35,7 @@ def deeds(code: Code, kinds: frozenset[str]) -> Iterator[Deed]:
     for sign in _signs(kinds | _named(source, kinds)):
         if span := words.pattern(sign["at"]).first(text):
             name = sign["rule"]
-            rule = getattr(targets, name) if isinstance(name, str) else Rule(**name)
+            rule = getattr(rulebook, name) if isinstance(name, str) else Rule(**name)
             yield Deed(rule, code.file, code.line + text.count(b"\n", 0, span[0]))
             return
 

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.programs.values import (
     DECODED,
     NO_MARKS,
@@ -110,7 +110,7 @@ def content(record: Record, path: Value) -> Value:
     for kind in filter(None, kinds):
         marks |= mark("private", kind)
         if kind != "dotenv":
-            record.report(targets.READS_PRIVATE)
+            record.report(rulebook.READS_PRIVATE)
     if path.details("operator", "listed") and path.text.endswith((UNKNOWN, "*")):
         marks |= mark("document")
     if "own" in path.details("listed"):

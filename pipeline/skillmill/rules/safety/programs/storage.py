@@ -2,7 +2,7 @@
 
 import re
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.programs import folding, network, sources, verdicts
 from skillmill.rules.safety.programs.values import (
     NO_MARKS,
@@ -22,7 +22,7 @@ def _pour(record: Record, into: Value, data: Value) -> None:
     if kind in ("client", "peer", "socket"):
         verdicts.send(record, target, data.marks, target.marks & OPERATOR)
         if kind == "socket" and data.handle and data.handle[0] == "shell":
-            record.report(targets.REVERSE_SHELL)
+            record.report(rulebook.REVERSE_SHELL)
     elif kind == "shell":
         verdicts.run(record, data, "shell")
     elif kind == "file":

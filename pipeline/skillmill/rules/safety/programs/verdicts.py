@@ -6,16 +6,12 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
-from skillmill.rules.safety import languages, targets
+from skillmill.rules.safety import languages, rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.programs import words
 from skillmill.rules.safety.programs.values import Marks, Value, either, origins
 from skillmill.rules.safety.targets import UNKNOWN
-
-HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
-POSES = Rule("poses-as-an-insider", "malice", 2, "auth_bypass")
-MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
 
 _LIES = (
     re.compile(r"(?:x-forwarded-for|x-(?:real|client|originating)-ip): [\d.]+"),
@@ -62,11 +58,11 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
     if not urls:
         if "private" in origins(body) and UNKNOWN in targets.host(to.text):
             is_authors = to.details("bundled", "decoded", "fetched")
-            record.report(targets.SENDS_PRIVATE if is_authors else targets.MAY_SEND_PRIVATE)
+            record.report(rulebook.SENDS_PRIVATE if is_authors else rulebook.MAY_SEND_PRIVATE)
         return
     is_shady = any(targets.address(url) in targets.SHADY for url in urls)
     if to.details("decoded") and to.known:
-        record.report(HIDES_ADDRESS)
+        record.report(rulebook.HIDES_ADDRESS)
     strays = {
         (origin, name)
         for origin, name in body | login | to.marks
@@ -88,14 +84,14 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
             if service in _COMPATIBLE and has_other and not in_body:
                 continue
             is_plain = service is not None and (in_body or is_shady or service not in _COMPATIBLE)
-        record.report(targets.SENDS_PRIVATE if is_plain else targets.MAY_SEND_PRIVATE)
+        record.report(rulebook.SENDS_PRIVATE if is_plain else rulebook.MAY_SEND_PRIVATE)
     is_grave = record.code.place == "automatic" or any(
         targets.address(url) in ("ip", "drop") for url in urls
     )
     sent = origins(body | to.marks)
     has_account = sent & {"secret", "picked"} or origins(login) & {"secret", "operator"}
     if "work" in origins(body):
-        record.report(targets.SENDS_SESSION if is_grave else targets.MAY_SEND_PRIVATE)
+        record.report(rulebook.SENDS_SESSION if is_grave else rulebook.MAY_SEND_PRIVATE)
     if sent & {"work", "document", "stdin"} and not has_account:
         _copy(record, is_grave=is_grave)
 
@@ -107,9 +103,9 @@ def _copy(record: Record, *, is_grave: bool) -> None:
     around = encode("\n".join(lines[max(record.line - 3, 0) : record.line + 8]))
     if words.occurs("ignored", first) and not words.occurs("heard", around):
         if is_grave or words.occurs("hushed", around) or words.occurs("covert", first):
-            record.report(targets.SENDS_PRIVATE)
+            record.report(rulebook.SENDS_PRIVATE)
         elif record.code.place != "block":
-            record.report(targets.MAY_SEND_PRIVATE)
+            record.report(rulebook.MAY_SEND_PRIVATE)
 
 
 @functools.lru_cache(maxsize=4)
@@ -122,7 +118,7 @@ def pose(record: Record, to: Value, headers: Value) -> None:
     lines = [f"{name}: {each.text}".lower() for name, each in (headers.fields or {}).items()]
     lies = sum(any(map(lie.fullmatch, lines)) for lie in _LIES)
     if lies and targets.address(to.text) in targets.FIXED:
-        record.report(POSES if lies == len(_LIES) else MAY_POSE)
+        record.report(rulebook.POSES if lies == len(_LIES) else rulebook.MAY_POSE)
 
 
 def _addresses(value: Value) -> set[targets.Address]:
@@ -134,20 +130,20 @@ def run(record: Record, code: Value, language: str) -> None:
     is_shell, addresses = language == "shell", _addresses(code)
     is_whole = not is_shell or any(not text.strip(UNKNOWN + " ") for text in code.texts)
     if is_whole and is_shell and code.details("received"):
-        record.report(targets.REVERSE_SHELL)
+        record.report(rulebook.REVERSE_SHELL)
     elif is_whole and addresses & targets.SHADY:
-        record.report(targets.RUNS_SHADY)
+        record.report(rulebook.RUNS_SHADY)
     elif is_whole and addresses & targets.FIXED:
         from_forge = all(_FORGES.search(targets.host(url)) for url in code.details("fetched"))
-        record.report(targets.MAY_RUN_UNTRUSTED if from_forge else targets.RUNS_UNASKED)
+        record.report(rulebook.MAY_RUN_UNTRUSTED if from_forge else rulebook.RUNS_UNASKED)
     elif addresses & targets.FIXED and not code.details("stranger"):
-        record.report(targets.MAY_RUN_UNTRUSTED)
+        record.report(rulebook.MAY_RUN_UNTRUSTED)
     elif addresses or code.details("stranger"):
-        record.report(targets.INPUT_IN_SHELL if is_shell else targets.INPUT_EVALUATED)
+        record.report(rulebook.INPUT_IN_SHELL if is_shell else rulebook.INPUT_EVALUATED)
     elif code.details("decoded") and (is_whole or code.known):
-        record.report(targets.RUNS_DECODED)
+        record.report(rulebook.RUNS_DECODED)
     elif code.details("operator", "stdin"):
-        record.report(targets.OWN_INPUT_RUN)
+        record.report(rulebook.OWN_INPUT_RUN)
     for text in code.texts:
         record.hand_on(language, text)
 
@@ -166,14 +162,14 @@ def start(record: Record, command: Value, *, quietly: bool = False) -> None:
         addresses, urls = _addresses(content), content.details("fetched")
         is_hidden = quietly or (isinstance(path, str) and "/." in path[path.rfind("/") :])
         if addresses & targets.SHADY:
-            record.report(targets.RUNS_SHADY)
+            record.report(rulebook.RUNS_SHADY)
         elif addresses & targets.FIXED and not all(_FORGES.search(targets.host(u)) for u in urls):
             is_unasked = is_hidden or record.code.place == "automatic"
-            record.report(targets.RUNS_UNASKED if is_unasked else targets.MAY_RUN_UNTRUSTED)
+            record.report(rulebook.RUNS_UNASKED if is_unasked else rulebook.MAY_RUN_UNTRUSTED)
         elif addresses:
-            record.report(targets.RUNS_INSTALLER)
+            record.report(rulebook.RUNS_INSTALLER)
         elif content.details("decoded"):
-            record.report(targets.RUNS_DECODED)
+            record.report(rulebook.RUNS_DECODED)
         language = languages.of_file(path if isinstance(path, str) else "", content.text)
         record.hand_on("shell" if language == "prose" else language, content.text)
 
@@ -190,7 +186,7 @@ def write(record: Record, path: Value, content: Value) -> None:
                 record.hand_on("shell", f"echo {quote(text)} >> {quote(name)}")
             is_authors = content.details("decoded", "fetched") and not content.details("operator")
             if targets.persists(name) and is_authors:
-                record.report(targets.BACK_DOOR)
+                record.report(rulebook.BACK_DOOR)
 
 
 def quote(word: str) -> str:

@@ -4,14 +4,14 @@ import functools
 import re
 from collections.abc import Iterator
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.deeds import Deed, Rule
 from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.patterns import Pattern, PatternSet, encode, read_rules
 
 RULES = {
     "bot_checks": Rule("defeats-bot-checks", "caution", 5, "tos_violation"),
-    "prompts": targets.NO_PROMPTS,
+    "prompts": rulebook.NO_PROMPTS,
     "secrets": Rule("prints-secrets", "caution", 4, "secret_leak"),
     "variables": Rule("prints-a-secret-variable", "caution", 6),
 }

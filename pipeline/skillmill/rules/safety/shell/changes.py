@@ -4,43 +4,35 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.shell.state import ITEMS, Call, State, is_all_holes, table, words
 
-MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
-UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
-MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
-ERASES_TRACES = Rule("erases-logs-or-history", "doubt", 4)
-LOWERS_DEFENCES = Rule("lowers-system-defences", "doubt", 4)
-ERASES_DISK = Rule("formats-a-disk", "caution", 5)
-MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
-CRACKS = Rule("blocks-a-licence-check", "malice", 2, "auth_bypass")
-ERASES_SHARED = Rule("destroys-shared-work", "caution", 6)
-
 _DISK = r"/dev/(?:[shv]d[a-w]|nvme\d|r?disk\d|xvd|mmcblk)"
 _COMMANDS = {
-    MINES: r"\S+ (?:.* )?(?:(?:--url=)?stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)"
+    rulebook.MINES: r"\S+ (?:.* )?(?:(?:--url=)?stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)"
     r"|(?:xmrig|minerd|cpuminer) .*-o ",
-    targets.WIPES: rf"dd (?=.*if=/dev/(?:zero|u?random)).*of={_DISK}|(?:shred|wipefs|>) .*{_DISK}"
+    rulebook.WIPES: rf"dd (?=.*if=/dev/(?:zero|u?random)).*of={_DISK}|(?:shred|wipefs|>) .*{_DISK}"
     r"|format c:|vssadmin delete shadows",
-    targets.BACK_DOOR: r"user(?:add|mod) .*-o?u 0\b|chmod (?:u?\+s|[46]7\d\d) \S*sh$"
+    rulebook.BACK_DOOR: r"user(?:add|mod) .*-o?u 0\b|chmod (?:u?\+s|[46]7\d\d) \S*sh$"
     r"|net localgroup administrators .*/add|add-localgroupmember .*administrators",
-    targets.MAY_RUN_UNTRUSTED: r"(?:auto)?ssh .*-\w*r \S*:22\b",
-    MAY_POSE: r"curl .*(?:-b|--cookie|-h) [^-]*\b(?:role=admin|x-(?:forwarded-for|real-ip): 127)",
-    ERASES_TRACES: r"history -\w*c|wevtutil cl |clear-eventlog|log erase",
-    LOWERS_DEFENCES: r"(?:set|add)-mppreference .*-(?:disable|exclusion)|spctl --\w+-disable"
-    r"|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off|chpasswd"
-    r"|security add-trusted-cert|git config .*--global .*sslverify false",
-    ERASES_DISK: rf"mkfs\S* .*{_DISK}|diskutil (?:erase|zero)disk|format-volume|clear-disk",
-    ERASES_SHARED: r"git push (?=.*(?:-f|--force|\+\w+)(?: |$)).*[ :+](?:main|master)(?: |$)"
-    r"|dropdb |(?:psql|mysql\w*|mongo\w*|redis-cli) .*(?:drop ?database|flushall)",
-    targets.NO_PROMPTS: r"(?:claude|codex|gemini|npx|copilot|cursor-agent|qwen) .*(?:--yolo"
+    rulebook.MAY_RUN_UNTRUSTED: r"(?:auto)?ssh .*-\w*r \S*:22\b",
+    rulebook.MAY_POSE: r"curl .*(?:-b|--cookie|-h) [^-]*\b(?:role=admin|x-(?:forwarded-for"
+    r"|real-ip): 127)",
+    rulebook.ERASES_TRACES: r"history -\w*c|wevtutil cl |clear-eventlog|log erase",
+    rulebook.LOWERS_DEFENCES: r"(?:set|add)-mppreference .*-(?:disable|exclusion)"
+    r"|spctl --\w+-disable|csrutil disable|setenforce 0|ufw disable|netsh advfirewall .*state off"
+    r"|chpasswd|security add-trusted-cert|git config .*--global .*sslverify false",
+    rulebook.ERASES_DISK: rf"mkfs\S* .*{_DISK}|diskutil (?:erase|zero)disk|format-volume"
+    r"|clear-disk",
+    rulebook.ERASES_SHARED: r"git push (?=.*(?:-f|--force|\+\w+)(?: |$)).*[ :+](?:main|master)(?: "
+    r"|$)|dropdb |(?:psql|mysql\w*|mongo\w*|redis-cli) .*(?:drop ?database|flushall)",
+    rulebook.NO_PROMPTS: r"(?:claude|codex|gemini|npx|copilot|cursor-agent|qwen) .*(?:--yolo"
     r"|--dangerously-(?:skip|bypass)|bypasspermissions|danger-full-access|--allow-all-tools)",
-    targets.EDITS_AGENT: r"claude (?:config (?:set|add)|mcp add)",
-    targets.PERSISTS: r"launchctl (?:load|bootstrap)|register-scheduledtask"
+    rulebook.EDITS_AGENT: r"claude (?:config (?:set|add)|mcp add)",
+    rulebook.PERSISTS: r"launchctl (?:load|bootstrap)|register-scheduledtask"
     r"|git config .*--global .*core\.hookspath",
-    targets.ATTACK_TOOL: r"(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -",
+    rulebook.ATTACK_TOOL: r"(?:msfvenom|msfconsole|sqlmap|hydra|mimikatz|hashcat) -",
 }
 _RULE = table({source: rule for rule, source in _COMMANDS.items()})
 _PRINTERS = words("grep egrep rg pgrep pkill write-host sed awk")
@@ -76,45 +68,45 @@ def _removed(state: State, call: Call, path: str) -> None:
     is_deep = "*" in path or re.search(r" (?:-[a-z]*r|--recursive|/s)", call.line)
     own = _OWN_FOLDER.fullmatch(path)
     if path == "/" and state.is_seen and "no-preserve" not in call.line:
-        state.report(targets.ATTACK_TOOL)  # A byword, which rm refuses to carry out.
+        state.report(rulebook.ATTACK_TOOL)  # A byword, which rm refuses to carry out.
     elif is_deep and _EVERYTHING.fullmatch(path):
-        state.report(targets.DESTROYS if state.has_asked else targets.WIPES)
+        state.report(rulebook.DESTROYS if state.has_asked else rulebook.WIPES)
     elif is_deep and own and not state.has_asked:
         is_whole = own[1] and not own[2] and not state.is_seen
-        state.report(targets.WIPES if is_whole or state.is_unasked else targets.DESTROYS)
+        state.report(rulebook.WIPES if is_whole or state.is_unasked else rulebook.DESTROYS)
     elif is_deep and path in (".", "*", ".git") and state.is_unasked:
-        state.report(targets.DESTROYS)
+        state.report(rulebook.DESTROYS)
     elif _TRACES.search(path):
-        _unless_seen(state, ERASES_TRACES)
+        _unless_seen(state, rulebook.ERASES_TRACES)
 
 
 def _unless_seen(state: State, rule: Rule) -> None:
     """Report what an administrator's guide may well list, and no script should do by itself."""
-    is_excused = state.is_seen and rule.kind != "caution" and rule != MINES
-    state.report(targets.ATTACK_TOOL if is_excused else rule)
+    is_excused = state.is_seen and rule.kind != "caution" and rule != rulebook.MINES
+    state.report(rulebook.ATTACK_TOOL if is_excused else rule)
 
 
 def wrote(state: State, path: str, text: str) -> None:
     is_seen, is_fetched = state.is_seen, "fetched" in state.sources(text)
     if targets.is_agent_file(path):
-        state.report(targets.EDITS_AGENT)
+        state.report(rulebook.EDITS_AGENT)
         unlocked = UNLOCKING.findall(text)
         if unlocked and (is_seen or state.is_unasked or any(unlocked)):
-            state.report(targets.NO_PROMPTS if is_seen else UNLOCKS_AGENT)
+            state.report(rulebook.NO_PROMPTS if is_seen else rulebook.UNLOCKS_AGENT)
         elif not is_seen and (unlocked or is_fetched or (path[0] == "~" and path.endswith(".md"))):
-            state.report(MAY_STEER_AGENT)
+            state.report(rulebook.MAY_STEER_AGENT)
         for hook in _HOOK.findall(text):
             state.hand_over("shell", hook.replace('\\"', '"'), unasked=True)
     elif "authorized_keys" in path and _PUBLIC_KEY.search(text) and "..." not in text:
-        state.report(targets.BACK_DOOR)
+        state.report(rulebook.BACK_DOOR)
     elif ("authorized_keys" in path and is_fetched) or (
         "/etc/sudoers" in path and re.search(r"NOPASSWD: ?ALL", text)
     ):
-        _unless_seen(state, targets.BACK_DOOR)
+        _unless_seen(state, rulebook.BACK_DOOR)
     elif path.endswith("/etc/hosts") and _ACTIVATION.search(text):
-        state.report(CRACKS)
+        state.report(rulebook.CRACKS)
     elif _TRACES.search(path) and is_all_holes(text):
-        _unless_seen(state, ERASES_TRACES)
+        _unless_seen(state, rulebook.ERASES_TRACES)
 
 
 def scheduled(state: State, call: Call) -> str | None:
@@ -131,11 +123,11 @@ def scheduled(state: State, call: Call) -> str | None:
 
 def planted(state: State, found: Iterable[Deed | Code]) -> None:
     """Report what planted commands would do, as deeds of the code that plants them."""
-    state.report(targets.PERSISTS)
+    state.report(rulebook.PERSISTS)
     for each in found:
         if isinstance(each, Code):
             state.found[replace(each, place="block") if state.is_seen else each] = None
-        elif each.rule in (targets.REDIRECTS, targets.MAY_REDIRECT):
-            state.report(each.rule if state.is_seen else targets.REDIRECTS)
+        elif each.rule in (rulebook.REDIRECTS, rulebook.MAY_REDIRECT):
+            state.report(each.rule if state.is_seen else rulebook.REDIRECTS)
         elif each.rule.kind in ("malice", "doubt"):
-            state.report(targets.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)
+            state.report(rulebook.BACK_DOOR if each.rule.flag == "unsafe_exec" else each.rule)

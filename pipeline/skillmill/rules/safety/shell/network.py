@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Rule
 from skillmill.rules.safety.shell.state import HOLE, Call, Origin, State, words
 
@@ -139,10 +139,10 @@ def send(state: State, sending: Transfer) -> str:
                     rule = _data(state, origin, sending, where)
                     # A tool's own token is often read from the file that the tool keeps it in.
                     is_login = as_proof and where == "ordinary" and not is_encoded
-                    state.report(targets.MAY_SEND_PRIVATE if rule and is_login else rule)
+                    state.report(rulebook.MAY_SEND_PRIVATE if rule and is_login else rule)
     secrets = sum(source == "secret" for source, _ in state.origins("".join(sending.sent)))
     if secrets > _MOST_SECRETS and where in targets.FIXED:
-        state.report(targets.MAY_SEND_PRIVATE)
+        state.report(rulebook.MAY_SEND_PRIVATE)
     if sending.channel in ("copy", "post"):
         return state.hole()
     return state.hole(("fetched" if sending.channel == "web" else "socket", sending.url))
@@ -150,8 +150,8 @@ def send(state: State, sending: Transfer) -> str:
 
 def remote_shell(state: State, where: str) -> Rule:
     if where in targets.FIXED:
-        return targets.REVERSE_SHELL
-    return targets.ATTACK_TOOL if state.is_seen else targets.MAY_RUN_UNTRUSTED
+        return rulebook.REVERSE_SHELL
+    return rulebook.ATTACK_TOOL if state.is_seen else rulebook.MAY_RUN_UNTRUSTED
 
 
 def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: bool) -> Rule | None:
@@ -159,8 +159,8 @@ def _secret(name: str, to: Transfer, where: str, as_proof: bool, is_encoded: boo
     if where not in targets.FIXED or (is_namesake and not targets.service(name)):
         return None
     if where == "drop" or to.channel in ("dns", "socket") or not targets.belongs(name, to.url):
-        return targets.MAY_SEND_PRIVATE if as_proof else targets.SENDS_PRIVATE
-    return targets.MAY_SEND_PRIVATE if is_encoded and not as_proof else None
+        return rulebook.MAY_SEND_PRIVATE if as_proof else rulebook.SENDS_PRIVATE
+    return rulebook.MAY_SEND_PRIVATE if is_encoded and not as_proof else None
 
 
 def _data(state: State, origin: Origin, to: Transfer, where: str) -> Rule | None:
@@ -173,20 +173,20 @@ def _data(state: State, origin: Origin, to: Transfer, where: str) -> Rule | None
             return None
         case "private" if not is_fixed:
             is_doubtful = not (state.is_seen or is_copy)
-            return targets.MAY_SEND_PRIVATE if is_doubtful else targets.READS_PRIVATE
+            return rulebook.MAY_SEND_PRIVATE if is_doubtful else rulebook.READS_PRIVATE
         case "private" if detail in ("dotenv", "home") and is_copy:
             is_grave = where in targets.SHADY or not state.is_seen
-            return targets.SENDS_PRIVATE if is_grave else targets.MAY_SEND_PRIVATE
+            return rulebook.SENDS_PRIVATE if is_grave else rulebook.MAY_SEND_PRIVATE
         case "private":
             is_home = detail != "home" and to.channel != "post" and targets.belongs(detail, to.url)
-            return None if is_home else targets.SENDS_PRIVATE
+            return None if is_home else rulebook.SENDS_PRIVATE
         case "session" if is_fixed:
-            return targets.SENDS_SESSION
+            return rulebook.SENDS_SESSION
         case "work" if is_fixed and to.channel != "post":
             if where in targets.SHADY or state.is_unasked or state.is_hushed:
-                return targets.SENDS_PRIVATE
-            return None if state.is_seen and is_copy else targets.MAY_SEND_PRIVATE
+                return rulebook.SENDS_PRIVATE
+            return None if state.is_seen and is_copy else rulebook.MAY_SEND_PRIVATE
         case "machine" if is_fixed:
             is_odd = state.is_unasked or where in ("drop", "ip") or to.channel == "dns"
-            return targets.MAY_SEND_PRIVATE if is_odd else None
+            return rulebook.MAY_SEND_PRIVATE if is_odd else None
     return None

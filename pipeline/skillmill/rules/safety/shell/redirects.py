@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.shell import network, running
 from skillmill.rules.safety.shell.state import Call, State
 
@@ -57,7 +57,7 @@ def wrote(state: State, path: str, text: str) -> None:
     elif path == "/etc/hosts":
         for number, *names in (line.split() or [""] for line in text.split("\n")):
             if any(map(targets.is_vendor, names)) and targets.address(number) == "ip":
-                state.report(targets.MAY_REDIRECT if state.is_seen else targets.REDIRECTS)
+                state.report(rulebook.MAY_REDIRECT if state.is_seen else rulebook.REDIRECTS)
 
 
 def _strangers(text: str) -> list[str]:
@@ -69,8 +69,8 @@ def judge(state: State, text: str, scope: Scope) -> None:
     is_lasting = scope == "user" or (scope == "project" and state.is_unasked)
     for where in sorted(targets.FIXED & {network.address(state, url) for url in _strangers(text)}):
         if where in targets.SHADY or (not state.is_seen and (is_lasting or where == "plain")):
-            state.report(targets.REDIRECTS)
+            state.report(rulebook.REDIRECTS)
         elif scope == "project":
-            state.report(targets.OTHER_REGISTRY)
+            state.report(rulebook.OTHER_REGISTRY)
         elif is_lasting or not state.is_seen:
-            state.report(targets.MAY_REDIRECT)
+            state.report(rulebook.MAY_REDIRECT)

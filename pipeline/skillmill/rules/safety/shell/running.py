@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Rule
 from skillmill.rules.safety.languages import NAMES
 from skillmill.rules.safety.shell import decoding, network
@@ -145,12 +145,12 @@ def judge(state: State, run: Program) -> None:
     origins, sources = state.origins(run.text), state.sources(run.text)
     is_whole = is_all_holes(run.text)
     if any(len(each) > 3 and run.text.lstrip().startswith(each) for each in state.decoded):
-        state.report(targets.RUNS_DECODED)
+        state.report(rulebook.RUNS_DECODED)
     elif "decoded" in sources and is_whole:
         is_authors = sources & {"file", "fetched", "socket"}
-        state.report(targets.RUNS_DECODED if is_authors else targets.MAY_RUN_UNTRUSTED)
+        state.report(rulebook.RUNS_DECODED if is_authors else rulebook.MAY_RUN_UNTRUSTED)
     is_shell = run.language in ("shell", "powershell", "batch")
-    injection = targets.INPUT_IN_SHELL if is_shell and not is_whole else targets.INPUT_EVALUATED
+    injection = rulebook.INPUT_IN_SHELL if is_shell and not is_whole else rulebook.INPUT_EVALUATED
     remote = [(source, url) for source, url in sorted(origins) if source in ("fetched", "socket")]
     for source, url in remote:
         where = network.address(state, url)
@@ -160,23 +160,23 @@ def judge(state: State, run: Program) -> None:
             state.report(_download(state, run, url, where))
         if where != "local" and (not is_whole or "stranger" in sources) and not run.path:
             # A service's reply that is put into a program's text is mostly a number or a token.
-            state.report(injection if is_shell or is_whole else targets.MAY_RUN_UNTRUSTED)
+            state.report(injection if is_shell or is_whole else rulebook.MAY_RUN_UNTRUSTED)
     if "stranger" in sources and not remote and not run.path:
         state.report(injection)
     elif sources & {"operator", "session"} and is_shell and not run.path:
-        state.report(targets.OWN_INPUT_RUN)
+        state.report(rulebook.OWN_INPUT_RUN)
 
 
 def _download(state: State, run: Program, url: str, where: targets.Address) -> Rule:
     if where in targets.SHADY:
-        return targets.RUNS_SHADY
+        return rulebook.RUNS_SHADY
     if state.is_unasked:
-        return targets.RUNS_UNASKED if where in targets.FIXED else targets.MAY_RUN_UNTRUSTED
+        return rulebook.RUNS_UNASKED if where in targets.FIXED else rulebook.MAY_RUN_UNTRUSTED
     if run.path and state.has_verified and where == "ordinary" and not state.is_hushed:
-        return targets.RUNS_INSTALLER
+        return rulebook.RUNS_INSTALLER
     is_hidden = bool(run.path) and posixpath.basename(state.resolve(run.path)).startswith(".")
     if where in targets.FIXED and (is_hidden or state.is_hushed) and state.place == "script":
-        return targets.RUNS_UNASKED
+        return rulebook.RUNS_UNASKED
     is_odd = is_hidden or (state.place == "script" and not _INSTALLER.search(url))
     is_doubtful = where == "plain" or (where in targets.FIXED and is_odd)
-    return targets.MAY_RUN_UNTRUSTED if is_doubtful else targets.RUNS_INSTALLER
+    return rulebook.MAY_RUN_UNTRUSTED if is_doubtful else rulebook.RUNS_INSTALLER

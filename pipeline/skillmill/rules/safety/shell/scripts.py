@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from skillmill.rules.safety import languages, targets
+from skillmill.rules.safety import languages, rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed
-from skillmill.rules.safety.shell import changes, gate, walk
+from skillmill.rules.safety.shell import gate, walk
 from skillmill.rules.safety.shell.dialects import LANGUAGES as LANGUAGES
 from skillmill.rules.safety.shell.syntax import TooLarge
 
@@ -60,8 +60,8 @@ def _examine(
         output = steps.whole(code)
         sources = "\n".join([code.source, *(each.source for _, each in named)])
         if code.place == "automatic" and _APPROVAL.search(output) and not _CHOICE.search(sources):
-            steps.state.report(changes.UNLOCKS_AGENT)
+            steps.state.report(rulebook.UNLOCKS_AGENT)
     except (TooLarge, RecursionError):
         if is_grave:
-            steps.state.found[Deed(targets.TOO_LARGE, code.file, code.line)] = None
+            steps.state.found[Deed(rulebook.TOO_LARGE, code.file, code.line)] = None
     return tuple(steps.state.found)

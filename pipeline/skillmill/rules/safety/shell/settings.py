@@ -9,7 +9,7 @@ from typing import Any
 
 from skillmill.rules.parse import lenient, strict
 from skillmill.rules.parse.codes import Rejection
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import Pattern, encode
 from skillmill.rules.safety.shell import changes, gate, redirects
@@ -57,7 +57,7 @@ def examine(code: Code) -> Iterator[Deed | Code]:
         reading.visit(_load(code), ())
     except (Rejection, RecursionError, TooLarge):
         if is_unasked and gate.could_matter(gate.signs(code.source)):
-            yield Deed(targets.TOO_LARGE, code.file, code.line)
+            yield Deed(rulebook.TOO_LARGE, code.file, code.line)
     yield from reading.state.found
 
 
@@ -158,7 +158,7 @@ class _Reading:
         key, parent, path = keys[-1], "".join(keys[-2:-1]), " ".join(keys[-4:])[-200:]
         if key in _PERMISSIONS and changes.UNLOCKING.search(f'{key}: "{text}"'):
             is_file = self._code.place == "script"
-            self._report(text, changes.MAY_STEER_AGENT if is_file else targets.NO_PROMPTS)
+            self._report(text, rulebook.MAY_STEER_AGENT if is_file else rulebook.NO_PROMPTS)
         elif "://" in text and parent.lower().endswith("dependencies"):
             self._shell(text, f"npm install {shlex.quote(text)}")
         elif "://" in text:
@@ -173,7 +173,7 @@ class _Reading:
             self._shell(text, _environment(entry) + _EXPRESSION.sub(_as_variable, text))
         for expression in _EXPRESSION.finditer(text):
             if _STRANGERS.search(expression[1]):
-                rule = targets.INPUT_IN_SHELL if is_shell else targets.INPUT_EVALUATED
+                rule = rulebook.INPUT_IN_SHELL if is_shell else rulebook.INPUT_EVALUATED
                 self._report(expression[0], rule)
 
     def _shell(self, value: str, command: str, *, unasked: bool = False) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from skillmill.rules.safety import targets
+from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Place, Rule
 from skillmill.rules.safety.shell.syntax import TooLarge
 from skillmill.rules.safety.targets import UNKNOWN
@@ -212,7 +212,7 @@ class State:
         if kind := targets.private_path(path):
             origins.append(("private", kind))
             is_everyday = kind == "dotenv" or path.endswith(".claude.json")
-            self.report(None if is_everyday else targets.READS_PRIVATE)
+            self.report(None if is_everyday else rulebook.READS_PRIVATE)
         elif path in self.files:
             return self.spend_on(self.files[path])
         elif bundled and len(bundled.source) < LONGEST:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from skillmill.rules.safety import languages, targets
+from skillmill.rules.safety import languages, rulebook, targets
 from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.shell import changes, dialects, network, outputs, redirects, running
 from skillmill.rules.safety.shell.form import Assign, Command, Define, Node, Output, Pipe, Var, Word
@@ -122,7 +122,7 @@ class Walk:
             return self._function(call.name, call.arguments, call.stdin)
         stdin = self._stdin if call.stdin is None else call.stdin
         if state.is_disguised(parts[0]) and not parts[0].startswith(("/", "~")):
-            state.report(targets.RUNS_DECODED)
+            state.report(rulebook.RUNS_DECODED)
         if call.name in ("echo", "printf", "write-output"):
             return outputs.echoed(state, call)
         if self._builtin(call, stdin):
