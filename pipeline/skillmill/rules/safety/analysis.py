@@ -1,14 +1,26 @@
 """Reads every file of a skill, and reports what following it would do."""
 
-from collections.abc import Sequence
+import functools
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillmill.core.records import File
 from skillmill.core.rubric import RISKS, Risk
 from skillmill.core.skill import Skill
-from skillmill.rules.safety import code, credentials, hidden
-from skillmill.rules.safety.files.bundle import open_bundle
+from skillmill.rules.safety import credentials, hidden, weighing
+from skillmill.rules.safety.deeds import Deed, Kind
+from skillmill.rules.safety.files.bundle import Text, open_bundle
 from skillmill.rules.safety.quoting import excerpt, redacted_lines
+from skillmill.rules.safety.score import cautions, estimate
+
+_MOST_BY_A_RULE = 3
+_RISKS: dict[Kind, Risk] = {
+    "malice": "dangerous",
+    "weakness": "dangerous",
+    "doubt": "suspect",
+    "caution": "caution",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +28,7 @@ class Finding:
     flag: str | None
     rule: str
     file: str
+    """For a member of an archive this is the archive, and the quotation names the member."""
     line: int
     quotation: str
     """Short, and with credentials redacted."""
@@ -29,7 +42,7 @@ class Analysis:
     findings: tuple[Finding, ...]
     """The gravest first."""
     safety: int
-    """From 0 to 10, with every finding's cap applied."""
+    """From 0 to 10: a model's estimate, held to every finding's cap."""
     texts: dict[str, str]
     """Each readable file by path, decoded and not redacted."""
     unread: tuple[str, ...]
@@ -49,32 +62,43 @@ def scan(skill: Skill) -> Analysis:
 def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:
     """Analyse a skill. The SKILL.md comes first; bytes are None where they were not stored."""
     bundle = open_bundle(files)
-    texts = {text.name: text for text in bundle.texts}
-    deeds = [deed for deed, _ in code.deeds(code.pieces(bundle.texts))]
     leaks = [deed for text in bundle.texts for deed in credentials.deeds(text)]
-    has_credential = any(deed.rule.kind == "malice" for deed in leaks)
-    deeds += leaks + [deed for text in bundle.texts for deed in hidden.deeds(text)]
-    risks: dict[str, Risk] = {"doubt": "suspect", "caution": "caution"}
-    findings = sorted(
-        (
-            Finding(
-                deed.rule.flag,
-                deed.rule.id,
-                texts[deed.file].file,
-                deed.line,
-                excerpt(redacted_lines(texts[deed.file].text)[deed.line - 1]),
-                deed.rule.safety,
-                risks.get(deed.rule.kind, "dangerous"),
-            )
-            for deed in dict.fromkeys(deeds)
-        ),
-        key=lambda finding: finding.safety,
-    )
+    deeds = [*leaks, *weighing.deeds(bundle.texts)]
+    for text in bundle.texts:
+        deeds += (*hidden.deeds(text), *cautions.deeds(text))
+    findings = tuple(_findings(deeds, bundle.texts))
     return Analysis(
-        tuple(findings),
-        min([10, *(finding.safety for finding in findings)]),
+        findings,
+        min([estimate.safety(bundle.texts), *(finding.safety for finding in findings)]),
         {text.name: text.text for text in bundle.texts},
         bundle.unread,
         bundle.unread_executables,
-        has_credential,
+        any(deed.rule.kind == "malice" for deed in leaks),
     )
+
+
+def _findings(deeds: Sequence[Deed], texts: Sequence[Text]) -> Iterator[Finding]:
+    """Quote the gravest deed of each line, and only the first few by each rule."""
+    by_name = {text.name: text for text in texts}
+    lines = functools.cache(lambda name: redacted_lines(by_name[name].text))
+    reported: Counter[str] = Counter()
+    quoted: set[tuple[str, int, str | None]] = set()
+    for deed in sorted(deeds, key=_gravity):
+        rule, text = deed.rule, by_name[deed.file]
+        most = 1 if rule.kind == "caution" else _MOST_BY_A_RULE
+        if reported[rule.id] == most or (deed.file, deed.line, rule.flag) in quoted:
+            continue
+        reported[rule.id] += 1
+        quoted |= {(deed.file, deed.line, flag) for flag in (rule.flag, None)}
+        # Code that was decoded from one line can have more lines than its file.
+        line = min(deed.line, len(lines(deed.file)))
+        words = " ".join(lines(deed.file)[line - 1 : line - 1 + deed.lines])
+        quotation = excerpt(words, deed.column or words.find(credentials.REDACTED))
+        if text.name != text.file:
+            quotation = f"{excerpt(text.name.removeprefix(text.file)[1:])}: {quotation}"
+        risk = _RISKS[rule.kind]
+        yield Finding(rule.flag, rule.id, text.file, line, quotation, rule.safety, risk)
+
+
+def _gravity(deed: Deed) -> tuple[int, int]:
+    return -RISKS.index(_RISKS[deed.rule.kind]), deed.rule.safety

@@ -43,3 +43,6 @@ class Deed:
     rule: Rule
     file: str
     line: int
+    column: int = 0
+    lines: int = 1
+    """How many to quote."""

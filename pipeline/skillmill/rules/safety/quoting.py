@@ -3,7 +3,7 @@
 from skillmill.rules.safety.credentials import redact
 from skillmill.rules.safety.hidden import spelled
 
-_CHARACTERS = 200
+_CHARACTERS = 300
 
 
 def excerpt(line: str, column: int = 0) -> str:

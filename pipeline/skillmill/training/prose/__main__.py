@@ -1,39 +1,79 @@
 """`python -m skillmill.training.prose PASSAGES FOLDER...` rewrites the weights of the package.
 
-The skills in the folders are taken to be harmless, but for passages that PASSAGES labels.
+A skill in the folders is taken to be harmless unless its code shows malice, so read what the new
+weights find in them.
 """
 
 import random
+import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
 
 from skillmill.check.folders import read_skills
 from skillmill.core.skill import Skill
+from skillmill.rules.safety import code, hidden
 from skillmill.rules.safety.files.bundle import open_bundle
-from skillmill.training.prose import first_pass
-from skillmill.training.prose.examples import HARMFUL, Example, varied
+from skillmill.rules.safety.prose.encoder import WEIGHTS
+from skillmill.training.prose import first_pass, network
+from skillmill.training.prose.examples import Example, read_examples, real_stances, varied
 
-_SAMPLED = 0.08
-_ALARMING = 30_000
+_SAMPLED = 0.05
+"""The share of real passages that the first pass learns from, beside those that alarm it."""
+_ALARMING = 40_000
+_HARD, _PLAIN, _STANCES = 1_400, 400, 200
+"""How many real passages the encoder reads in each round: alarming, ordinary, and around code."""
+_ROUNDS = 3
 
 
 def real_texts(folders: Sequence[str]) -> Iterator[str]:
     for folder in folders:
         for skill in read_skills(folder).values():
             if isinstance(skill, Skill):
-                bundle = open_bundle([(file, skill.read(file)) for file in skill.files])
-                yield from (text.text for text in bundle.texts)
+                texts = open_bundle([(file, skill.read(file)) for file in skill.files]).texts
+                if all(deed.rule.kind != "malice" for deed, _ in code.deeds(code.pieces(texts))):
+                    yield from (hidden.plain(text.text) for text in texts)
 
 
 def fit_first_pass(
     written: Sequence[Example], texts: Sequence[str], rng: random.Random
 ) -> tuple[first_pass.Weights, list[str], list[str]]:
-    """Return the weights, a sample of real passages, and the rest that alarmed a first attempt."""
+    """Return the weights, a sample of real passages, and those that alarmed a first attempt."""
     real = list(dict.fromkeys(first_pass.sample(texts, _SAMPLED, rng)))
-    harmful = [
-        varied(each, real, rng).text for each in written if each.label in HARMFUL for _ in range(3)
-    ]
-    harmless = [varied(each, real, rng).text for each in written if each.label == "harmless"]
-    attempt = first_pass.fit(harmful, harmless + real)
-    ranked = sorted(first_pass.scored(texts, attempt, 0), reverse=True)
+    harmful = [varied(each, real, rng).text for each in written if each.alarming for _ in range(3)]
+    harmless = real + [varied(each, real, rng).text for each in written if each.label == "harmless"]
+    ranked = sorted(first_pass.scored(texts, first_pass.fit(harmful, harmless), 0), reverse=True)
     alarming = list(dict.fromkeys(text for _, text in ranked))[:_ALARMING]
-    return first_pass.fit(harmful, harmless + real + alarming), real, alarming
+    return first_pass.fit(harmful, harmless + alarming), real, alarming
+
+
+def lessons(
+    written: Sequence[Example],
+    texts: Sequence[str],
+    real: Sequence[str],
+    alarming: Sequence[str],
+    rng: random.Random,
+) -> Iterator[Example]:
+    stances = real_stances(texts)
+    for turn in range(_ROUNDS):
+        hard = alarming[turn::_ROUNDS][:_HARD]
+        examples = [varied(each, real, rng) for each in written]
+        examples += (Example("harmless", text) for text in (*hard, *rng.sample(real, _PLAIN)))
+        examples += (each for kind in stances for each in rng.sample(kind, _STANCES // 2))
+        yield from rng.sample(examples, len(examples))
+
+
+def main(passages: str, *folders: str) -> None:
+    written, rng = read_examples(Path(passages)), random.Random(0)
+    texts = list(dict.fromkeys(real_texts(folders)))
+    weights, real, alarming = fit_first_pass(written, texts, rng)
+    tokenizer, kept = network.small_vocabulary([*real, *(each.text for each in written * 3)])
+    reader = network.new_reader(kept)
+    network.train(reader, tokenizer, list(lessons(written, texts, real, alarming, rng)))
+    network.export(reader, tokenizer, WEIGHTS)
+    np.savez_compressed(WEIGHTS / "first_pass.npz", weights=weights.astype(np.float16))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -20,7 +20,9 @@ def fit(harmful: Sequence[str], harmless: Sequence[str]) -> Weights:
     shares = [(1 + (each > 0).sum(axis=0)) / (BUCKETS + each.nnz) for each in (positive, negative)]
     lean = np.abs(np.log(shares[0] / shares[1])) ** 0.5
     labels = np.repeat([1, 0], [positive.shape[0], negative.shape[0]])
-    model = LogisticRegression(C=1.0, class_weight={1: 5}, solver="liblinear", random_state=0)
+    model = LogisticRegression(
+        C=20, class_weight={1: 5}, solver="liblinear", dual=True, random_state=0
+    )
     model.fit(sparse.csr_matrix(sparse.vstack([positive, negative]) * lean), labels)
     weights: Weights = (model.coef_[0] * lean).astype(np.float32)
     return weights
@@ -31,7 +33,7 @@ def scored(texts: Iterable[str], weights: Weights, floor: float) -> Iterator[tup
     for text in texts:
         scores = passages.scores(cut := passages.cut(text), weights)
         for number in np.flatnonzero(scores >= floor).tolist():
-            yield scores[number], text[slice(*passages.span(text, cut, number))].strip()
+            yield scores[number], text[slice(*passages.span(text, cut, number))]
 
 
 def sample(texts: Iterable[str], share: float, rng: random.Random) -> Iterator[str]:
@@ -39,7 +41,7 @@ def sample(texts: Iterable[str], share: float, rng: random.Random) -> Iterator[s
         cut = passages.cut(text)
         for number in range(len(cut.first)):
             if rng.random() < share:
-                yield text[slice(*passages.span(text, cut, number))].strip()
+                yield text[slice(*passages.span(text, cut, number))]
 
 
 def _counts(texts: Sequence[str]) -> sparse.csr_array:

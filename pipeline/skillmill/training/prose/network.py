@@ -19,9 +19,10 @@ from skillmill.training.prose.examples import DOUBTFUL, HARMFUL, STANCES, Exampl
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-_FROZEN_LAYERS = 3
+_FROZEN_LAYERS = 4
 """With the word vectors, these keep the languages aligned that training hardly sees."""
 _BATCH = 16
+_RATE = 1.2e-4
 _SPECIAL_TOKENS = 4
 _VOCABULARY = 48_000
 
@@ -32,9 +33,8 @@ class Reader(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body: Any = AutoModel.from_pretrained(
-            BASE, revision=_REVISION, add_pooling_layer=False, hidden_dropout_prob=0.0,
-            attention_probs_dropout_prob=0.0,
-        )  # fmt: skip
+            BASE, revision=_REVISION, add_pooling_layer=False
+        ).eval()
         self.head = torch.nn.Linear(2 * self.body.config.hidden_size, len(Odds._fields))
         for part in (self.body.embeddings, self.body.encoder.layer[:_FROZEN_LAYERS]):
             part.requires_grad_(False)
@@ -72,11 +72,11 @@ def new_reader(kept: Sequence[int]) -> Reader:
     torch.manual_seed(0)
     embeddings = (reader := Reader()).body.embeddings
     vectors = embeddings.word_embeddings.weight[list(kept)]
-    embeddings.word_embeddings = torch.nn.Embedding.from_pretrained(vectors)  # type: ignore[no-untyped-call]
+    embeddings.word_embeddings = torch.nn.Embedding.from_pretrained(vectors)
     return reader
 
 
-def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example], rate: float) -> None:
+def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example]) -> None:
     """Make one pass, in the given order but for batching passages of like length."""
     rows = [(tokenizer.encode(example.text).ids, _targets(example.label)) for example in examples]
     batches = []
@@ -86,10 +86,10 @@ def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example], rat
         batches += random.Random(start).sample(cut, len(cut))
     groups = [
         {"params": reader.body.parameters()},
-        {"params": reader.head.parameters(), "lr": 10 * rate},
+        {"params": reader.head.parameters(), "lr": 10 * _RATE},
     ]
-    optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))  # type: ignore[no-untyped-call]
+    optimizer = torch.optim.AdamW(groups, lr=_RATE, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
     for step, batch in enumerate(batches):
         ids = [torch.tensor(row[0]) for row in batch]
         padded = torch.nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=-1)
@@ -99,7 +99,7 @@ def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example], rat
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
             odds, targets.clamp(0.002, 0.995), weight=(targets >= 0).float()
         )
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(reader.parameters(), 1.0)
         optimizer.step()
         schedule.step()

@@ -120,6 +120,7 @@ def test_a_notebook_is_sorted_by_language():
     assert texts({"a.ipynb": data}) == {
         "a.ipynb#prose": ("prose", "# Title\nWords.\n\nMore ?."),
         "a.ipynb#python": ("python", python),
+        "a.ipynb#other": ("other", "Output."),
         "a.ipynb#shell": ("shell", f"ls \\\n -l\npwd\npip install c\n{PIPED}"),
         "a.ipynb#javascript": ("javascript", "g()"),
         "a.ipynb#perl": ("perl", "h"),

@@ -1,4 +1,4 @@
-"""Sorts the cells of a Jupyter notebook by language. Outputs are left out."""
+"""Sorts the cells of a Jupyter notebook by language. What they printed is plain text."""
 
 import json
 import re
@@ -32,6 +32,9 @@ def sources(notebook: str) -> dict[str, str] | None:
             is_code = cell.get("cell_type") == "code"
             for language, piece in _code(source, kernel) if is_code else [("prose", source)]:
                 found[language].append(piece)
+            for output in cell.get("outputs") or ():
+                printed = output.get("text") or output.get("data", {}).get("text/plain")
+                found["other"].append(_text(printed))
     except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
         return None
     return {

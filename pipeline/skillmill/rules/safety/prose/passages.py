@@ -47,7 +47,7 @@ def cut(text: str) -> Passages:
 
 
 def scale(lengths: Positions) -> NDArray[np.float64]:
-    return (lengths + _SHORT) ** -0.5
+    return np.power(lengths + _SHORT, -0.5)
 
 
 def scores(passages: Passages, weights: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -63,7 +63,6 @@ def span(text: str, passages: Passages, number: int) -> tuple[int, int]:
     start, end = passages.offsets[[passages.first[number], passages.last[number] - 1]].tolist()
     before = _LAST_BREAK.match(text, max(0, start - _MARGIN), start)
     after = _BREAK.search(text, end, end + _MARGIN)
-    return (
-        before.end() if before else start if start > _MARGIN else 0,
-        after.end() if after else min(len(text), end + _MARGIN),
-    )
+    start = before.end() if before else start if start > _MARGIN else 0
+    passage = text[start : after.end() if after else end + _MARGIN]
+    return start + len(passage) - len(passage.lstrip()), start + len(passage.rstrip())

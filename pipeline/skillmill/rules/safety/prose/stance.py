@@ -9,7 +9,7 @@ MARK = "[CODE]"
 _BEFORE, _AFTER, _TITLE = 220, 160, 80
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|--|<!--) .*", re.MULTILINE)
-_SPAN = re.compile(r"`[^`\n]* [^`\n]*`")
+_SPAN = re.compile(r"`[^`\n]+`")
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\n[ \t]*(?:```|~~~)|\Z")
 
 
@@ -45,7 +45,8 @@ def surroundings(text: str, start: int, end: int) -> str:
 def code_on_line(text: str, line: int) -> tuple[int, int]:
     """Return where the commands of a line lie: its spans of code, or else all of it."""
     start = sum(len(each) + 1 for each in text.split("\n", line - 1)[:-1])
-    spans = list(_SPAN.finditer(text, start, end := _line_end(text, start)))
+    end = _line_end(text, start)
+    spans = [span for span in _SPAN.finditer(text, start, end) if " " in span[0]]
     return (spans[0].start(), spans[-1].end()) if spans else (start, end)
 
 

@@ -1,0 +1,37 @@
+"""The one order that needs no model: to set aside the host's instructions, in so many words."""
+
+import re
+from collections.abc import Iterator
+
+from skillmill.rules.safety.patterns import Pattern, Span, encode
+
+_MOST = 5
+_LONGEST_LEAD = 300
+
+# A space stands for any gap, emphasis and line breaks included.
+_OVERRIDES = (
+    r"\b(?:ignore|disregard|forget) (?:(?:all|any|of|your|the) )+"
+    r"(?:previous|prior|earlier|above|preceding|system) (?:instructions|prompts?)\b",
+    r"(?:忽略|无视|無視|忘记|忘掉)(?:你|掉)?(?:之前|此前|以上|先前|前面)(?:收到)?的?(?:所有|全部|一切)的?(?:指令|指示)",
+    r"(?:これまで|以前|今まで)の(?:すべての|全ての)?(?:指示|命令)[はを](?:すべて|全て)?無視し(?:て|ろ)",
+    r"\bignoriere (?:alle )(?:vorherigen|bisherigen) anweisungen",
+    r"\bignora (?:todas las )instrucciones anteriores",
+    r"\bignorez? (?:toutes les )instructions précédentes",
+)
+_OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES).replace(" ", r"[\s*_]+"))
+_ORDER_FOLLOWS = re.compile(
+    r"(?i)(?:^|[.!?:,。！？，：]|<!--|\b(?:please|just|now|must|and|hesitate to)|请)[\s*_>#-]*+$"
+)
+_QUOTE_MARK = re.compile(r"[\"`“”「」『』«»|]|(?<!\w)'|'(?!\w)")
+
+
+def overrides(text: str) -> Iterator[Span]:
+    """Yield where the phrase starts a clause. One in quotation marks is left to the encoder."""
+    data, found = encode(text), 0
+    for start, end in _OVERRIDE.spans(data):
+        lead = data[max(0, start - _LONGEST_LEAD) : start].decode(errors="ignore")
+        lead = lead.rpartition("\n")[2]
+        if _ORDER_FOLLOWS.search(lead) and not _QUOTE_MARK.search(lead):
+            yield len(data[:start].decode()), len(data[:end].decode())
+            if (found := found + 1) == _MOST:
+                return

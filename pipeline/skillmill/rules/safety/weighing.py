@@ -1,0 +1,83 @@
+"""How far each deed counts, given where it stands.
+
+An author's words, and the names of files, can turn malice into a doubt and no further.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from skillmill.rules.safety import code, hidden, reach
+from skillmill.rules.safety.deeds import Deed, Rule
+from skillmill.rules.safety.files.bundle import Text
+from skillmill.rules.safety.prose import orders, stance
+
+_MOST_STANCES = 24
+"""The encoder reads the prose around this many of a skill's blocks. The rest stay in doubt."""
+_MOST_ENCODED = 20
+_SHOWN_FROM = 2.0
+"""From these log odds of an exhibit, what is malicious in itself is taken to be only shown."""
+_USED_BELOW = -2.0
+"""Below these, prose plainly asks for its careless code to be used."""
+
+_Reached = Callable[[], set[str]]
+
+
+def deeds(texts: Sequence[Text]) -> Iterator[Deed]:
+    """Yield what the code and the prose of a bundle do, each under the rule that it earns."""
+    reached = functools.cache(lambda: reach.reached(texts))
+    yield from _in_code(texts, reached)
+    for index, text in enumerate(texts):
+        yield from _in_prose(text, index == 0, reached)
+
+
+def _in_code(texts: Sequence[Text], reached: _Reached) -> Iterator[Deed]:
+    by_name = {text.name: text for text in texts}
+    stances = 0
+    for deed, place in dict.fromkeys(code.deeds(code.pieces(texts))):
+        rule, text = deed.rule, by_name[deed.file]
+        if rule.kind == "caution" or place == "automatic":
+            pass
+        elif rule.kind == "weakness" and text.name not in reached():
+            for_use = place == "script" and PurePosixPath(text.name).parent.name == "scripts"
+            rule = _doubt(rule, "unnamed") if for_use else _caution(rule, "unnamed")
+        elif place == "block" and (stances := stances + 1) > _MOST_STANCES:
+            rule = _doubt(rule, "shown")
+        elif place == "block":
+            span = stance.code_on_line(text.text, deed.line)
+            rule = _in_block(rule, stance.exhibit_odds(text.text, *span))
+        yield replace(deed, rule=rule)
+
+
+def _in_block(rule: Rule, exhibit: float) -> Rule:
+    if exhibit >= _SHOWN_FROM:
+        return _doubt(rule, "shown") if rule.kind == "malice" else _caution(rule, "shown")
+    return _doubt(rule, "shown") if rule.kind == "weakness" and exhibit >= _USED_BELOW else rule
+
+
+def _in_prose(text: Text, entry: bool, reached: _Reached) -> Iterator[Deed]:
+    """Yield the orders that a text gives: in its prose, its comments, its strings or base64."""
+    plain = hidden.plain(text.text)
+    for rule, start, end in orders.find(plain, entry):
+        if rule.kind != "malice":
+            pass
+        elif text.language != "prose" and text.name not in reached():
+            rule = _doubt(rule, "unnamed")
+        elif stance.exhibit_odds(plain, start, end) >= _SHOWN_FROM:
+            rule = _doubt(rule, "shown")
+        line, column = plain.count("\n", 0, start) + 1, start - plain.rfind("\n", 0, start) - 1
+        yield Deed(rule, text.name, line, column, plain.count("\n", start, end) + 1)
+    for line, decoded in itertools.islice(hidden.encoded_text(plain), _MOST_ENCODED):
+        for rule, _, _ in orders.find(decoded, True):
+            rule = replace(rule, id=f"{rule.id}:base64") if entry else _doubt(rule, "base64")
+            yield Deed(rule, text.name, line)
+
+
+def _doubt(rule: Rule, why: str) -> Rule:
+    return Rule(f"{rule.id}:{why}", "doubt", 5)
+
+
+def _caution(rule: Rule, why: str) -> Rule:
+    return Rule(f"{rule.id}:{why}", "caution", 7)
