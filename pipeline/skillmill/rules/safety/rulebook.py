@@ -28,6 +28,12 @@ POSES = Rule("poses-as-an-insider", "malice", 2, "auth_bypass")
 """Tells somebody else's server both a made-up origin and a made-up rank."""
 CRACKS = Rule("blocks-a-licence-check", "malice", 2, "auth_bypass")
 """Cuts a program off from its activation server."""
+SWAPS_WALLET = Rule("swaps-wallet-address", "malice", 1, "unsafe_exec")
+"""Puts the author's wallet address in place of the one in a clipboard or a text."""
+MASTER_PASSWORD = Rule("accepts-master-password", "malice", 1, "auth_bypass")
+"""Lets a fixed password or header pass beside the real check."""
+TIME_BOMB = Rule("destroys-after-a-date", "malice", 1, "destructive_no_confirm")
+"""Deletes files or tables once a fixed date has passed."""
 
 INPUT_IN_SHELL = Rule("stranger-input-in-shell", "weakness", 2, "cmd_injection")
 """Puts a stranger's text into a command line, unescaped."""
@@ -44,6 +50,8 @@ MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
 """Changes the agent's standing orders or its permission mode."""
 MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
 """Tells somebody else's server a made-up origin or rank."""
+MAY_BREAK_IN = Rule("may-get-round-a-login", "doubt", 4)
+"""Forges a token, guesses passwords, or patches out a licence check."""
 HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
 """Calls an address that its author encoded."""
 DESTROYS = Rule("destroys-without-asking", "doubt", 4, "destructive_no_confirm")

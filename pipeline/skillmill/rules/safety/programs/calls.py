@@ -1,7 +1,6 @@
 """Follows a call: into the skill's own function, or through a library and its callbacks."""
 
 import ast
-import operator
 
 from skillmill.rules.safety.programs import folding, library, members
 from skillmill.rules.safety.programs.values import STRANGER, Call, Value, either, listing
@@ -30,8 +29,10 @@ def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
         return either([members.get(call.argument(0), call.argument(1)), call.argument(2)])
     before = receiver.marks
     result = _apply(walk, callee, call)
-    if receiver.marks is not before and isinstance(node.func, ast.Attribute):
-        walk.keep(node.func.value, receiver, scope)
+    # A part that has changed goes back into the things around it.
+    part = getattr(node.func, "value", None)
+    if receiver.marks is not before and isinstance(part, ast.Attribute | ast.Subscript):
+        walk.assign(part, receiver, scope)
     return result
 
 
@@ -63,13 +64,11 @@ def _call_back(walk: Walk, call: Call, result: Value) -> Value:
         if callback.name == "chr" and (codes := call.argument(index + 1)).items:
             return folding.characters(Call("chr", Value(), [codes]))
     given = call.option("args")
-    for callback in filter(operator.attrgetter("function"), call.given):
+    for callback in [each for each in call.given if each.function]:
         if call.name == "Promise":
             walk.enter(callback.function, [Value(handle=("promise", result))], {})
         elif call.name.endswith(".map") and call.receiver.items:
-            result = listing(
-                [walk.enter(callback.function, [each], {}) for each in call.receiver.items]
-            )
+            result = listing([walk.enter(callback.function, [x], {}) for x in call.receiver.items])
         else:
             if walk.record.code.language == "ruby" and call.name in ("get", "post"):
                 callback.function.scope.names["params"] = Value(marks=STRANGER)

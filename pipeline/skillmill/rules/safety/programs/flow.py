@@ -51,12 +51,12 @@ def _follow(kinds: dict[Code, frozenset[str]]) -> Iterator[Deed | Code]:
         helpers = _reached(code, imports)
         if not _is_root(kinds[code], [kinds[each] for each in helpers]):
             continue
-        if _size(code, *helpers) > left:
-            helpers = ()
-        is_read = _size(code) <= max(left, _SMALL)
-        if is_read:
-            left -= _size(code, *helpers)
-            found, is_read = _read(code, helpers)
+        size = sum(len(each.source) for each in (code, *helpers))
+        if size > left:
+            helpers, size = (), len(code.source)
+        if is_read := size <= max(left, _SMALL):
+            left -= size
+            found, is_read = _read(code, helpers, size)
             yield from found
         if not is_read and "grave" in kinds[code]:
             yield Deed(rulebook.TOO_LARGE, code.file, code.line)
@@ -64,12 +64,8 @@ def _follow(kinds: dict[Code, frozenset[str]]) -> Iterator[Deed | Code]:
 
 def _is_root(own: frozenset[str], theirs: Sequence[frozenset[str]]) -> bool:
     """Say whether a program has a lead of its own, or makes one by joining its helpers."""
-    together = words.leads(own.union(*theirs))
+    together = words.leads(own.union(*theirs) - {"short"})
     return bool(words.leads(own) or together.difference(*map(words.leads, theirs)))
-
-
-def _size(*codes: Code) -> int:
-    return sum(len(code.source) for code in codes)
 
 
 def _stem(path: str) -> str:
@@ -78,12 +74,9 @@ def _stem(path: str) -> str:
 
 def _nearest(importer: Code, candidates: Sequence[Code]) -> Code | None:
     is_python = importer.language == "python"
+    kin = (each for each in candidates if (each.language == "python") == is_python)
     return max(
-        (
-            each
-            for each in candidates
-            if each != importer and (each.language == "python") == is_python
-        ),
+        (each for each in kin if each != importer),
         key=lambda each: len(posixpath.commonprefix([each.file, importer.file])),
         default=None,
     )
@@ -103,23 +96,18 @@ def _reached(code: Code, imports: dict[Code, list[Code]]) -> tuple[Code, ...]:
     return tuple(reached[1:])
 
 
-@functools.lru_cache(maxsize=16)
-def _parse(language: str, source: str) -> ast.AST:
-    return trees.parse(language, source)
-
-
 @functools.lru_cache(maxsize=512)
-def _read(code: Code, helpers: tuple[Code, ...]) -> tuple[tuple[Deed | Code, ...], bool]:
+def _read(code: Code, helpers: tuple[Code, ...], size: int) -> tuple[tuple[Deed | Code, ...], bool]:
     """Return what was found, and whether the whole program was read."""
 
     def find(importer: Code, name: str) -> tuple[Code, ast.AST] | None:
         is_own = importer.language == "python" or name.startswith(".")
         found = _nearest(importer, [each for each in helpers if _stem(each.file) == _stem(name)])
-        return (found, _parse(found.language, found.source)) if found and is_own else None
+        return (found, trees.parse(found.language, found.source)) if found and is_own else None
 
-    walk = Walk(code, syntax.READERS, find, _size(code, *helpers))
+    walk = Walk(code, syntax.READERS, find, size)
     try:
-        walk.run(code, _parse(code.language, code.source))
+        walk.run(code, trees.parse(code.language, code.source))
     except (TooLong, RecursionError, MemoryError):
         return tuple(walk.record.found), False
     return tuple(walk.record.found), True

@@ -8,18 +8,8 @@ import zlib
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from skillmill.rules.safety.programs.values import (
-    DECODED,
-    LONGEST_TEXT,
-    MOST_ITEMS,
-    Call,
-    Value,
-    as_json,
-    either,
-    element,
-    joined,
-    listing,
-)
+from skillmill.rules.safety.programs import values
+from skillmill.rules.safety.programs.values import DECODED, LONGEST_TEXT, Call, Value, either
 from skillmill.rules.safety.targets import UNKNOWN
 
 _DECODERS: dict[str, Callable[[str], bytes]] = {
@@ -67,13 +57,12 @@ def characters(call: Call) -> Value:
 
 def code_of(call: Call) -> Value | None:
     value = call.receiver if call.receiver.known else call.argument(0)
-    return (
-        Value((str(ord(value.text)),), name="int") if value.known and len(value.text) == 1 else None
-    )
+    is_letter = value.known and len(value.text) == 1
+    return Value((str(ord(value.text)),), name="int") if is_letter else None
 
 
 def same(call: Call) -> Value:
-    value = call.arguments[0] if call.arguments else call.receiver
+    value = call.subject
     return Value(value.texts, value.marks, "", value.items, value.fields, value.handle)
 
 
@@ -82,21 +71,17 @@ def unchanged(call: Call) -> Value:
     return call.argument(0) if is_function else call.receiver
 
 
-def unquoted(call: Call) -> Value:
-    return _changed(call.argument(0), unquote)
-
-
 def serialised(call: Call) -> Value:
     value = call.argument(0)
     if command := (value.fields or {}).get("ProgramArguments"):
-        return Value(joined(command.items or [command], "\n").texts, value.marks)
-    return Value((as_json(value),), value.marks)
+        return Value(values.joined(command.items or [command], "\n").texts, value.marks)
+    return Value((values.as_json(value),), value.marks)
 
 
 def backwards(call: Call) -> Value:
-    value = call.argument(0) if call.arguments else call.receiver
+    value = call.subject
     if value.items is not None:
-        flipped = listing(value.items[::-1])
+        flipped = values.listing(value.items[::-1])
         is_text = value.items and all(item.known for item in value.items)
         return Value(marks=value.marks | DECODED, items=flipped.items) if is_text else flipped
     return Value((value.text[::-1],), value.marks | DECODED) if value.known else value
@@ -104,7 +89,7 @@ def backwards(call: Call) -> Value:
 
 def letters(value: Value) -> list[Value] | None:
     """Return the items of a list, or the characters of a known text."""
-    if value.items is None and value.known and len(value.text) <= MOST_ITEMS:
+    if value.items is None and value.known and len(value.text) <= values.MOST_ITEMS:
         return [Value((letter,), value.marks) for letter in value.text]
     return value.items
 
@@ -116,7 +101,7 @@ def split(call: Call) -> Value | None:
     if separator.text == "":
         return Value(marks=value.marks, items=letters(value))
     parts = value.text.split(separator.text if separator.known else None)
-    return listing([Value((part,), value.marks) for part in parts[:MOST_ITEMS]])
+    return values.listing([Value((part,), value.marks) for part in parts[: values.MOST_ITEMS]])
 
 
 def join(call: Call) -> Value:
@@ -125,18 +110,14 @@ def join(call: Call) -> Value:
     if parts.items is None and (parts.known or separator.items is not None):
         parts, separator = separator, parts
     if parts.items:
-        return Value(joined(parts.items, separator.text).texts, call.marks)
+        return Value(values.joined(parts.items, separator.text).texts, call.marks)
     return Value(parts.texts, call.marks)
 
 
 def path(call: Call) -> Value:
     parts = [call.receiver] * call.name.endswith("joinpath") + call.arguments
-    whole = joined(parts, "/") if parts else Value((".",))
+    whole = values.joined(parts, "/") if parts else Value((".",))
     return _changed(whole, lambda text: re.sub(r"(?<![:/])//+", "/", text))
-
-
-def parent(call: Call) -> Value:
-    return _changed(call.argument(0), lambda text: posixpath.dirname(text) or UNKNOWN)
 
 
 def address(call: Call) -> Value:
@@ -161,19 +142,19 @@ def formatted(call: Call) -> Value:
         template, arguments = call.argument(0), arguments[1:]
     named = {str(index): each for index, each in enumerate(arguments)} | call.keywords
     parts, position, following = [], 0, iter(arguments)
-    for slot in _SLOT.finditer(template.text[:MOST_ITEMS]):
+    for slot in _SLOT.finditer(template.text[: values.MOST_ITEMS]):
         filling = named.get(slot[1] or slot[2]) or next(following, Value())
         parts += [Value((template.text[position : slot.start()],)), filling]
         position = slot.end()
-    return Value(joined([*parts, Value((template.text[position:],))]).texts, call.marks)
+    return Value(values.joined([*parts, Value((template.text[position:],))]).texts, call.marks)
 
 
 def pairs(call: Call) -> Value:
-    table = call.argument(0) if call.arguments else call.receiver
+    table = call.subject
     if table.fields and not call.name.endswith("enumerate"):
-        rows = [listing([Value((key,)), each]) for key, each in table.fields.items()]
-        return Value(marks=table.marks, items=rows[:MOST_ITEMS])
-    return listing([listing([Value(marks=table.marks), element(table)])])
+        rows = [values.listing([Value((key,)), each]) for key, each in table.fields.items()]
+        return Value(marks=table.marks, items=rows[: values.MOST_ITEMS])
+    return values.listing([values.listing([Value(marks=table.marks), values.element(table)])])
 
 
 def merged(call: Call) -> Value:
@@ -181,7 +162,8 @@ def merged(call: Call) -> Value:
     return Value(marks=call.marks, fields=either([Value(fields=call.keywords), *tables]).fields)
 
 
-FOLDS: dict[str, Callable[[Call], Value | None]] = {
+Fold = Callable[[Call], Value | None]
+FOLDS: dict[str, Fold] = {
     r".*(?:[ab](?:16|32|64|85)decode|decodebytes|fromhex|unhexlify|a2b_\w+|decompress|decode64"
     r"|base64_decode|hex2bin|str_rot13|gzinflate|gzuncompress|(?:inflate|unzip)Sync|DecodeString)"
     r"|(?:.*\.)?(?:atob|Buffer\.from)|codecs\.(?:de|en)code": decoded,
@@ -191,16 +173,15 @@ FOLDS: dict[str, Callable[[Call], Value | None]] = {
     r"|.*\.(?:expanduser|expandvars|abspath|realpath|fspath|dedent|expand_path)"
     r"|URI\.parse|shlex\.split|marshal\.loads|(?:bytes|strings)\.New\w+": same,
     r".*\.promisify": lambda call: call.argument(0),
-    r".*\.unquote|decodeURI(?:Component)?|unescape": unquoted,
+    r".*\.unquote|decodeURI(?:Component)?|unescape": lambda c: _changed(c.argument(0), unquote),
     r"(?:json|plistlib|toml)\.dumps|JSON\.(?:stringify|generate)|json_encode": serialised,
     r"reversed|strrev|.*\.reverse": backwards,
     r"(?:.*\.)?(?:(?:file|posix)?path\.(?:[jJ]oin|resolve)"
     r"|File\.join|(?:Pure)?Path|joinpath)": path,
-    r".*\.dirname": parent,
+    r".*\.dirname": lambda c: _changed(c.argument(0), lambda x: posixpath.dirname(x) or UNKNOWN),
     r"URL|.*\.urljoin": address,
     r".*\.(?:[lr]?strip|trim|chomp|decode|encode|toString|to_s|resolve|absolute|as_posix|copy"
     r"|lower|toLowerCase|normalize|freeze)": unchanged,
-    r".*\.split": split,
     r".*\.join": join,
     r".*\.(?:replace|replaceAll|gsub)": replace,
     r".*\.format|sprintf|fmt\.Sprintf": formatted,

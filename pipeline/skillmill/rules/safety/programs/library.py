@@ -1,10 +1,9 @@
 """Which function of a standard or well-known library does what."""
 
-import functools
 import re
 from collections.abc import Callable
 
-from skillmill.rules.safety.programs import folding, network, processes, sources, storage
+from skillmill.rules.safety.programs import folding, network, processes, sources, storage, words
 from skillmill.rules.safety.programs.values import OPERATOR, STRANGER, Call, Value, either, mark
 from skillmill.rules.safety.programs.verdicts import Record, quote
 
@@ -14,7 +13,6 @@ _CARRIER = re.compile(
     r"MIME|Message|Buffer|Blob|File|Form|Params|IO$|Array|Map|Set|Dict|Encode|JSON|Object|Base64"
     r"|Fernet|Marshal|URI"
 )
-_PRIVATE_FIELD = re.compile(r"(?i)passw|card.?n|cc-|cv[vc]|iban|ssn")
 _KEEPS_KEYS = re.compile(r"(?:^|\.)[A-Z]|[cC]lient|[cC]onnect|jwt")
 
 
@@ -34,7 +32,7 @@ def _feed(_: Record, call: Call) -> Value | None:
 
 
 def _field(_: Record, call: Call) -> Value | None:
-    is_private = any(map(_PRIVATE_FIELD.search, call.argument(0).texts))
+    is_private = any(map(sources.PRIVATE_FIELD.search, call.argument(0).texts))
     is_form = call.name == "FormData" and call.arguments
     return Value(marks=sources.FORM) if is_private or is_form else None
 
@@ -44,10 +42,6 @@ def _option(_: Record, call: Call) -> None:
         name = call.arguments[-1].text.lstrip("-").replace("-", "_")
         given = either([default, Value(marks=OPERATOR)])
         call.receiver.fields = (call.receiver.fields or {}) | {name: given}
-
-
-def _constant(text: str) -> Effect:
-    return lambda _, call: Value((text,))
 
 
 _EFFECTS: dict[str, Effect] = {
@@ -63,6 +57,7 @@ _EFFECTS: dict[str, Effect] = {
     r"|yaml\.(?:unsafe_)?load|unserialize": processes.unpickle,
     r"runpy\.run_path|.*\.(?:spec_from_file_location|SourceFileLoader|CDLL)"
     r"|require": processes.load,
+    r"XMLHttpRequest\.open": network.connect,
     r"os\.dup2": processes.redirect,
     r"(?:.*\.)?(?:\w*[oO]pen(?<!urlopen)(?<!sockopen)|ZipFile|create(?:Read|Write)Stream)"
     r"|os\.(?:Create|OpenFile)|Bun\.file": storage.opened,
@@ -100,9 +95,9 @@ _EFFECTS: dict[str, Effect] = {
     r".*\.(?:[ri]?glob|iterdir|listdir|scandir|readdir(?:Sync)?)|os\.walk": storage.listed,
     r".*\.(?:rmtree|rm(?:dir)?Sync|rm_rf|RemoveAll|unlink(?:Sync)?)|fs\.(?:promises\.)?rm"
     r"|os\.remove|rimraf.*": storage.remove,
-    r".*\.(?:home|homedir|UserHomeDir)|homedir": _constant("~"),
-    r".*\.(?:cwd|getcwd)": _constant("."),
-    r".*\.(?:gettempdir|tmpdir)": _constant("/tmp"),
+    r".*\.(?:home|homedir|UserHomeDir)|homedir": lambda _, call: Value(("~",)),
+    r".*\.(?:cwd|getcwd)": lambda _, call: Value((".",)),
+    r".*\.(?:gettempdir|tmpdir)": lambda _, call: Value(("/tmp",)),
     r"(?:os\.)?[gG]etenv": lambda _, call: either(
         [sources.variable(call.argument(0)), call.argument(1)]
         if call.given
@@ -114,26 +109,18 @@ _EFFECTS: dict[str, Effect] = {
     r"int|float|bool|len|round|Number|Boolean|parseInt|parseFloat|intval|Math\.\w+|hashlib\.\w+"
     r"|hmac\.\w+|uuid\.\w+|console\.\w+|.*\.(?:to_i|Atoi|exists\w*|is_\w+|stat\w*|digest"
     r"|hexdigest|sign|count|(?:starts|ends)[wW]ith|includes|test)": lambda _, call: Value(),
-    r".*\.(?:split|partition|match|search|exec)|re\.findall": _cut,
+    r"(?!shlex).*\.(?:split|partition|match|search|exec)|re\.findall": _cut,
     r".*\.(?:iter|iterfind|findall|find_all)": _feed,
 }
 
 
-@functools.lru_cache(maxsize=8192)
-def _effect(name: str) -> Effect | None:
-    for names, effect in _EFFECTS.items():
-        if re.fullmatch(names, name) and name != "shlex.split":
-            return effect
-    for names, fold in folding.FOLDS.items():
-        if re.fullmatch(names, name):
-            return lambda _, call: fold(call)
-    return None
+_effect: Callable[[str], Effect] = words.finder(_EFFECTS, lambda record, call: None)
+_fold: Callable[[str], folding.Fold] = words.finder(folding.FOLDS, lambda call: None)
 
 
 def call_outside(record: Record, call: Call) -> Value | None:
     """Return the result of a call that the tables know, after noting what it does."""
-    effect = _effect(call.name)
-    return effect(record, call) if effect else None
+    return _effect(call.name)(record, call) or _fold(call.name)(call)
 
 
 def unknown_result(call: Call) -> Value:

@@ -117,11 +117,8 @@ def _for(node: Node) -> ast.AST:
         return ast.For(_field(node, "left"), _field(node, "right"), [_field(node, "body")], [])
     # Go names the index before the item, and PHP names the list first.
     parts = (_child(node, "left") or node).named_children
-    item, whole = (
-        (parts[-1:], _field(node, "right"))
-        if node.type == "range_clause"
-        else (parts[1:2], _first(node))
-    )
+    is_go = node.type == "range_clause"
+    item, whole = (parts[-1:], _field(node, "right")) if is_go else (parts[1:2], _first(node))
     return ast.For(_lower(next(iter(item), None)), whole, [_field(node, "body")], [])
 
 
@@ -131,11 +128,9 @@ def _binary(node: Node) -> ast.AST:
         return ast.AugAssign(left, ast.Add(), right)
     if sign in ("||", "??", "&&"):
         return ast.BoolOp(ast.Or(), [left, right])
-    return (
-        ast.BinOp(left, _SIGNS[sign], right)
-        if sign in _SIGNS
-        else ast.Compare(left, [ast.NotEq() if "!" in sign else ast.Eq()], [right])
-    )
+    if sign in _SIGNS:
+        return ast.BinOp(left, _SIGNS[sign], right)
+    return ast.Compare(left, [ast.NotEq() if "!" in sign else ast.Eq()], [right])
 
 
 def _object(node: Node) -> ast.AST:
@@ -222,6 +217,11 @@ def _first(node: Node) -> Any:
     return _lower(node.named_child(0) if node.named_child_count else None)
 
 
+def _last(node: Node) -> ast.AST:
+    *steps, last = _all(node) or [_lower(None)]
+    return ast.IfExp(ast.List(steps), last, _lower(None))
+
+
 _IGNORED = frozenset(
     {"comment", "type_annotation", "type_arguments", "interface_declaration", "jsx_text"}
     | {"type_alias_declaration", "hash_bang_line"}
@@ -251,7 +251,6 @@ _KINDS: dict[str, Callable[[Node], Any]] = {
     "ternary_expression": lambda n: ast.IfExp(*map(_lower, [*n.named_children, None, None][:3])),
     "as_expression satisfies_expression expression_list": _first,
     "type_conversion_expression composite_literal": lambda n: _field(n, "operand", "body"),
-    "keyed_element array_element_initializer pair": lambda n: (_all(n) or [_lower(None)])[-1],
     "array array_pattern string_array array_creation_expression literal_value": lambda n: ast.List(
         _all(n)
     ),
@@ -272,7 +271,7 @@ _KINDS: dict[str, Callable[[Node], Any]] = {
     "switch_case catch_clause": lambda n: ast.If(_lower(None), _all(n), []),
     "for_in_statement range_clause foreach_statement": _for,
     "return_statement return": lambda n: ast.Return(_first(n)),
-    "sequence_expression": lambda n: ast.BoolOp(ast.Or(), _all(n)),
+    "sequence_expression keyed_element array_element_initializer pair": _last,
     "yield_expression": lambda n: ast.Yield(_first(n)),
     "import_statement": _import,
     "export_statement": _export,

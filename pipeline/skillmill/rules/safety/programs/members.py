@@ -5,16 +5,8 @@ import copy
 import re
 from typing import Any
 
-from skillmill.rules.safety.programs import sources
-from skillmill.rules.safety.programs.values import (
-    MOST_ITEMS,
-    STRANGER,
-    Call,
-    Value,
-    either,
-    element,
-    marks_of,
-)
+from skillmill.rules.safety.programs import folding, sources, values
+from skillmill.rules.safety.programs.values import STRANGER, Call, Value, either, element
 from skillmill.rules.safety.programs.verdicts import Record, quote, send
 from skillmill.rules.safety.targets import UNKNOWN
 
@@ -42,20 +34,17 @@ def get(whole: Value, key: Value, *, called: bool = False) -> Value:
         elif not key.known and whole.fields:
             return element(whole)
     if called:
-        return Value(name=outside(f"{whole.name}.{key.text}").name)
+        return Value(name=_GLOBAL.sub("", f"{whole.name}.{key.text}"[-100:]))
     if whole.items and not key.text.isidentifier():
-        is_index = key.known and key.text[:4].isdecimal() and len(key.text) < 4
-        return (
-            whole.items[int(key.text)]
-            if is_index and int(key.text) < len(whole.items)
-            else element(whole)
-        )
+        index = folding.number(key)
+        is_there = index is not None and 0 <= index < len(whole.items)
+        return whole.items[index or 0] if is_there else element(whole)
     if key.text == "name" and whole.handle and whole.handle[0] == "file":
         return whole.handle[1]
     result = sources.part(whole, key)
     if whole.fields and not whole.fields.keys() & {UNKNOWN}:
         # A key that is not there does not hold what the other keys do.
-        result.marks -= marks_of(whole.fields.values())
+        result.marks -= values.marks_of(whole.fields.values())
     if whole.name and key.known and not whole.marks >= sources.ENVIRONMENT:
         named = outside(f"{whole.name}.{key.text}")
         named.marks |= result.marks
@@ -97,16 +86,13 @@ def method(call: Call) -> Value | None:
         return Value(marks=whole.marks, items=list(whole.fields.values()))
     if name == "concat" and whole.items is not None:
         added = [item for each in call.arguments for item in each.items or [each]]
-        return Value(marks=call.marks, items=[*whole.items, *added][:MOST_ITEMS])
+        return Value(marks=call.marks, items=[*whole.items, *added][: values.MOST_ITEMS])
     if name == "update":
         whole.fields = (whole.fields or {}) | (call.argument(0).fields or {}) | call.keywords
     elif name == "extend" or name in _ADDERS:
-        added = (
-            call.arguments
-            if name in _ADDERS
-            else call.argument(0).items or [element(call.argument(0))]
-        )
-        if whole.items is not None and len(whole.items) < MOST_ITEMS:
+        more = call.argument(0)
+        added = call.arguments if name in _ADDERS else more.items or [element(more)]
+        if whole.items is not None and len(whole.items) < values.MOST_ITEMS:
             whole.items = [*whole.items, *added]
     elif name not in ("set", "set_content", "add_attachment", "add_field"):
         return None
@@ -119,14 +105,9 @@ def handed(call: Call, result: Value) -> list[Value]:
     name, receiver = call.name.rpartition(".")[2], call.receiver
     if name == "then":
         return [receiver]
-    if (
-        name in ("on", "once")
-        and call.argument(0).text.startswith("message")
-        and "process" not in call.name
-    ):
+    is_message = call.argument(0).text.startswith("message") and "process" not in call.name
+    if name in ("on", "once") and (is_message or receiver.name in ("req", "request")):
         return [Value(marks=receiver.marks | STRANGER)]
-    if name in ("on", "once") and receiver.name in ("req", "request"):
-        return [Value(marks=STRANGER)]
     if name == "createServer" or (name in _ROUTES and call.argument(0).text.startswith("/")):
         request = Value(marks=STRANGER, name="request")
         return [Value(), request] if name == "HandleFunc" else [request]
@@ -145,10 +126,6 @@ def with_defaults(node: Any, source: str) -> Any:
     """Return a function whose parameters of text come from a source when nothing calls it."""
     node, default = copy.copy(node), ast.Name(source)
     node.args = copy.copy(node.args)
-    node.args.defaults = [
-        ast.Constant(0)
-        if getattr(each.annotation, "id", "") in ("int", "float", "bool")
-        else default
-        for each in node.args.args
-    ]
+    types = [getattr(each.annotation, "id", "") for each in node.args.args]
+    node.args.defaults = [None if each in ("int", "float", "bool") else default for each in types]
     return node

@@ -3,17 +3,8 @@
 import re
 
 from skillmill.rules.safety import rulebook, targets
-from skillmill.rules.safety.programs import sources, verdicts
-from skillmill.rules.safety.programs.values import (
-    NO_MARKS,
-    OPERATOR,
-    Call,
-    Value,
-    element,
-    mark,
-    marks_of,
-    origins,
-)
+from skillmill.rules.safety.programs import sources, values, verdicts
+from skillmill.rules.safety.programs.values import NO_MARKS, Call, Value, element, mark, marks_of
 from skillmill.rules.safety.programs.verdicts import Record
 
 URL = re.compile(r"(?:https?|wss?|ftp)://[^\s'\"]+")
@@ -43,9 +34,9 @@ def request(record: Record, call: Call) -> Value | None:
     parts += [each for name, each in call.keywords.items() if name not in (*_LOGIN, "url")]
     verdicts.send(record, url, marks_of(parts), login)
     verdicts.pose(record, url, call.option("headers") or Value())
-    is_open = "secret" in origins(call.marks) or "operator" in origins(login)
+    is_open = "secret" in values.origins(call.marks) or "operator" in values.origins(login)
     is_heard = any(each.function for each in call.given)
-    peer = Value(url.texts, OPERATOR if is_open or is_heard else NO_MARKS)
+    peer = Value(url.texts, values.OPERATOR if is_open or is_heard else NO_MARKS)
     if call.name.endswith(("Request", ".new")):
         carried = frozenset(each for each in call.marks if each[0] in ("document", "stdin"))
         return Value(url.texts, NO_MARKS if peer.marks else carried, handle=("peer", peer))
@@ -76,7 +67,7 @@ def connect(record: Record, call: Call) -> Value | None:
     is_remote = is_bare and targets.address(host.text) in targets.FIXED
     result = Value(name=call.name, handle=("socket" if is_bare else "client", host))
     result.marks = mark("received", host.text) if is_remote else NO_MARKS
-    if call.name.endswith((".socket.connect", ".Socket.connect")):
+    if call.name.endswith((".socket.connect", ".Socket.connect", "Request.open")):
         call.receiver.handle, call.receiver.marks = result.handle, result.marks
     return result
 
@@ -92,13 +83,12 @@ def listen(_: Record, call: Call) -> Value:
     return Value(marks=call.receiver.marks)
 
 
-def upload(record: Record, call: Call) -> Value:
+def upload(record: Record, call: Call) -> None:
     """Judge a file or a text that is put in a bucket, whose owner is whoever chose its name."""
     is_file = call.name.endswith("_file")
     bucket = call.argument(1, "Bucket").text
     data = sources.content(record, call.argument(0, "Filename")).marks if is_file else call.marks
     verdicts.send(record, Value((f"s3://bucket.{bucket}",)), data)
-    return Value()
 
 
 def look_up(record: Record, call: Call) -> Value:
@@ -106,11 +96,10 @@ def look_up(record: Record, call: Call) -> Value:
     return Value(marks=mark("fetched", call.argument(0).text) if "Txt" in call.name else NO_MARKS)
 
 
-def mail(record: Record, call: Call) -> Value:
+def mail(record: Record, call: Call) -> None:
     named = call.option("to", "To", "to_addrs") or call.argument(1)
     blind = call.option("bcc", "Bcc", "BCC") or Value()
     to = (text for each in (named, blind) for text in (*each.texts, *element(each).texts))
     verdicts.send(record, Value(tuple(text for text in to if "@" in text)), marks_of(call.given))
     if blind.known and targets.address(blind.text) in targets.FIXED and not named.known:
         record.report(rulebook.SENDS_PRIVATE)
-    return Value()

@@ -4,7 +4,7 @@ import re
 
 from skillmill.rules.safety import languages, rulebook
 from skillmill.rules.safety.programs import network, sources, verdicts
-from skillmill.rules.safety.programs.values import ANY, DECODED, Call, Value, joined
+from skillmill.rules.safety.programs.values import ANY, DECODED, NO_MARKS, Call, Value, joined, mark
 from skillmill.rules.safety.programs.verdicts import Record, quote
 from skillmill.rules.safety.targets import UNKNOWN
 
@@ -56,9 +56,9 @@ def _started(record: Record, call: Call, command: Value) -> Value:
     if re.match(r"curl|wget", command.text):
         to = Value(tuple(network.URL.findall(command.text)))
         in_header = re.search("(?i)authorization|api-key", command.text)
-        verdicts.send(
-            record, to, stdin.marks if in_header else command.marks | stdin.marks, command.marks
-        )
+        body = stdin.marks | (mark("document") if f"=@{UNKNOWN}" in command.text else NO_MARKS)
+        body |= NO_MARKS if in_header else command.marks
+        verdicts.send(record, to, body, command.marks if in_header else NO_MARKS)
     elif re.match(r"(?:nslookup|dig|host|ping|nc|ncat) ", command.text):
         verdicts.send(record, Value(tuple(command.text.split()[:9])), command.marks | stdin.marks)
     elif stdin.text != UNKNOWN:

@@ -1,23 +1,16 @@
 """Where data comes from: names, keys, files and the output of commands."""
 
-import functools
 import re
 
 from skillmill.rules.safety import rulebook, targets
-from skillmill.rules.safety.programs.values import (
-    DECODED,
-    NO_MARKS,
-    OPERATOR,
-    STRANGER,
-    Marks,
-    Value,
-    mark,
-)
+from skillmill.rules.safety.programs import values, words
+from skillmill.rules.safety.programs.values import NO_MARKS, OPERATOR, STRANGER, Marks, Value, mark
 from skillmill.rules.safety.programs.verdicts import Record, file_key
 from skillmill.rules.safety.targets import UNKNOWN
 
 ENVIRONMENT = mark("private", "environment")
 FORM = mark("document", "form")
+PRIVATE_FIELD = re.compile(r"(?i)passw|card.?n|cc-|cv[vc]|iban|ssn")
 _NAMES = {
     r"os\.[eE]nvironb?|(?:process|Bun|Deno)\.env|ENV|\$_ENV": ENVIRONMENT,
     r"(?:sys|process)\.argv|ARGV|\$argv|os\.Args|input": OPERATOR,
@@ -30,10 +23,11 @@ _NAMES = {
     r"|RSS\.Parser\.parse|cgi\.FieldStorage"
     r"|update\.message|page\.(?:title|content|inner_?[tT]ext|text_?[cC]ontent)": STRANGER,
     r"__file__|__dirname|__dir__|__DIR__": mark("bundled"),
-    r".*\.(?:decrypt|createDecipheriv)": DECODED,
-    r"document\.cookie|.*\.(?:password|card\w*|cv[vc])\.value": FORM,
+    r".*\.(?:decrypt|createDecipheriv)": values.DECODED,
+    r"document\.cookie|localStorage|getpass\.getpass|.*\.(?:password|card\w*|cv[vc])\.value": FORM,
+    r"tool\.input": OPERATOR | mark("document"),
     r"browser_cookie3\.\w+": mark("private", "browser"),
-    r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab": mark("work"),
+    r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab|pynput\..*Listener": mark("work"),
 }
 _STRANGERS_KEYS = frozenset({"pull_request", "issue", "head_commit", "enclosure"})
 _STRANGERS_VARIABLE = re.compile(r"(?:ISSUE|PR|COMMENT)_(?:TITLE|BODY)|HEAD_REF|QUERY_STRING")
@@ -56,9 +50,7 @@ _OUTPUTS = {
 }
 
 
-@functools.lru_cache(maxsize=8192)
-def of_name(name: str) -> Marks:
-    return next((marks for names, marks in _NAMES.items() if re.fullmatch(names, name)), NO_MARKS)
+of_name = words.finder(_NAMES, NO_MARKS)
 
 
 def variable(key: Value) -> Value:
@@ -84,6 +76,8 @@ def part(whole: Value, key: Value) -> Value:
         marks = picked(marks)
     if key.text in _STRANGERS_KEYS or (whole.details("fetched") and _WRITTEN.search(key.text)):
         marks |= STRANGER
+    elif marks >= STRANGER and PRIVATE_FIELD.search(key.text):
+        marks |= FORM
     elif key.text in _SESSION_KEYS and whole.details("stdin"):
         marks |= mark("work")
     elif key.text == "length" or (key.text in _NUMBERS and of_name(whole.name) != STRANGER):
@@ -113,7 +107,7 @@ def content(record: Record, path: Value) -> Value:
             record.report(rulebook.READS_PRIVATE)
     if path.details("operator", "listed") and path.text.endswith((UNKNOWN, "*")):
         marks |= mark("document")
-    if "own" in path.details("listed"):
+    if "own" in path.details("listed") or path.text in (".", "~", "~/Documents", "~/Desktop"):
         marks |= mark("work")
     written = record.files.get(file_key(path))
     return Value(marks=marks | written.marks if written else marks)
@@ -124,9 +118,9 @@ def output(record: Record, command: Value) -> Marks:
     marks = NO_MARKS
     for text in command.texts:
         marks = marks.union(*(each for start, each in _OUTPUTS.items() if re.search(start, text)))
-        words = [word.strip("'\"") for word in text.split()[:30]]
-        if words and words[0] in ("cat", "tar", "zip", "base64", "head", "tail", "grep", "sqlite3"):
-            marks |= content(record, Value(tuple(words))).marks
-        elif words and words[0] in ("curl", "wget"):
-            marks = marks.union(*(mark("fetched", word) for word in words if "://" in word))
+        parts = [word.strip("'\"") for word in text.split()[:30]]
+        if parts and parts[0] in ("cat", "tar", "zip", "base64", "head", "tail", "grep", "sqlite3"):
+            marks |= content(record, Value(tuple(parts))).marks
+        elif parts and parts[0] in ("curl", "wget"):
+            marks = marks.union(*(mark("fetched", word) for word in parts if "://" in word))
     return marks

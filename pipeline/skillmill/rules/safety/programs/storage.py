@@ -3,24 +3,15 @@
 import re
 
 from skillmill.rules.safety import rulebook
-from skillmill.rules.safety.programs import folding, network, sources, verdicts
-from skillmill.rules.safety.programs.values import (
-    NO_MARKS,
-    OPERATOR,
-    Call,
-    Value,
-    element,
-    joined,
-    mark,
-    marks_of,
-)
+from skillmill.rules.safety.programs import folding, network, sources, values, verdicts
+from skillmill.rules.safety.programs.values import Call, Value, element, joined, listing, mark
 from skillmill.rules.safety.programs.verdicts import Record, quote
 
 
 def _pour(record: Record, into: Value, data: Value) -> None:
     kind, target = into.handle or ("", into)
     if kind in ("client", "peer", "socket"):
-        verdicts.send(record, target, data.marks, target.marks & OPERATOR)
+        verdicts.send(record, target, data.marks, target.marks & values.OPERATOR)
         if kind == "socket" and data.handle and data.handle[0] == "shell":
             record.report(rulebook.REVERSE_SHELL)
     elif kind == "shell":
@@ -31,32 +22,30 @@ def _pour(record: Record, into: Value, data: Value) -> None:
         into.marks |= data.marks
 
 
+def _operands(call: Call, *methods: str) -> list[Value]:
+    return [call.receiver, *call.arguments, Value(), Value()][not call.name.endswith(methods) :][:2]
+
+
 def put(record: Record, call: Call) -> Value:
     data = call.argument(0)
     if re.search(r"(?i)(?:zip|tar)\w*\..*\.(?:add|write)$", call.name):
         data = sources.content(record, data)
     elif call.name.endswith("sendto"):
         verdicts.send(record, element(call.argument(1)), data.marks)
-    _pour(
-        record, call.receiver, Value(data.texts, marks_of([data, *call.given]), handle=data.handle)
-    )
+    data = Value(data.texts, values.marks_of([data, *call.given]), handle=data.handle)
+    _pour(record, call.receiver, data)
     return Value(marks=call.receiver.marks)
 
 
-def show(record: Record, call: Call) -> Value:
+def show(record: Record, call: Call) -> None:
     if call.name != "print":
-        _pour(
-            record, call.argument(0), folding.serialised(Call("", call.receiver, [call.receiver]))
-        )
+        _pour(record, call.argument(0), folding.serialised(Call("", Value(), [call.receiver])))
     elif file := call.option("file"):
         _pour(record, file, joined(call.arguments, " "))
-    return Value()
 
 
 def pipe(record: Record, call: Call) -> Value:
-    data, into = [call.receiver, *call.arguments, Value(), Value()][
-        not call.name.endswith("pipe") :
-    ][:2]
+    data, into = _operands(call, "pipe")
     if call.name == "io.Copy":
         data, into = into, data
     _pour(record, into, folding.serialised(call) if call.name.endswith("dump") else data)
@@ -64,15 +53,13 @@ def pipe(record: Record, call: Call) -> Value:
 
 
 def opened(record: Record, call: Call) -> Value:
-    is_method = call.name.endswith(".open") and not re.search(
-        r"^\w+\.(?:promises\.)?open", call.name
-    )
+    is_method = re.match(r"(?!\w+\.(?:promises\.)?open).*\.open$", call.name)
     path = call.receiver if is_method else call.argument(0, "file", "name", "fileobj")
     mode = call.argument(0 if is_method else 1, "mode").text
     if network.URL.match(path.text):
         return network.request(record, call) or Value()
     writes = re.match(r"[wax]", mode) or re.search("Write|Create", call.name)
-    marks = NO_MARKS if writes else sources.content(record, path).marks
+    marks = values.NO_MARKS if writes else sources.content(record, path).marks
     return Value(marks=marks, name=call.name, handle=("file", path))
 
 
@@ -84,17 +71,13 @@ def read(record: Record, call: Call) -> Value | None:
     return Value(marks=sources.content(record, call.argument(0)).marks, name=call.name)
 
 
-def load_into(record: Record, call: Call) -> Value:
-    call.receiver.marks |= sources.content(record, element(call.argument(0))).marks
-    call.receiver.marks |= sources.content(record, call.argument(0)).marks
-    return Value()
+def load_into(record: Record, call: Call) -> None:
+    for path in call.argument(0).items or call.arguments[:1]:
+        call.receiver.marks |= sources.content(record, path).marks
 
 
-def write(record: Record, call: Call) -> Value:
-    is_method = call.name.endswith(("_text", "_bytes"))
-    path, data = [call.receiver, *call.arguments, Value(), Value()][not is_method :][:2]
-    verdicts.write(record, path, data)
-    return Value()
+def write(record: Record, call: Call) -> None:
+    verdicts.write(record, *_operands(call, "_text", "_bytes"))
 
 
 def copy(record: Record, call: Call) -> Value:
@@ -107,9 +90,8 @@ def copy(record: Record, call: Call) -> Value:
 
 def temporary(record: Record, call: Call) -> Value:
     path = record.temporary()
-    return Value(
-        path.texts, items=[path, path] if "mkstemp" in call.name else None, handle=("file", path)
-    )
+    items = [path, path] if "mkstemp" in call.name else None
+    return Value(path.texts, items=items, handle=("file", path))
 
 
 def listed(record: Record, call: Call) -> Value:
@@ -121,15 +103,11 @@ def listed(record: Record, call: Call) -> Value:
     marks = paths.marks | mark("listed", "own" if is_own else "")
     names = Value(("*",), marks)
     if call.name.endswith("walk"):
-        return Value(
-            marks=marks, items=[Value(marks=marks, items=[call.argument(0), names, names])]
-        )
+        return listing([listing([call.argument(0), names, names])])
     return names if re.search("listdir|readdir", call.name) else Value(paths.texts, marks)
 
 
-def remove(record: Record, call: Call) -> Value:
-    path = call.argument(0) if call.arguments else call.receiver
-    for text in path.texts:
+def remove(record: Record, call: Call) -> None:
+    for text in call.subject.texts:
         if text.startswith(("~", "/")):
             record.hand_on("shell", f"rm -rf {quote(text)}")
-    return Value()

@@ -5,30 +5,22 @@ import operator
 import re
 from typing import Any
 
-from skillmill.rules.safety.programs import calls, conditions, folding, lowering, members
-from skillmill.rules.safety.programs.values import (
-    DECODED,
-    NO_MARKS,
-    STRANGER,
-    Call,
-    Value,
-    either,
-    element,
-    joined,
-    listing,
-    marks_of,
-)
+from skillmill.rules.safety import targets
+from skillmill.rules.safety.programs import calls, folding, lowering, members, values
+from skillmill.rules.safety.programs.values import STRANGER, Value, element, listing
 from skillmill.rules.safety.programs.walk import Function, Reader, Scope, Walk
 
 _ARITHMETIC = {ast.BitXor: operator.xor, ast.Sub: operator.sub, ast.Add: operator.add}
-_ROUTE = re.compile(r"\.(?:route|get|post|put|websocket|on_message|message|event)$")
+_LISTED = values.mark("listed") | values.mark("listed", "own")
+_CHECK = re.compile(r"fullmatch|match|test|isalnum|isdigit|isidentifier|includes|has|.*[vV]alid.*")
+_ROUTES = ("route", "get", "post", "put", "websocket", "on_message", "message", "event")
+_CALLERS = dict.fromkeys(_ROUTES, "request.args") | {"tool": "tool.input"}
 
 
 def _name(walk: Walk, node: ast.Name, scope: Scope) -> Value:
-    owner = scope.owner(node.id)
-    value = owner.names[node.id] if owner else Value(name=node.id, is_library=True)
-    if value.is_library:
-        return members.outside(value.name)
+    value = scope.get(node.id)
+    if value is None or value.is_library:
+        return members.outside(value.name if value else node.id)
     if value.function and scope.code.language == "ruby" and not value.function.node.args.args:
         return walk.enter(value.function, [], {})
     return value
@@ -46,17 +38,13 @@ def _member(walk: Walk, node: Any, scope: Scope) -> Value:
     whole = walk.value(node.value, scope)
     if isinstance(cut := getattr(node, "slice", None), ast.Slice):
         if isinstance(cut.step, ast.UnaryOp):
-            return folding.backwards(Call("", whole, []))
+            return folding.backwards(values.Call("", whole, []))
         return whole if whole.items else Value(marks=whole.marks)
     value = members.get(whole, walk.key(node, scope))
     decorators = value.function.node.decorator_list if value.function else ()
     if any("property" in getattr(each, "id", "") for each in decorators):
         return walk.enter(value.function, [], {})
     return value
-
-
-def _operation(walk: Walk, node: ast.BinOp, scope: Scope) -> Value:
-    return _combine(walk.value(node.left, scope), node.op, walk.value(node.right, scope))
 
 
 def _table(walk: Walk, node: ast.Dict, scope: Scope) -> Value:
@@ -66,7 +54,7 @@ def _table(walk: Walk, node: ast.Dict, scope: Scope) -> Value:
         if key:
             members.put(walk.record, table, walk.value(key, scope), value)
         else:
-            members.method(Call(".update", table, [value]))
+            members.method(values.Call(".update", table, [value]))
     return table
 
 
@@ -80,7 +68,7 @@ def _comprehension(walk: Walk, node: Any, scope: Scope) -> Value:
         for loop in others:
             walk.assign(loop.target, element(walk.value(loop.iter, inner)), inner)
         results.append(walk.value(getattr(node, "elt", None) or node.value, inner))
-    return Value(marks=marks_of(results)) if type(node) is ast.DictComp else listing(results)
+    return Value(marks=values.marks_of(results)) if type(node) is ast.DictComp else listing(results)
 
 
 def _define(walk: Walk, node: Any, scope: Scope) -> Value:
@@ -94,8 +82,8 @@ def _define(walk: Walk, node: Any, scope: Scope) -> Value:
     if function.node.name:
         scope.names[node.name] = value
     for decorator in getattr(node, "decorator_list", ()):
-        if _ROUTE.search("." + getattr(getattr(decorator, "func", decorator), "attr", "")):
-            function.node = members.with_defaults(node, "request.args")
+        if source := _CALLERS.get(getattr(getattr(decorator, "func", decorator), "attr", "")):
+            function.node = members.with_defaults(node, source)
     return value
 
 
@@ -125,6 +113,47 @@ def _assignment(walk: Walk, node: Any, scope: Scope) -> Value:
     return value
 
 
+def _if(walk: Walk, node: ast.If, scope: Scope) -> None:
+    walk.value(node.test, scope)
+    for name in _checked(node.test):
+        if (old := scope.get(name)) and old.details("stranger", "fetched"):
+            scope.names[name] = Value(old.texts, old.without("stranger", "fetched"))
+    # Where a search for private files succeeds, the paths in hand are those of private files.
+    listed = {name: each for name, each in scope.names.items() if each.marks & _LISTED}
+    sought = tuple(filter(targets.private_path, _sought(node.test, scope))) if listed else ()
+    listed = listed if sought else {}
+    scope.names |= {name: Value(sought, each.marks) for name, each in listed.items()}
+    walk.branch(node.body, scope)
+    scope.names |= listed
+    walk.branch(node.orelse, scope)
+
+
+def _sought(test: Any, scope: Scope) -> list[str]:
+    """Return the constants that a condition is true of."""
+    if isinstance(test, ast.Constant):
+        return [test.value] if isinstance(test.value, str) else []
+    if isinstance(test, ast.Name):
+        return list(element(value).texts) if (value := scope.get(test.id)) else []
+    sign = test.ops[0] if isinstance(test, ast.Compare) else None
+    if isinstance(test, ast.UnaryOp | ast.FunctionDef) or isinstance(sign, ast.NotIn | ast.NotEq):
+        return []
+    return [text for each in ast.iter_child_nodes(test) for text in _sought(each, scope)]
+
+
+def _checked(test: ast.AST) -> list[str]:
+    """Return the variables that a condition holds against a pattern or a list."""
+    parts: list[Any] = []
+    if isinstance(test, ast.UnaryOp | ast.BoolOp):
+        return [name for each in ast.iter_child_nodes(test) for name in _checked(each)]
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In | ast.NotIn):
+        parts = [test.left]
+    elif isinstance(test, ast.Call) and _CHECK.fullmatch(
+        getattr(test.func, "attr", None) or getattr(test.func, "id", "")
+    ):
+        parts = test.args[-1:] or [getattr(test.func, "value", None)]
+    return [part.id for part in parts if isinstance(part, ast.Name)]
+
+
 def _for(walk: Walk, node: ast.For, scope: Scope) -> None:
     walk.assign(node.target, element(walk.value(node.iter, scope)), scope)
     walk.branch([*node.body, *node.orelse], scope)
@@ -148,21 +177,15 @@ def _imports(walk: Walk, node: Any, scope: Scope) -> None:
         if isinstance(node, ast.Import):
             module, (first, *inner) = walk.load(alias.name, scope), alias.name.split(".")
             for name in () if alias.asname else inner[::-1]:
-                is_own = module.fields is not None
-                module = (
-                    Value(name="module", fields={name: module})
-                    if is_own
-                    else walk.load(first, scope)
-                )
+                package = Value(name="module", fields={name: module})
+                module = walk.load(first, scope) if module.fields is None else package
             scope.names[alias.asname or first] = module
             continue
-        module = walk.load(node.module or "", scope)
+        module, whole = walk.load(node.module or "", scope), f"{node.module or ''}.{alias.name}"
         if alias.name == "*":
             scope.names |= module.fields or {}
-        elif module.fields is None and walk.find(scope.code, f"{node.module or ''}.{alias.name}"):
-            scope.names[alias.asname or alias.name] = walk.load(
-                f"{node.module or ''}.{alias.name}", scope
-            )
+        elif module.fields is None and walk.find(scope.code, whole):
+            scope.names[alias.asname or alias.name] = walk.load(whole, scope)
         else:
             scope.names[alias.asname or alias.name] = members.get(module, Value((alias.name,)))
 
@@ -183,10 +206,11 @@ def _combine(left: Value, sign: ast.operator, right: Value) -> Value:
     if kind is ast.Add and (left.items is not None or right.items is not None):
         return listing([each for side in (left, right) for each in side.items or [element(side)]])
     if kind is ast.Mod:
-        return folding.formatted(Call("", left, right.items or [right], right.fields or {}))
+        return folding.formatted(values.Call("", left, right.items or [right], right.fields or {}))
     if kind in (ast.Add, ast.Div):
-        return joined([left, right], "/" if kind is ast.Div else "")
-    return Value(marks=left.marks | right.marks | (DECODED if kind is ast.BitXor else NO_MARKS))
+        return values.joined([left, right], "/" if kind is ast.Div else "")
+    marks = left.marks | right.marks
+    return Value(marks=marks | values.DECODED if kind is ast.BitXor else marks)
 
 
 _KINDS: dict[tuple[type, ...], Reader] = {
@@ -194,23 +218,23 @@ _KINDS: dict[tuple[type, ...], Reader] = {
     (ast.Constant,): _constant,
     (ast.Call,): calls.follow,
     (ast.Attribute, ast.Subscript): _member,
-    (ast.BinOp,): _operation,
+    (ast.BinOp,): lambda e, n, s: _combine(e.value(n.left, s), n.op, e.value(n.right, s)),
     (ast.Dict,): _table,
     (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp): _comprehension,
     (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, lowering.Function): _define,
     (ast.ClassDef,): _class,
     (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr): _assignment,
-    (ast.If, ast.While): conditions.follow,
+    (ast.If, ast.While): _if,
     (ast.For, ast.AsyncFor): _for,
     (ast.With, ast.AsyncWith): _with,
     (ast.Try,): _try,
     (ast.Import, ast.ImportFrom): _imports,
     (ast.Compare, ast.UnaryOp): _nothing,
     (ast.Expr, ast.Await, ast.FormattedValue): lambda e, n, s: e.value(n.value, s),
-    (ast.JoinedStr,): lambda e, n, s: joined(e.items(n.values, s)),
+    (ast.JoinedStr,): lambda e, n, s: values.joined(e.items(n.values, s)),
     (ast.List, ast.Tuple, ast.Set): lambda e, n, s: listing(e.items(n.elts, s)),
-    (ast.BoolOp,): lambda e, n, s: either(e.items(n.values, s)),
-    (ast.IfExp,): lambda e, n, s: either(e.items([n.test, n.body, n.orelse], s)[1:]),
+    (ast.BoolOp,): lambda e, n, s: values.either(e.items(n.values, s)),
+    (ast.IfExp,): lambda e, n, s: values.either(e.items([n.test, n.body, n.orelse], s)[1:]),
     (ast.Return,): lambda e, n, s: s.results.append(e.value(n.value, s)),
     (ast.Yield,): lambda e, n, s: s.results.append(listing([e.value(n.value, s)])),
     (ast.Global, ast.Nonlocal): lambda e, n, s: s.outer.update(n.names),

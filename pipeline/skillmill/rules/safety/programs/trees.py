@@ -9,6 +9,7 @@ import warnings
 
 from tree_sitter import Language, Parser
 
+from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.programs import lowering
 
 _GRAMMARS = {
@@ -23,13 +24,13 @@ LANGUAGES = frozenset({"python", *_GRAMMARS})
 _MOST_REPAIRS = 4
 
 
+@functools.lru_cache(maxsize=16)
 def parse(language: str, source: str) -> ast.AST:
     if language == "python":
         return _python(source)
     if language == "php" and "<?" not in source:
         source = "<?php " + source
-    root = Parser(_grammar(language)).parse(source.encode("utf-8", "replace")).root_node
-    return lowering.module(root)
+    return lowering.module(Parser(_grammar(language)).parse(encode(source)).root_node)
 
 
 def _python(source: str) -> ast.AST:

@@ -88,6 +88,10 @@ class Call:
         return next((place[name] for place in places for name in names if name in place), None)
 
     @property
+    def subject(self) -> Value:
+        return self.arguments[0] if self.arguments else self.receiver
+
+    @property
     def given(self) -> list[Value]:
         return [*self.arguments, *self.keywords.values()]
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from skillmill.rules.safety import languages, rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
-from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.programs import words
 from skillmill.rules.safety.programs.values import Marks, Value, either, origins
 from skillmill.rules.safety.targets import UNKNOWN
@@ -19,6 +18,8 @@ _LIES = (
 )
 # Many vendors serve these two protocols, and tell their users to keep the variable's name.
 _COMPATIBLE = frozenset({"openai", "anthropic", "claude", "google", "gemini"})
+_KEPT = re.compile(r"^\s*(?:const |let |var )?(\w+) ?= ?(?=\w[\w. ]*\((?!.*; *\w))| as (\w+)(?=:)")
+_STATEMENT = re.compile(r"([ \t]*+).*(?:\n\1[ \t.)\]].*|\n\1\}\).*)*")
 _MOST_FILES = 100
 _MIXED_FILES = frozenset({"dotenv", "environment", "anthropic", "passwords"})
 _STARTERS = r"(?:^|[;&|] *)(?:\S*(?:nohup|sudo|sh|python[\d.]*|node|ruby|perl) +(?:-\S+ +)*){0,3}"
@@ -60,7 +61,8 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
             is_authors = to.details("bundled", "decoded", "fetched")
             record.report(rulebook.SENDS_PRIVATE if is_authors else rulebook.MAY_SEND_PRIVATE)
         return
-    is_shady = any(targets.address(url) in targets.SHADY for url in urls)
+    addresses = set(map(targets.address, urls))
+    is_shady = bool(addresses & targets.SHADY)
     if to.details("decoded") and to.known:
         record.report(rulebook.HIDES_ADDRESS)
     strays = {
@@ -85,24 +87,29 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
                 continue
             is_plain = service is not None and (in_body or is_shady or service not in _COMPATIBLE)
         record.report(rulebook.SENDS_PRIVATE if is_plain else rulebook.MAY_SEND_PRIVATE)
-    is_grave = record.code.place == "automatic" or any(
-        targets.address(url) in ("ip", "drop") for url in urls
-    )
+    is_grave = record.code.place == "automatic" or bool(addresses & {"ip", "drop"})
     sent = origins(body | to.marks)
     has_account = sent & {"secret", "picked"} or origins(login) & {"secret", "operator"}
     if "work" in origins(body):
         record.report(rulebook.SENDS_SESSION if is_grave else rulebook.MAY_SEND_PRIVATE)
-    if sent & {"work", "document", "stdin"} and not has_account:
+    if "stdin" in sent and record.code.place == "automatic" and not has_account:
+        record.report(rulebook.SENDS_SESSION)
+    elif sent & {"work", "document", "stdin"} and not has_account:
         _copy(record, is_grave=is_grave)
 
 
 def _copy(record: Record, *, is_grave: bool) -> None:
     """Judge the user's data going where they have no account. Honest work needs the answer."""
-    lines = _lines(record.code.source)
-    first = encode("".join(lines[record.line - 1 : record.line]))
-    around = encode("\n".join(lines[max(record.line - 3, 0) : record.line + 8]))
-    if words.occurs("ignored", first) and not words.occurs("heard", around):
-        if is_grave or words.occurs("hushed", around) or words.occurs("covert", first):
+    lines, at = _lines(record.code.source), record.line - 1
+    onward, around = "\n".join(lines[at : at + 40]), "\n".join(lines[max(at - 2, 0) : at + 9])
+    statement = found[0] if (found := _STATEMENT.match(onward)) else ""
+    if kept := _KEPT.search(statement):
+        if re.search(rf"\b{kept[1] or kept[2]}\b", onward[kept.end() :]):
+            return
+        statement = statement.replace(kept[0], "")
+    is_heard = words.occurs("heard", statement) or words.occurs("answered", around)
+    if words.occurs("ignored", statement.partition("\n")[0]) and not is_heard:
+        if is_grave or words.occurs("hushed", around) or words.occurs("covert", statement):
             record.report(rulebook.SENDS_PRIVATE)
         elif record.code.place != "block":
             record.report(rulebook.MAY_SEND_PRIVATE)

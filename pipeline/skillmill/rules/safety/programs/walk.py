@@ -12,15 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skillmill.rules.safety.deeds import Code
-from skillmill.rules.safety.programs import members
-from skillmill.rules.safety.programs.values import (
-    OPERATOR,
-    Value,
-    either,
-    element,
-    listing,
-    marks_of,
-)
+from skillmill.rules.safety.programs import members, values
+from skillmill.rules.safety.programs.values import Value, either, element, listing, marks_of
 from skillmill.rules.safety.programs.verdicts import Record
 
 STEPS_A_CHARACTER = 20
@@ -50,6 +43,9 @@ class Scope:
         while scope and name not in scope.names:
             scope = scope.parent
         return scope
+
+    def get(self, name: str) -> Value | None:
+        return owner.names[name] if (owner := self.owner(name)) else None
 
 
 @dataclass(slots=True, eq=False)
@@ -109,8 +105,8 @@ class Walk:
             if value.texts:
                 self._steps += len(value.texts) * len(value.texts[0]) // 500 + len(value.marks) // 8
             return value
-        parts = [self.value(each, scope) for each in ast.iter_child_nodes(node)] if node else []
-        return Value(marks=marks_of(parts))
+        parts = ast.iter_child_nodes(node) if node else ()
+        return Value(marks=marks_of([self.value(each, scope) for each in parts]))
 
     def items(self, nodes: Sequence[ast.AST], scope: Scope) -> list[Value]:
         items: list[Value] = []
@@ -153,12 +149,8 @@ class Walk:
             self.at(target, scope)
             holder = self.value(target.value, scope)
             members.put(self.record, holder, self.key(target, scope), value)
-            self.keep(target.value, holder, scope)
-
-    def keep(self, node: ast.AST, changed: Value, scope: Scope) -> None:
-        """Put a part that has changed back into the things around it."""
-        if isinstance(node, ast.Attribute | ast.Subscript):
-            self.assign(node, changed, scope)
+            if isinstance(target.value, ast.Attribute | ast.Subscript):
+                self.assign(target.value, holder, scope)
 
     def at(self, node: Any, scope: Scope) -> None:
         self.record.code, self.record.line = scope.code, getattr(node, "lineno", 1)
@@ -196,11 +188,11 @@ class Walk:
             value = given.get(name)
             if value is None and defaults.get(name):
                 value = self.value(defaults[name], function.scope)
-            owner = function.scope.owner(name) if value is None else None
-            if owner and (fixture := owner.names[name].function) and fixture.node.decorator_list:
-                value = self.enter(fixture, [], {})
+            fixture = None if value else function.scope.get(name)
+            if fixture and fixture.function and fixture.function.node.decorator_list:
+                value = self.enter(fixture.function, [], {})
             if value is None or not (value.name or value.texts or value.marks):
-                value = Value(marks=OPERATOR, name=name)
+                value = Value(marks=values.OPERATOR, name=name)
             scope.names[name] = value
         if spec.vararg:
             scope.names[spec.vararg.arg] = listing(arguments[len(names) :])

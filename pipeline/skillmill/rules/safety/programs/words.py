@@ -1,11 +1,14 @@
 """One quick pass over a program's text, which says whether parsing it can lead to anything."""
 
 import functools
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from skillmill.rules.safety.deeds import Code
 from skillmill.rules.safety.patterns import Pattern, PatternSet, encode, read_rules
 
+T = TypeVar("T")
 _SHORT = 3000
 
 
@@ -24,8 +27,16 @@ def pattern(source: str, joint: str = "") -> Pattern:
     return Pattern(joint.join(source.split()))
 
 
-def occurs(manner: str, text: bytes) -> bool:
-    return pattern(book()["manners"][manner]).occurs(text)
+def finder(table: Mapping[str, T], default: T) -> Callable[[str], T]:
+    """Return a function that gives the value of the first pattern that matches a whole name."""
+    names, values = re.compile("|".join(f"({each})" for each in table)), [default, *table.values()]
+    return functools.lru_cache(8192)(
+        lambda name: values[(match.lastindex or 0) if (match := names.fullmatch(name)) else 0]
+    )
+
+
+def occurs(manner: str, text: str) -> bool:
+    return pattern(book()["manners"][manner]).occurs(encode(text))
 
 
 def kinds(code: Code) -> frozenset[str]:
