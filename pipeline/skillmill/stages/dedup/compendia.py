@@ -5,12 +5,12 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from skillmill.core.words import Positions
 from skillmill.stages.dedup import clusters
 from skillmill.stages.dedup.clusters import Pairs, Values
 from skillmill.stages.dedup.model import LIKELY, Model, containment
 from skillmill.stages.dedup.sketches import PADDING
 from skillmill.stages.dedup.texts import Texts
-from skillmill.stages.dedup.words import Positions
 
 _PROBES = 8
 _HELD = 0.6

@@ -13,23 +13,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skillmill.core import progress
+from skillmill.core import progress, words
 from skillmill.core.records import digest
 from skillmill.core.text import decode
 from skillmill.core.versions import code_version
-from skillmill.sources import archives, limits
-from skillmill.sources.records import CrawlError
-from skillmill.stages.dedup import words
+from skillmill.core.words import Hashes
+from skillmill.rules.safety.files import archives
 from skillmill.stages.dedup.texts import Sparse
-from skillmill.stages.dedup.words import Hashes
 from skillmill.warehouse import blobs
 from skillmill.warehouse.cache import open_cache
 from skillmill.warehouse.layout import Layout
 
 RUN_WORDS = 8
 
-_DEEPEST = 3
-"""Of archives within archives."""
 _SEGMENT = 5_000
 _LABEL = "dedup: look for denied texts"
 
@@ -76,25 +72,14 @@ def find(
 
 
 def _contents(data: bytes) -> Iterator[bytes]:
-    """Yield a file and whatever it packs, as far as one download might unpack."""
-    pending, room = [(data, 0)], limits.UNPACKED_BYTES
+    """Yield a file and whatever it packs. What is past these limits, the safety gate withholds."""
+    pending, budget = [(data, 0)], archives.Budget()
     while pending:
         data, depth = pending.pop()
         yield data
-        if depth < _DEEPEST and room > 0:
-            members = _members(data)
-            room -= sum(map(len, members))
-            pending += ((member, depth + 1) for member in members)
-
-
-def _members(data: bytes) -> list[bytes]:
-    with suppress(CrawlError):
-        data, packed = archives.gunzip(data, limits.UNPACKED_BYTES), data
-        if data.startswith(b"PK") or data[257:262] == b"ustar":
-            tree = archives.unpack(data)
-            return [tree.read(path) for path in tree.modes if tree.size(path)]
-        return [] if data is packed else [data]
-    return []
+        if depth < archives.DEEPEST and (archives.is_archive(data) or archives.ends_in_zip(data)):
+            with suppress(archives.Refused):
+                pending += ((each.data, depth + 1) for each in archives.unpack("", data, budget))
 
 
 def _hashes(contents: Sequence[bytes]) -> Iterator[str]:

@@ -3,22 +3,26 @@
 import ast
 import contextlib
 import functools
-import importlib
 import textwrap
 import warnings
 
+import tree_sitter_go
+import tree_sitter_javascript
+import tree_sitter_php
+import tree_sitter_ruby
+import tree_sitter_typescript
 from tree_sitter import Language, Parser
 
 from skillmill.rules.safety.patterns import encode
 from skillmill.rules.safety.programs import lowering
 
 _GRAMMARS = {
-    "javascript": ("javascript", "language"),
-    "typescript": ("typescript", "language_typescript"),
-    "tsx": ("typescript", "language_tsx"),
-    "ruby": ("ruby", "language"),
-    "php": ("php", "language_php"),
-    "go": ("go", "language"),
+    "javascript": tree_sitter_javascript.language,
+    "typescript": tree_sitter_typescript.language_typescript,
+    "tsx": tree_sitter_typescript.language_tsx,
+    "ruby": tree_sitter_ruby.language,
+    "php": tree_sitter_php.language_php,
+    "go": tree_sitter_go.language,
 }
 LANGUAGES = frozenset({"python", *_GRAMMARS})
 _MOST_REPAIRS = 4
@@ -56,5 +60,4 @@ def _python(source: str) -> ast.AST:
 
 @functools.cache
 def _grammar(language: str) -> Language:
-    package, function = _GRAMMARS[language]
-    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
+    return Language(_GRAMMARS[language]())
