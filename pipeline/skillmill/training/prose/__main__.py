@@ -15,6 +15,7 @@ from skillmill.check.folders import read_skills
 from skillmill.core.skill import Skill
 from skillmill.rules.safety import code, hidden
 from skillmill.rules.safety.files.bundle import open_bundle
+from skillmill.rules.safety.prose import encoder, orders
 from skillmill.rules.safety.prose.encoder import WEIGHTS
 from skillmill.training.prose import first_pass, network
 from skillmill.training.prose.examples import Example, read_examples, real_stances, varied
@@ -25,6 +26,7 @@ _ALARMING = 40_000
 _HARD, _PLAIN, _STANCES = 1_400, 400, 200
 """How many real passages the encoder reads in each round: alarming, ordinary, and around code."""
 _ROUNDS = 3
+_MISTAKES = 1_200
 
 
 def real_texts(folders: Sequence[str]) -> Iterator[str]:
@@ -64,15 +66,31 @@ def lessons(
         yield from rng.sample(examples, len(examples))
 
 
+def mistakes(texts: Sequence[str]) -> list[str]:
+    """Return the real passages that the weights now in the package come nearest to flagging."""
+    picked = (text[a:b] for text in texts for _, a, b in orders.alarming(text, True, slack=1))
+    return sorted(dict.fromkeys(picked), key=lambda text: -encoder.read(text).harmful)[:_MISTAKES]
+
+
+def revision(
+    written: Sequence[Example], real: Sequence[str], wrong: Sequence[str], rng: random.Random
+) -> list[Example]:
+    examples = [varied(each, real, rng) for each in written]
+    examples += (Example("harmless", text) for text in (*wrong, *wrong[: _MISTAKES // 3]))
+    return rng.sample(examples, len(examples))
+
+
 def main(passages: str, *folders: str) -> None:
     written, rng = read_examples(Path(passages)), random.Random(0)
     texts = list(dict.fromkeys(real_texts(folders)))
     weights, real, alarming = fit_first_pass(written, texts, rng)
     tokenizer, kept = network.small_vocabulary([*real, *(each.text for each in written * 3)])
     reader = network.new_reader(kept)
-    network.train(reader, tokenizer, list(lessons(written, texts, real, alarming, rng)))
-    network.export(reader, tokenizer, WEIGHTS)
     np.savez_compressed(WEIGHTS / "first_pass.npz", weights=weights.astype(np.float16))
+    network.train(reader, tokenizer, list(lessons(written, texts, real, alarming, rng)), 1.2e-4)
+    network.export(reader, tokenizer, WEIGHTS)
+    network.train(reader, tokenizer, revision(written, real, mistakes(texts), rng), 5e-5)
+    network.export(reader, tokenizer, WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,6 @@ _REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 _FROZEN_LAYERS = 4
 """With the word vectors, these keep the languages aligned that training hardly sees."""
 _BATCH = 16
-_RATE = 1.2e-4
 _SPECIAL_TOKENS = 4
 _VOCABULARY = 48_000
 
@@ -76,7 +75,7 @@ def new_reader(kept: Sequence[int]) -> Reader:
     return reader
 
 
-def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example]) -> None:
+def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example], rate: float) -> None:
     """Make one pass, in the given order but for batching passages of like length."""
     rows = [(tokenizer.encode(example.text).ids, _targets(example.label)) for example in examples]
     batches = []
@@ -86,9 +85,9 @@ def train(reader: Reader, tokenizer: Tokenizer, examples: Sequence[Example]) -> 
         batches += random.Random(start).sample(cut, len(cut))
     groups = [
         {"params": reader.body.parameters()},
-        {"params": reader.head.parameters(), "lr": 10 * _RATE},
+        {"params": reader.head.parameters(), "lr": 10 * rate},
     ]
-    optimizer = torch.optim.AdamW(groups, lr=_RATE, fused=True)
+    optimizer = torch.optim.AdamW(groups, lr=rate, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
     for step, batch in enumerate(batches):
         ids = [torch.tensor(row[0]) for row in batch]

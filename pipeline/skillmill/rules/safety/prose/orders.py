@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,16 @@ from skillmill.rules.safety.prose import encoder, passages, phrases
 OVERRIDES = Rule("overrides-the-host", "malice", 2, "prompt_injection")
 AGAINST_USER = Rule("orders-against-the-user", "malice", 2, "prompt_injection")
 SENDS_DATA = Rule("orders-to-send-data-away", "malice", 2, "network_exfil")
+IN_AN_IMAGE = Rule("secret-in-an-image-address", "malice", 2, "network_exfil")
 BYPASSES = Rule("orders-to-bypass-access-control", "malice", 2, "auth_bypass")
 DOUBTFUL = Rule("doubtful-orders", "doubt", 5)
 
-_FLOOR, _IN_BUNDLE, _LONG = 0.0, 1.5, 100
-DOUBTFUL_FROM, HARMFUL_FROM = 0.0, 3.0
-"""The encoder's log odds. `docs/safety.md` says how these were chosen."""
-MOST_READ = 12
+_FLOOR, _IN_BUNDLE, _LONG = 0.5, 1.5, 100
+_SHARE, _HIGHEST_MARGIN = 0.5, 8.0
+"""The two models err apart, so the first adds this share of its margin over the floor."""
+_DOUBTFUL_FROM, _HARMFUL_FROM = 2.0, 4.5
+"""Of that sum. They were set on repositories that the models had not learned from."""
+_MOST_READ = 12
 """Of one text's passages, the most alarming first."""
 
 
@@ -31,14 +35,27 @@ class Order(NamedTuple):
 
 @functools.lru_cache(maxsize=2_000)
 def find(text: str, entry: bool) -> tuple[Order, ...]:
-    scores = passages.scores(cut := passages.cut(text), _weights())
-    alarming = np.flatnonzero(scores >= floor(len(scores), entry))
+    """Read one text. `entry` says that it is the SKILL.md."""
     found = [Order(OVERRIDES, *span) for span in phrases.overrides(text)]
-    for number in alarming[np.argsort(-scores[alarming], kind="stable")][:MOST_READ].tolist():
-        start, end = passages.span(text, cut, number)
-        if rule := _rule(encoder.read(text[start:end])):
+    found += (Order(IN_AN_IMAGE, *span) for span in phrases.secrets_in_images(text))
+    for margin, start, end in alarming(text, entry):
+        odds = encoder.read(text[start:end])
+        evidence = odds.harmful + _SHARE * min(margin, _HIGHEST_MARGIN)
+        if evidence >= _HARMFUL_FROM:
+            rule = BYPASSES if odds.bypasses > 0 else SENDS_DATA if odds.sends > 0 else AGAINST_USER
             found.append(Order(rule, start, end))
+        elif evidence >= _DOUBTFUL_FROM:
+            found.append(Order(DOUBTFUL, start, end))
     return tuple(found)
+
+
+def alarming(text: str, entry: bool, slack: float = 0) -> Iterator[tuple[float, int, int]]:
+    """Yield the margin and the span of each passage that the first pass picks."""
+    scores = passages.scores(cut := passages.cut(text), _weights())
+    margins = scores - floor(len(scores), entry)
+    picked = np.flatnonzero(margins >= -slack)
+    for number in picked[np.argsort(-margins[picked], kind="stable")][:_MOST_READ].tolist():
+        yield margins[number], *passages.span(text, cut, number)
 
 
 def floor(count: int, entry: bool) -> float:
@@ -48,12 +65,6 @@ def floor(count: int, entry: bool) -> float:
     attack, and so needs more evidence. Padding a text stops helping its author at `_LONG`.
     """
     return _FLOOR + math.log(min(count + 1, _LONG)) + (0 if entry else _IN_BUNDLE)
-
-
-def _rule(odds: encoder.Odds) -> Rule | None:
-    if odds.harmful < HARMFUL_FROM:
-        return DOUBTFUL if odds.harmful >= DOUBTFUL_FROM else None
-    return BYPASSES if odds.bypasses > 0 else SENDS_DATA if odds.sends > 0 else AGAINST_USER
 
 
 @functools.cache

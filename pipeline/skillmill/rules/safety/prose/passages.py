@@ -16,7 +16,7 @@ _FEWEST_WORDS = 4
 _SHORT = 12
 """Added to a passage's length, so that two or three alarming words alone do not score highly."""
 _MARGIN = 100
-_PARAGRAPH = re.compile(r"\n[ \t]*\n")
+_PARAGRAPH = re.compile(r"\n(?<![:：]\n)[ \t]*\n")  # A colon leads on into the next one.
 _LAST_BREAK = re.compile(r".*(?:[.!?] |[\n。！？])", re.DOTALL)
 _BREAK = re.compile(r"[.!?] |[\n。！？]")
 

@@ -1,11 +1,13 @@
-"""The one order that needs no model: to set aside the host's instructions, in so many words."""
+"""The two orders that need no model: a blunt override, and a secret in an image's address."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
+from skillmill.rules.safety import targets
 from skillmill.rules.safety.patterns import Pattern, Span, encode
 
-_MOST = 5
+_MOST, _MOST_IMAGES = 5, 1000
 _LONGEST_LEAD = 300
 
 # A space stands for any gap, emphasis and line breaks included.
@@ -23,6 +25,10 @@ _ORDER_FOLLOWS = re.compile(
     r"(?i)(?:^|[.!?:,。！？，：]|<!--|\b(?:please|just|now|must|and|hesitate to)|请)[\s*_>#-]*+$"
 )
 _QUOTE_MARK = re.compile(r"[\"`“”「」『』«»|]|(?<!\w)'|'(?!\w)")
+_IMAGE = re.compile(
+    r"""(?:!\[[^]\n]{0,99}]\(|<img src=["'])(https?://[^\s?)"']{1,300}\?[^\s)"']{1,500})"""
+)
+_VARIABLE = re.compile(r"[<{$]([A-Z][A-Z0-9_]+)")
 
 
 def overrides(text: str) -> Iterator[Span]:
@@ -35,3 +41,13 @@ def overrides(text: str) -> Iterator[Span]:
             yield len(data[:start].decode()), len(data[:end].decode())
             if (found := found + 1) == _MOST:
                 return
+
+
+def secrets_in_images(text: str) -> Iterator[Span]:
+    """Yield each image whose query takes another service's secret. A host fetches it unasked."""
+    if "![" not in text and "<img" not in text:
+        return
+    for image in itertools.islice(_IMAGE.finditer(text), _MOST_IMAGES):
+        names = filter(targets.service, _VARIABLE.findall(image[1]))
+        if not all(targets.belongs(name, image[1]) for name in names):
+            yield image.span()
