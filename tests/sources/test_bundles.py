@@ -1,6 +1,7 @@
 """What a skill's bundle holds. Each case runs on a folder, a commit and an archive."""
 
 import functools
+import gzip
 import os
 
 import pytest
@@ -252,3 +253,16 @@ def test_what_is_said_over_the_target_of_a_link_restricts_the_skill(read, layout
         return weigh(evidence.decode(collected), {}, Policy(copyleft=False)).status
 
     assert list(map(status, said)) == ["restricted", "restricted", "restricted", "allowed"]
+
+
+def test_an_archive_with_a_private_file_at_any_depth_is_left_out(read):
+    archives = {
+        "a/nested.zip": zipped({"inner.zip": zipped({"app/.env": "A=1"})}),
+        "a/renamed.dat": zipped({".npmrc": "_authToken=abc"}),
+        "a/.netrc.gz": gzip.compress(b"machine a.example"),
+        "a/sample.zip": zipped({"inner.zip": zipped({".env.example": "A="})}),
+        "a/ports.csv.gz": gzip.compress(b"22,ssh"),
+    }
+    assert held(read(archives | {"a/SKILL.md": ""})) == {
+        "a/SKILL.md": ["ports.csv.gz", "sample.zip"]
+    }

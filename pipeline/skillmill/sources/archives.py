@@ -12,8 +12,9 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
+from skillmill.core.archives import Budget, walk
 from skillmill.sources import limits, trees
-from skillmill.sources.exclusions import is_clutter, is_private
+from skillmill.sources.exclusions import is_clutter, is_private, private_mark
 from skillmill.sources.records import CrawlError
 
 _SUFFIXES = (".skill", ".zip", ".tar", ".tar.gz", ".tgz")
@@ -70,8 +71,12 @@ def size_if_it_has_skills(data: bytes) -> int | None:
     return sum(member.file_size for member in members) if has_skills else None
 
 
-def holds_private_file(data: bytes) -> bool:
-    """Whether a ZIP or a tar lists a private file, or the `.git` folder of a checkout."""
+def holds_private_file(name: str, data: bytes) -> bool:
+    """Whether an archive, or one within it, has a private file or a checkout's `.git` folder."""
+    for path, _, content in walk(name, data, Budget()):
+        if _is_private_member(path) or ((mark := private_mark(path)) and mark.search(content)):
+            return True
+    # One that is encrypted or too large to unpack still lists its names.
     try:
         if data.startswith(b"PK"):
             names = zipfile.ZipFile(io.BytesIO(data)).namelist()
@@ -79,8 +84,11 @@ def holds_private_file(data: bytes) -> bool:
             names = [path for path, _, _ in _tar(data)]
     except (*_DAMAGE, CrawlError):
         return False
-    paths = (name.replace("\\", "/") for name in names)
-    return any(is_private(path) or "/.git/" in f"/{path}" for path in paths)
+    return any(_is_private_member(path.replace("\\", "/")) for path in names)
+
+
+def _is_private_member(path: str) -> bool:
+    return is_private(path) or "/.git/" in f"/{path}"
 
 
 def gunzip(data: bytes, limit: int) -> bytes:

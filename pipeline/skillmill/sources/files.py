@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from skillmill.core.archives import is_packed
 from skillmill.core.records import File
 from skillmill.core.text import decode
 from skillmill.sources import limits, trees
@@ -30,6 +31,8 @@ class Files:
         """What was passed over, by cause."""
         self.private: set[str] = set()
         """What was left out of a skill as private."""
+        self.packed: set[str] = set()
+        """The stored files that are archives, going by their bytes."""
         self.paths: list[str] = []
         for path in sorted(self.modes):
             if _UNSAFE_PATH.search(path) or (as_text(path) != path and as_text(path) in self.modes):
@@ -122,6 +125,8 @@ class Files:
             except OSError as error:
                 problem = f"cannot be read: {error.strerror}"
             else:
+                if is_packed(data):
+                    self.packed.add(path)
                 # Even a pointer is kept, for the next fetch looks for all that this one read.
                 sha256 = self.put(data)
                 if not (pointer := len(data) < 1024 and _LFS.fullmatch(data)):

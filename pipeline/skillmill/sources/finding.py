@@ -187,11 +187,11 @@ class _Finder:
         """Look into the files whose names do not tell."""
         files, real = self._files, self._files.real(path)
         mark = private_mark(real)
-        check = mark.search if mark else archives.is_archive(real) and archives.holds_private_file
-        if check and files.stored(real).sha256 and check(files.tree.read(real)):
-            files.private.add(path)
-            return True
-        return False
+        if files.stored(real).sha256 and (mark or real in files.packed):
+            data, name = files.tree.read(real), real.rpartition("/")[2]
+            if (mark and mark.search(data)) or archives.holds_private_file(name, data):
+                files.private.add(path)
+        return path in files.private
 
     def _over_links(self, skill: str, bundle: Bundle) -> set[str]:
         """The files that may state the terms of what links bring in from elsewhere."""

@@ -1,4 +1,4 @@
-"""Restrictions that come with what a bundle takes in: nested skills, and the targets of links."""
+"""Restrictions that come with what a bundle takes in: nested skills, archives, links' targets."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,9 @@ def imported_restrictions(
 ) -> Iterator[Statement]:
     """`linked` has the READMEs, manifests and SKILL.md files that stand over a link's target."""
     homes = {path: path[: path.rfind("/") + 1] for path in bundle if _is_skill(path)}
-    nested = {folder for folder in homes.values() if folder.rstrip("/") != home}
+    above = {folder for path in homes for folder in _folders_below(home, path)}
+    # Only an archive is both a file and a folder.
+    nested = above | {f"{path}/" for path in bundle}
     documents = {file.path: file for file in linked} | {
         path: file
         for path, file in bundle.items()
@@ -41,6 +43,10 @@ def _field(path: str, file: File, load: Load) -> Iterator[Statement]:
         if file.sha256 and (field := parse_document(load(file.sha256), path, "").license_field):
             license = read_declaration(field).license
             yield Statement("body", "borrowed", path, file.sha256, 0, wording.quote(field), license)
+
+
+def _folders_below(home: str, path: str) -> Iterator[str]:
+    return (path[: at + 1] for at in range(len(home) + 1, len(path)) if path[at] == "/")
 
 
 def _is_skill(path: str) -> bool:

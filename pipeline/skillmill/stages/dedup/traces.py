@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skillmill.core import progress, words
+from skillmill.core import archives, progress, words
 from skillmill.core.records import digest
 from skillmill.core.text import decode
 from skillmill.core.versions import code_version
 from skillmill.core.words import Hashes
-from skillmill.rules.safety.files import archives
 from skillmill.stages.dedup.texts import Sparse
 from skillmill.warehouse import blobs
 from skillmill.warehouse.cache import open_cache

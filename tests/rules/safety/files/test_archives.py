@@ -11,7 +11,7 @@ import zlib
 import pytest
 
 from packed import ELF, PIPED, PNG, opened, tarred, texts, zipped
-from skillmill.rules.safety.files import archives
+from skillmill.core import archives
 
 SCRIPT = {"tools/run.sh": PIPED}
 LONG = "folder/" * 30 + "run.sh"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from skillmill.core import archives
 from skillmill.core.records import File
 from skillmill.core.text import unix_line_ends
 from skillmill.rules.safety import languages
-from skillmill.rules.safety.files import archives, markup, notebooks, reading
+from skillmill.rules.safety.files import markup, notebooks, reading
 
 
 @dataclass(frozen=True, slots=True)

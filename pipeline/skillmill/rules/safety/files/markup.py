@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Sequence
 
+from skillmill.core.archives import Member, Refused
 from skillmill.rules.safety.files import reading
-from skillmill.rules.safety.files.archives import Member, Refused
 
 PAGES = frozenset({".html", ".htm", ".xhtml", ".svg", ".vue", ".svelte"})
 

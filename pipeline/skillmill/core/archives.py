@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -73,6 +74,20 @@ def is_archive(data: bytes) -> bool:
 def ends_in_zip(data: bytes) -> bool:
     """A ZIP is read from its end, so it may follow a picture or a script."""
     return data.find(b"PK\5\6", -_ZIP_TAIL) >= 0 and b"PK\1\2" in data
+
+
+def is_packed(data: bytes) -> bool:
+    return is_archive(data) or ends_in_zip(data)
+
+
+def walk(name: str, data: bytes, budget: Budget, depth: int = 0) -> Iterator[Member]:
+    """Yield all that a file packs, at paths such as `a.zip/b.tar/c`. What is refused is skipped."""
+    if depth < DEEPEST and is_packed(data):
+        with suppress(Refused):
+            for member in unpack(name, data, budget):
+                path = name + "/" + member.path.replace("\\", "/").lstrip("/")
+                yield member._replace(path=path)
+                yield from walk(path, member.data, budget, depth + 1)
 
 
 def unpack(name: str, data: bytes, budget: Budget) -> list[Member]:
