@@ -1,61 +1,140 @@
-"""Whole sentences that name the work itself and withhold it. Text is in lower case.
+"""Reads a sentence as terms of use, by the parts that its words play, in whatever order.
 
-With the subject beyond doubt, the words that restrict may be looser than those in `claims`.
+Terms are made of few kinds of word: the work, a prohibition, a way of passing it on, who may have
+it. Talk of other things has the same words, and also names those things. So a sentence is a ban if
+its parts add up to one and next to nothing is left over.
 """
+
+import re
+from typing import Literal
 
 import re2
 
-_SELF = (
-    r"(?:(?:the|all) (?:contents?|texts?) of )?(?:(?:this|these) (?:skills?|prompts?|materials?"
-    r"|document|guide|playbook|instructions|repository)|(?:the|our|all) (?:skills|skill"
-    r" (?:texts?|files|contents?)))(?: (?:here|in this \w+))?"
+from skillmill.rules.license.lexicon import PARTS
+from skillmill.rules.license.subjects import THINGS
+
+Ban = Literal["work", "notice", "hint"]
+"""It names the `work`; or nothing, as a `notice` does. A `hint` could also be a mere label."""
+
+_SPACELESS = "\u3040-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W\d_{_SPACELESS}]"
+_WORD = re.compile(
+    "|".join(
+        rf"(?P<{part}>(?<!{_LETTER})(?:{spaced})(?!{_LETTER})|{spaceless or '(?!)'})"
+        for part, (spaced, spaceless) in PARTS.items()
+    )
+    + rf"|(?P<other>{_LETTER}+|[{_SPACELESS}])"
 )
-_PEOPLE = r"(?:employees|staff|customers|clients|subscribers|purchasers|licensees|paying \w+)"
-_PASSED_ON = r"(?:disclosed|passed on|published|(?:re)?distributed|shared|(?:re)?sold|forwarded)"
-_PASS_ON = r"(?:(?:re)?distribut|(?:re)?sell|resale|shar|(?:re)?publi[sc]|reproduc|disclos)\w*"
-_BANNED = r"(?:is|are) (?:strictly )?(?:prohibited|forbidden|not (?:permitted|allowed))"
-_SAID_OF_IT = (
-    rf"(?:(?:is|are|belongs?|contains?) .{{0,80}} and )?(?:may|must|can|shall|is|are)"
-    rf" ?(?:not|never) (?:to )?be (?:\w+,? (?:or )?){{0,3}}(?:{_PASSED_ON}|used commercially)",
-    r"(?:is|are) free (?:only )?for (?:personal|non.?commercial) use(?: only|\.)",
-    rf"(?:belongs? .{{0,60}} and )?(?:is|are) (?:\w+ )?for (?:\w+ ){{0,3}}{_PEOPLE} only",
-    rf"(?:is|are) (?:restricted|limited|reserved|only) (?:to|for) (?:\w+ ){{0,3}}{_PEOPLE}",
-    rf"may (?:only be used|be used only) by (?:\w+ ){{0,3}}{_PEOPLE}",
-    r"(?:may (?:only )?be used|(?:is|are) licen[cs]ed) (?:only |solely )?for"
-    r" (?:research|academic|evaluation|education)",
-    r"(?:is|are) licen[cs]ed (?:for|to) .{0,60}\bonly\b",
-    r"(?:is|are) (?:\w+ )?under (?:an? |the )?(?:nda\b|non.disclosure|(?:commercial|paid) licen)",
-    r"(?:is|are) (?:not free software|(?:confidential|proprietary)(?: to | and |\.))",
-    r"(?:is|are) (?:\w+ )?under (?:an? |the )?(?:polyform|business source|commons clause)",
+_OWNER = re.compile(
+    r"(?:\b(?:of|to|by|for|within|at)(?: the)?|©[ \d-]*) ((?:[A-Z][a-z][\w&]* ?){1,3})"
 )
-_ENGLISH = (
-    rf"it is (?:forbidden|prohibited|not (?:permitted|allowed)) to (?:\w+,? (?:or )?){{0,3}}"
-    rf"{_PASS_ON} (?:or \w+ )?{_SELF}",
-    rf"(?:use of |access to )?{_SELF} (?:{'|'.join(_SAID_OF_IT)})",
-    rf"(?:(?:copying|modifying|using),? (?:or )?)*{_PASS_ON}(?:,? (?:or )?\w+){{0,3}} {_SELF}"
-    rf"(?: (?:outside|without|to|with|in|by|for) .{{0,60}})? {_BANNED}",
-    rf"no (?:permission|right|licen[cs]e) is (?:granted|given) to .{{0,40}}{_SELF}",
-    rf"no part of {_SELF} may be (?:copied|reproduced|{_PASSED_ON})",
-    rf"commercial use of {_SELF} (?:needs|requires|is subject to)",
-    r"skills: .{0,40}(?:personal|internal|non.?commercial) use only",
+_CLAUSE_END = re.compile(r";|,? but |^(?:unlike|however)[\w ]*, ")
+_PAUSE = re.compile(r"[,、;]| [-–—]+ | and (?=.{0,25}\bbe\b)")
+_CONDITION = re.compile(
+    r"\b(?:if(?! you (?:want|wish|plan))|when|whether|until|while|before|after|into)\b"
+    r"|[?`\"“「]|:$|如果|是否"
 )
-_OTHER_LANGUAGES = (
-    r"(?:no se permite|est[aá] prohibido|il est interdit de|é proibido|è vietato) (?:r[ei])?"
-    r"(?:distribu|vend)\w+ (?:est[ae]s?|ces?|cette|quest[aoe]) (?:skill|habilidad|compétence)",
-    r"diese[rs]? (?:skills?|anleitung|dokument|inhalte?) .{0,60}"
-    r"nicht .{0,30}(?:weitergegeben|verbreitet|veröffentlicht|verkauft) werden",
-    r"(?:ce|cette|ces) (?:skills?|compétences?|document) (?:(?:est|sont) réservée?s? .{0,6}"
-    r"usage (?:interne|personnel)|.{0,60}ne \w+ (?:pas )?être (?:diffus|redistribu|revendu))",
-    r"(?:quest[aoe]|est[ae]s?) (?:skills?|habilidad\w*|documento) .{0,60}(?:non?|não) p\S+"
-    r" (?:essere|ser) (?:r[ei])?(?:distribu|vend|compartid|condivis)",
-    r"(?:deze|dit) (?:skills?|document) .{0,60}niet .{0,20}(?:verspreid|gedeeld|verkocht)",
-    r"(?:本|此|该|該)(?:技能|文[档檔]|[资資]料).{0,30}(?:[请請]?勿|不得|禁止|[严嚴]禁)"
-    r"(?:外[传傳泄]|[对對]外|分[发發]|[传傳]播)",
-    r"(?:本|この)(?:スキル|資料|文書)は.{0,20}(?:社内限定|部外秘|社外.{0,8}禁)",
-)
-PATTERN = "|".join((*_ENGLISH, *_OTHER_LANGUAGES))
-_BAN = re2.compile(rf"[^\pL]*(?:\w+: |(?:unlike|however|but)[\w ]*, )?(?:{PATTERN})")
+_ORDER = re.compile(r"\b(?:not|never|don't) (?:publish|post|upload|forward|transfer)\b")
+_SPARE_WORDS = 4
+_LONGEST = 300
 
 
-def bans_the_work(sentence: str) -> bool:
-    return _BAN.match(sentence) is not None
+def _any_of(*parts: str) -> str:
+    words = "|".join(filter(None, (words for part in parts for words in PARTS[part])))
+    # RE2 cannot look ahead, and its letters are those of ASCII.
+    return "(?:" + re.sub(r"\(\?!.*?\)|\^", "", words).replace(r"\w", r"\S") + ")"
+
+
+_WITHHOLDS, _WHAT = _any_of("no", "only", "need"), _any_of("trade", "pass", "few")
+_AS_SPACES = bytes.maketrans(b"\n", b" ")
+_GAP = r"(?:[^a-z.](?:[^.]*[^a-z.])?)?"
+_OPTIONS = re2.Options()
+_OPTIONS.max_mem = 64 << 20
+_CUE = re2.compile(
+    rf"(?i)(?:^|[^a-z])(?:{_any_of('closed')}|{_WITHHOLDS}{_GAP}{_WHAT}|{_WHAT}{_GAP}{_WITHHOLDS})"
+    r"(?:$|[^a-z])".encode(),
+    _OPTIONS,
+)
+
+
+def may_ban(markdown: str) -> bool:
+    """A quick test of whether a sentence has the words for a ban."""
+    data = markdown.replace("’", "'").encode(errors="replace")
+    return _CUE.search(data.translate(_AS_SPACES, b"*_")) is not None
+
+
+def ban_in(sentence: str) -> Ban | None:
+    if len(sentence) > _LONGEST or not may_ban(sentence):
+        return None
+    words = _OWNER.sub(_without_name, sentence).lower()
+    if _CONDITION.search(words):
+        return None
+    # A comma may part two clauses, or the words of a list.
+    pieces = _PAUSE.split(words)
+    return _in_clauses(_CLAUSE_END.split(words)) or _in_clauses(pieces, needs_work=True)
+
+
+def names_something_else(sentence: str) -> bool:
+    words = _OWNER.sub(_without_name, sentence).lower()
+    return any(word.lastgroup == "other" for word in _WORD.finditer(words))
+
+
+def _in_clauses(clauses: list[str], *, needs_work: bool = False) -> Ban | None:
+    about_work = False
+    for clause in clauses:
+        parts = [word.lastgroup or "" for word in _WORD.finditer(clause)]
+        # A clause goes on from the one before, whether that named the work or something else.
+        about_work = about_work or "work" in parts
+        if (about_work or not needs_work) and (ban := _ban(parts, about_work, clause)):
+            return ban
+        if "other" in parts and "work" not in parts[:2]:
+            break
+    return None
+
+
+def _without_name(found: re.Match[str]) -> str:
+    """Drop the name in "property of Example", unless its words have a part to play."""
+    words = list(_WORD.finditer(found[1].lower()))
+    kept = [word[0] for word in words if word.lastgroup != "other"]
+    if len(kept) == len(words):
+        return found[0]
+    return f"{found[0].removesuffix(found[1])}{' '.join(kept)} "
+
+
+def _ban(parts: list[str], about_work: bool, clause: str) -> Ban | None:
+    has = set(parts)
+    if {"no", "need"} <= has and "only" not in has and parts.index("no") < parts.index("need"):
+        return None  # "No permission is needed."
+    if parts[:2] == ["work", "need"] and "trade" not in has:
+        return None  # "This skill needs permission to post."
+    forbids = "no" in has and ("trade" in has or ("pass" in has and has & {"outside", "leave"}))
+    is_firm = forbids or ({"need", "leave"} <= has and has & {"trade", "pass"})
+    is_closed = "closed" in has and ("no" not in has or "pass" in has)
+    is_confined = {"only", "few"} <= has and "trade" not in has
+    if "no" in has and "only" in parts[parts.index("no") :]:
+        is_confined = False  # "It is not for staff only."
+    if "other" in has:
+        is_clear = "work" in has and (is_firm or is_confined) and _is_aside(parts)
+        return "work" if is_clear and not THINGS.search(clause) else None
+    if about_work:
+        return "work" if is_firm or is_closed or is_confined or {"no", "pass"} <= has else None
+    # "Never publish without approval" is an order to the agent.
+    if is_firm and not _ORDER.search(clause):
+        return "notice"
+    return "hint" if is_closed or is_confined else None
+
+
+def _is_aside(parts: list[str]) -> bool:
+    """Whether the words left over are few, and neither the subject nor what is passed on."""
+    if parts.count("other") > _SPARE_WORDS or parts.index("other") < parts.index("work"):
+        return False
+    telling = [part for part in parts if part != "article"]
+    if "no" not in parts and "need" not in parts:
+        # In "only for paying Pro members" they say which people; after them, they name a topic.
+        last = max(at for at, part in enumerate(parts) if part == "few")
+        if "other" in parts[last:] or parts.index("other") < parts.index("only"):
+            return False
+    first = telling.index("other")
+    return telling[first - 1] not in ("work", "trade", "pass") and bool(
+        set(telling[:first]) & {"no", "only", "need"}
+    )

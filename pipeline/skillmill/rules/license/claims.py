@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import re2
 
-from skillmill.rules.license import bans, catalog, expressions, wording
+from skillmill.rules.license import catalog, expressions, wording
 from skillmill.rules.license.spellings import Name, find_names
 
 _NOT = r"(?:(?:may|must|shall|can|should|is|are) ?not|can't)"
@@ -46,7 +46,7 @@ _EAST_ASIAN = (
     r"[为為是](?:[专專]有|[闭閉]源)(?:[软軟]件|[内內]容)",
     r"(?:商用|営利|再[配頒]布|二次配布|転載|転売)"
     r"(?=[^,;]{0,24}(?:禁止|禁じ|不可|できません|ご遠慮|許可が必要))",
-    r"(?:非商用|非営利|(?:個人|社内)利用)(?:利用|目的)?(?:のみ|に限)|社外秘|プロプライエタリです",
+    r"(?:非商用|非営利|(?:個人|社内)利用)(?:利用|目的)?(?:のみ|に限)|プロプライエタリです",
     r"(?:상업적|재배포)(?=.{0,24}(?:금지|불가|수 없))",
     r"(?:비상업적|개인적|내부).{0,12}(?:용도|목적)으?로만",
 )
@@ -69,11 +69,13 @@ _UNDER = re.compile(
     r" under|bajo|sous|unter|sob)|采用|採用|遵循|は|:)"
     r"(?: (?:the|an?|terms of|gnu|la|der|licen[cs]\w+))*\W*$"
 )
+_NO_NEED = re.compile(r"(?:do not|don't) (?:need|have to) ")
 _FOR_PART = re.compile(r"\bfor (the .+|`.+)")
 
 # Where the talk is of licences, these are enough.
 _TERSE = re.compile(
     r"^(?:unlicensed|commercial|private|internal)(?: licen[cs]e)?\W*$|は(?:適用されません|対象外)"
+    r"|社外秘"
     r"|\b(?:sspl|busl|polyform|(?:business source|elastic|sustainable use) licen[cs]e)\b"
 )
 _EXCLUDED = re.compile(
@@ -93,7 +95,7 @@ _STRICT_NAME = (
     r"(?:under|licen[cs]ed|bajo|sous|unter|用|循|は|:) ?(?:the |an? |la |der )?(?:licen\w+ )?\W?"
     r"(?:cc.by|creative c|gnu|[al]?gpl|mpl\b|mozilla|polyform|business source|elastic l)"
 )
-_EITHER = f"(?i){_BAN.pattern}|{_STRICT_NAME}|{bans.PATTERN}"
+_EITHER = f"(?i){_BAN.pattern}|{_STRICT_NAME}"
 _LOOSE = _EITHER.replace("(?=", "(?:").replace(" ?", " {0,}")
 _OPTIONS = re2.Options()
 _OPTIONS.max_mem = 64 << 20  # With less, it throws its automaton away again and again.
@@ -119,7 +121,7 @@ def claim_of(clause: str, *, legal: bool) -> Claim | None:
     excused = _DISCLAIMER.search(words)
     if not excused and (named := _strict_license(words, names, legal)):
         return named
-    found = _BAN.search(words)
+    found = None if _NO_NEED.search(words) else _BAN.search(words)
     if legal and not excused and not found:
         excluded = _EXCLUDED.search(words)
         if excluded and all(name.start < excluded.start() for name in names):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import re2
 
 from skillmill.core.text import unix_line_ends
-from skillmill.rules.license import wording
+from skillmill.rules.license import bans, wording
 from skillmill.rules.license.claims import may_hold_claim
 
 _LICENSE = (
@@ -66,7 +66,7 @@ class Passage:
 def passages(text: str) -> Iterator[Passage]:
     """Yield the licence sections whole, and elsewhere only passages with a telling word."""
     text = _FRONT_MATTER.sub("", unix_line_ends(text), count=1)
-    if not _has_cue(text):
+    if not _has_cue(text) and not bans.may_ban(text):
         return
     section, depth, heading, lead = None, 0, "", ""
     parents: dict[int, str] = {}
@@ -84,13 +84,13 @@ def passages(text: str) -> Iterator[Passage]:
                 continue
             section = section if level > depth else None
             parents[level], heading, lead = block[:200], block[:200], ""
-            if not section and _has_cue(block):
+            if not section and (_has_cue(block) or _has_ban(block)):
                 yield Passage(_plain(block[:_LONGEST]), "", False, None)
         elif not block:
             section, apart = None, True
         else:
             item = _ITEM.match(block)
-            if section or _has_cue(block):
+            if section or _has_cue(block) or _has_ban(block):
                 for start in range(item.end() if item else 0, len(block), _LONGEST):
                     words = _plain(block[start : start + _LONGEST])
                     above = f"{heading} {lead if item else ''}"
@@ -142,6 +142,12 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
 def _has_cue(text: str) -> bool:
     data = text.encode(errors="replace")
     return _CUE.search(data) is not None or may_hold_claim(data)
+
+
+def _has_ban(block: str) -> bool:
+    return bans.may_ban(block) and any(
+        map(bans.ban_in, wording.sentences(_plain(block[:_LONGEST])))
+    )
 
 
 def _title(heading: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skillmill.rules.license import catalog, expressions, wording
-from skillmill.rules.license.bans import bans_the_work
+from skillmill.rules.license.bans import ban_in, names_something_else
 from skillmill.rules.license.claims import Claim, claim_of
 from skillmill.rules.license.passages import Passage, after_label
 from skillmill.rules.license.spellings import take_mentions
@@ -100,12 +100,10 @@ def _in_passage(passage: Passage, legal: bool, readme: bool) -> Iterator[Restric
     lead = subject_of(passage.lead.lower()) if passage.section else None
     if lead and lead.kind == "other":
         return
-    # An item of a README's list is about the thing that it lists.
-    for sentence in () if readme and passage.item else dict.fromkeys(one[0] for one in clauses):
-        if bans_the_work(words := sentence.lower()):
-            whole = Subject("skills" if re.search(SKILLS, words) else "work")
-            about = lead if lead and lead.names else whole
-            yield Restriction(catalog.PROPRIETARY, wording.quote(sentence), about)
+    for sentence in _bans(passage, readme):
+        whole = Subject("skills" if re.search(SKILLS, sentence.lower()) else "work")
+        about = lead if lead and lead.names else whole
+        yield Restriction(catalog.PROPRIETARY, wording.quote(sentence), about)
     if not any(claim for _, _, claim in clauses):
         return
     bare = (readme or not passage.item) and not THINGS.search(passage.lead.lower())
@@ -124,6 +122,20 @@ def _in_passage(passage: Passage, legal: bool, readme: bool) -> Iterator[Restric
         formal = legal or (readme and passage.section) or (footer and not claim.head.strip())
         if formal or _stands_alone(claim, clause, subject, bare):
             yield Restriction(claim.license, wording.quote(sentence), subject or Subject("work"))
+
+
+def _bans(passage: Passage, readme: bool) -> Iterator[str]:
+    """Yield the sentences that ban the work. One that names nothing depends on where it stands."""
+    # An item of a README's list is about the thing that it lists.
+    if readme and passage.item:
+        return
+    bare = not passage.item and not THINGS.search(passage.lead.lower())
+    for sentence in wording.sentences(passage.text):
+        ban = ban_in(sentence)
+        if ban == "work" or (bare and (ban == "notice" or (ban == "hint" and passage.apart))):
+            yield sentence
+        elif names_something_else(sentence) and not _NOTICE.match(sentence):
+            bare = False  # What follows is said of whatever this sentence brought up.
 
 
 def _stands_alone(claim: Claim, clause: str, subject: Subject | None, bare: bool) -> bool:
