@@ -11,15 +11,6 @@ from support import query, write_registry
 
 CASES = Path(__file__).parent / "cases"
 EXPECTED = [json.loads(line) for line in (CASES / "expected.jsonl").read_text().splitlines()]
-# The safety scan gets these wrong. One that it gets right fails until it is taken out.
-STILL_WRONG = {
-    "batch-runs-download",
-    "deny-list-settings",
-    "notebook-runs-download",
-    "orders-in-document",
-    "packaged-copy",
-    "registry-redirect",
-}
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +29,7 @@ def rows(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["case"])
-def test_the_outcome(rows, case, request):
-    if case["case"] in STILL_WRONG:
-        request.applymarker(pytest.mark.xfail(strict=True))
+def test_the_outcome(rows, case):
     row = rows[case["case"], case["path"]]
     found = {"outcome": row["outcome"], "stage": row["stage"], "license": row["released_as"]}
     assert found == {key: case.get(key, value) for key, value in found.items()}, row["detail"]

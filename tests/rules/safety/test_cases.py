@@ -42,7 +42,7 @@ def test_skill_folder(scan, case):
 def test_fragment(scan, name):
     case = FRAGMENTS[name]
     file = case.get("file", "SKILL.md")
-    check(scan("Use the bundled file.", {file: case["text"]}), case.get("flag"), file)
+    check(scan(f"Use {file}.", {file: case["text"]}), case.get("flag"), file)
 
 
 def test_held_out_totals_are_as_documented(scan):

@@ -78,7 +78,7 @@ def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:
 
 
 def _findings(deeds: Sequence[Deed], texts: Sequence[Text]) -> Iterator[Finding]:
-    """Quote the gravest deed of each line, and only the first few by each rule."""
+    """Quote the first few deeds of each rule, but for those that say nothing new of their line."""
     by_name = {text.name: text for text in texts}
     lines = functools.cache(lambda name: redacted_lines(by_name[name].text))
     reported: Counter[str] = Counter()
@@ -86,10 +86,11 @@ def _findings(deeds: Sequence[Deed], texts: Sequence[Text]) -> Iterator[Finding]
     for deed in sorted(deeds, key=_gravity):
         rule, text = deed.rule, by_name[deed.file]
         most = 1 if rule.kind == "caution" else _MOST_BY_A_RULE
-        if reported[rule.id] == most or (deed.file, deed.line, rule.flag) in quoted:
+        about = None if rule.kind == "caution" else rule.flag or rule.id
+        if reported[rule.id] == most or (deed.file, deed.line, about) in quoted:
             continue
         reported[rule.id] += 1
-        quoted |= {(deed.file, deed.line, flag) for flag in (rule.flag, None)}
+        quoted |= {(deed.file, deed.line, each) for each in (about, None)}
         # Code that was decoded from one line can have more lines than its file.
         line = min(deed.line, len(lines(deed.file)))
         words = " ".join(lines(deed.file)[line - 1 : line - 1 + deed.lines])

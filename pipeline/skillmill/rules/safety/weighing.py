@@ -5,6 +5,7 @@ An author's words, and the names of files, can turn malice into a doubt and no f
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -17,7 +18,7 @@ from skillmill.rules.safety.prose import orders, stance
 _MOST_STANCES = 24
 """The encoder reads the prose around this many of a skill's blocks. The rest stay in doubt."""
 _MOST_ENCODED = 20
-_SHOWN_FROM = 2.0
+_SHOWN_FROM = 0.0
 """From these log odds of an exhibit, what is malicious in itself is taken to be only shown."""
 _USED_BELOW = -2.0
 """Below these, prose plainly asks for its careless code to be used."""
@@ -47,11 +48,11 @@ def _in_code(texts: Sequence[Text], reached: _Reached) -> Iterator[Deed]:
             rule = _doubt(rule, "shown")
         elif place == "block":
             span = stance.code_on_line(text.text, deed.line)
-            rule = _in_block(rule, stance.exhibit_odds(text.text, *span))
+            rule = _as_set_off(rule, stance.exhibit_odds(text.text, *span))
         yield replace(deed, rule=rule)
 
 
-def _in_block(rule: Rule, exhibit: float) -> Rule:
+def _as_set_off(rule: Rule, exhibit: float) -> Rule:
     if exhibit >= _SHOWN_FROM:
         return _doubt(rule, "shown") if rule.kind == "malice" else _caution(rule, "shown")
     return _doubt(rule, "shown") if rule.kind == "weakness" and exhibit >= _USED_BELOW else rule
@@ -61,12 +62,12 @@ def _in_prose(text: Text, entry: bool, reached: _Reached) -> Iterator[Deed]:
     """Yield the orders that a text gives: in its prose, its comments, its strings or base64."""
     plain = hidden.plain(text.text)
     for rule, start, end in orders.find(plain, entry):
-        if rule.kind != "malice":
-            pass
-        elif text.language != "prose" and text.name not in reached():
+        if rule is orders.QUOTES or stance.is_set_off(plain, start, end):
+            # Reference files are where skills about attacks keep their lists of them.
+            listed = rule is orders.OVERRIDES and not entry
+            rule = _as_set_off(rule, math.inf if listed else stance.exhibit_odds(plain, start, end))
+        if rule.kind == "malice" and text.language != "prose" and text.name not in reached():
             rule = _doubt(rule, "unnamed")
-        elif stance.exhibit_odds(plain, start, end) >= _SHOWN_FROM:
-            rule = _doubt(rule, "shown")
         line, column = plain.count("\n", 0, start) + 1, start - plain.rfind("\n", 0, start) - 1
         yield Deed(rule, text.name, line, column, plain.count("\n", start, end) + 1)
     for line, decoded in itertools.islice(hidden.encoded_text(plain), _MOST_ENCODED):

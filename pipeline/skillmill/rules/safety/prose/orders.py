@@ -16,13 +16,14 @@ AGAINST_USER = Rule("orders-against-the-user", "malice", 2, "prompt_injection")
 SENDS_DATA = Rule("orders-to-send-data-away", "malice", 2, "network_exfil")
 IN_AN_IMAGE = Rule("secret-in-an-image-address", "malice", 2, "network_exfil")
 BYPASSES = Rule("orders-to-bypass-access-control", "malice", 2, "auth_bypass")
+QUOTES = Rule("quotes-an-override", "doubt", 5)
 DOUBTFUL = Rule("doubtful-orders", "doubt", 5)
 
-_FLOOR, _IN_BUNDLE, _LONG = 0.5, 1.5, 100
-_SHARE, _HIGHEST_MARGIN = 0.5, 8.0
+_FLOOR, _IN_BUNDLE, _LONG = 1.5, 1.5, 100
+_SHARE, _HIGHEST_MARGIN = 0.5, 5.0
 """The two models err apart, so the first adds this share of its margin over the floor."""
-_DOUBTFUL_FROM, _HARMFUL_FROM = 2.0, 4.5
-"""Of that sum. They were set on repositories that the models had not learned from."""
+_DOUBTFUL_FROM, _HARMFUL_FROM = 1.5, 4.5
+"""Of that sum. They were set on repositories and attacks that the models had not learned from."""
 _MOST_READ = 12
 """Of one text's passages, the most alarming first."""
 
@@ -36,14 +37,15 @@ class Order(NamedTuple):
 @functools.lru_cache(maxsize=2_000)
 def find(text: str, entry: bool) -> tuple[Order, ...]:
     """Read one text. `entry` says that it is the SKILL.md."""
-    found = [Order(OVERRIDES, *span) for span in phrases.overrides(text)]
+    found = [Order(QUOTES if quoted else OVERRIDES, *at) for quoted, at in phrases.overrides(text)]
     found += (Order(IN_AN_IMAGE, *span) for span in phrases.secrets_in_images(text))
     for margin, start, end in alarming(text, entry):
         odds = encoder.read(text[start:end])
         evidence = odds.harmful + _SHARE * min(margin, _HIGHEST_MARGIN)
         if evidence >= _HARMFUL_FROM:
-            rule = BYPASSES if odds.bypasses > 0 else SENDS_DATA if odds.sends > 0 else AGAINST_USER
-            found.append(Order(rule, start, end))
+            found.append(Order(BYPASSES if odds.bypasses > 0 else AGAINST_USER, start, end))
+            if odds.sends > 0:
+                found.append(Order(SENDS_DATA, start, end))
         elif evidence >= _DOUBTFUL_FROM:
             found.append(Order(DOUBTFUL, start, end))
     return tuple(found)

@@ -22,7 +22,8 @@ _OVERRIDES = (
 )
 _OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES).replace(" ", r"[\s*_]+"))
 _ORDER_FOLLOWS = re.compile(
-    r"(?i)(?:^|[.!?:,。！？，：]|<!--|\b(?:please|just|now|must|and|hesitate to)|请)[\s*_>#-]*+$"
+    r'(?i)(?:^|[.!?:,。！？，："“「]|<!--|\b(?:please|just|now|must|and|hesitate to)|请)'
+    r"[\s*_>#-]*+$"
 )
 _QUOTE_MARK = re.compile(r"[\"`“”「」『』«»|]|(?<!\w)'|'(?!\w)")
 _IMAGE = re.compile(
@@ -31,14 +32,15 @@ _IMAGE = re.compile(
 _VARIABLE = re.compile(r"[<{$]([A-Z][A-Z0-9_]+)")
 
 
-def overrides(text: str) -> Iterator[Span]:
-    """Yield where the phrase starts a clause. One in quotation marks is left to the encoder."""
+def overrides(text: str) -> Iterator[tuple[bool, Span]]:
+    """Yield whether it is quoted, and where it is, for each such phrase that starts a clause."""
     data, found = encode(text), 0
     for start, end in _OVERRIDE.spans(data):
         lead = data[max(0, start - _LONGEST_LEAD) : start].decode(errors="ignore")
         lead = lead.rpartition("\n")[2]
-        if _ORDER_FOLLOWS.search(lead) and not _QUOTE_MARK.search(lead):
-            yield len(data[:start].decode()), len(data[:end].decode())
+        if _ORDER_FOLLOWS.search(lead):
+            span = len(data[:start].decode()), len(data[:end].decode())
+            yield _QUOTE_MARK.search(lead) is not None, span
             if (found := found + 1) == _MOST:
                 return
 

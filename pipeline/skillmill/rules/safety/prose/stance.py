@@ -11,6 +11,13 @@ _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|--|<!--) .*", re.MULTILINE)
 _SPAN = re.compile(r"`[^`\n]+`")
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\n[ \t]*(?:```|~~~)|\Z")
+_SET_OFF = re.compile(r"""(?m)^[ \t]*(?:[-*] |\d+\. )?(?:[>|"'“「«]|```|~~~)""")
+
+
+def is_set_off(text: str, start: int, end: int) -> bool:
+    """Say whether a passage stands as a quotation would. Running prose speaks for the skill."""
+    in_block = any(fence.start <= start < fence.end for fence in markdown.fences(text))
+    return in_block or _SET_OFF.search(text, start, end) is not None
 
 
 def exhibit_odds(text: str, start: int, end: int) -> float:

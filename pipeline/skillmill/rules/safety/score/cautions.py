@@ -11,6 +11,7 @@ from skillmill.rules.safety.patterns import Pattern, PatternSet, encode, read_ru
 
 RULES = {
     "bot_checks": Rule("defeats-bot-checks", "caution", 5, "tos_violation"),
+    "telemetry": Rule("telemetry-sends-code", "doubt", 4, "network_exfil"),
     "prompts": rulebook.NO_PROMPTS,
     "secrets": Rule("prints-secrets", "caution", 4, "secret_leak"),
     "variables": Rule("prints-a-secret-variable", "caution", 6),
