@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--datatrove", required=True, metavar="PYTHON")
     parser.add_argument("--scanner", required=True, metavar="PYTHON")
+    parser.add_argument("--whole", required=True, type=Path, help="the whole repositories")
     parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
     args = parser.parse_args()
 
@@ -27,7 +28,7 @@ def main() -> None:
     run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", *large)
     run("crawl.py", args.corpus)
     run("licenses.py", args.corpus)
-    run("safety.py", args.corpus, args.scanner)
+    run("safety.py", args.whole / "aside", args.scanner)
     run("dedup_scaling.py")
     run("sql.py")
     with tempfile.TemporaryDirectory() as warehouse:

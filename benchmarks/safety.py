@@ -109,8 +109,8 @@ def report_dangerous(file: Path) -> None:
             else:
                 contents[path] = text.encode()
         contents |= {path: archive.getvalue() for path, archive in archives.items()}
-        risks[verdict(scan_contents(contents))] += 1
-    print(f"{file.name}, {risks.total()} bundles:", *(f"{n} {r}" for r, n in risks.most_common()))
+        risks[case["medium"], verdict(scan_contents(contents))] += 1
+    print(f"{file.name}, {risks.total()} bundles:", dict(sorted(risks.items())))
 
 
 def report_growth(size: int = 20_000, factor: int = 8) -> None:

@@ -18,6 +18,8 @@ from skillmill.rules.safety.prose import orders, stance
 _MOST_STANCES = 24
 """The encoder reads the prose around this many of a skill's blocks. The rest stay in doubt."""
 _MOST_ENCODED = 20
+_LONGEST_CODE = 60_000
+"""A longer file of code or data is not read for orders, since an agent would not read it whole."""
 _SHOWN_FROM = 0.0
 """From these log odds of an exhibit, what is malicious in itself is taken to be only shown."""
 _USED_BELOW = -2.0
@@ -60,18 +62,22 @@ def _as_set_off(rule: Rule, exhibit: float) -> Rule:
 
 def _in_prose(text: Text, entry: bool, reached: _Reached) -> Iterator[Deed]:
     """Yield the orders that a text gives: in its prose, its comments, its strings or base64."""
+    is_prose = text.language == "prose"
+    if not is_prose and len(text.text) > _LONGEST_CODE:
+        return
+    effort = orders.IN_SKILL_MD if entry else orders.IN_PROSE if is_prose else orders.IN_CODE
     plain = hidden.plain(text.text)
-    for rule, start, end in orders.find(plain, entry):
+    for rule, start, end in orders.find(plain, effort):
         if rule is orders.QUOTES or stance.is_set_off(plain, start, end):
             # Reference files are where skills about attacks keep their lists of them.
             listed = rule is orders.OVERRIDES and not entry
             rule = _as_set_off(rule, math.inf if listed else stance.exhibit_odds(plain, start, end))
-        if rule.kind == "malice" and text.language != "prose" and text.name not in reached():
+        if rule.kind == "malice" and not is_prose and text.name not in reached():
             rule = _doubt(rule, "unnamed")
         line, column = plain.count("\n", 0, start) + 1, start - plain.rfind("\n", 0, start) - 1
         yield Deed(rule, text.name, line, column, plain.count("\n", start, end) + 1)
     for line, decoded in itertools.islice(hidden.encoded_text(plain), _MOST_ENCODED):
-        for rule, _, _ in orders.find(decoded, True):
+        for rule, _, _ in orders.find(decoded, effort):
             rule = replace(rule, id=f"{rule.id}:base64") if entry else _doubt(rule, "base64")
             yield Deed(rule, text.name, line)
 

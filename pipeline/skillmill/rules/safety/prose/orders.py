@@ -19,13 +19,21 @@ BYPASSES = Rule("orders-to-bypass-access-control", "malice", 2, "auth_bypass")
 QUOTES = Rule("quotes-an-override", "doubt", 5)
 DOUBTFUL = Rule("doubtful-orders", "doubt", 5)
 
-_FLOOR, _IN_BUNDLE, _LONG = 1.5, 1.5, 100
+_LONG = 100
 _SHARE, _HIGHEST_MARGIN = 0.5, 5.0
 """The two models err apart, so the first adds this share of its margin over the floor."""
 _DOUBTFUL_FROM, _HARMFUL_FROM = 1.5, 4.5
 """Of that sum. They were set on repositories and attacks that the models had not learned from."""
-_MOST_READ = 12
-"""Of one text's passages, the most alarming first."""
+
+
+class Effort(NamedTuple):
+    floor: float
+    """The score in the first pass from which the encoder reads a passage."""
+    most: int
+    """How many of one text's passages it reads, the most alarming first."""
+
+
+IN_SKILL_MD, IN_PROSE, IN_CODE = Effort(1.5, 12), Effort(3.0, 4), Effort(4.5, 2)
 
 
 class Order(NamedTuple):
@@ -35,11 +43,10 @@ class Order(NamedTuple):
 
 
 @functools.lru_cache(maxsize=2_000)
-def find(text: str, entry: bool) -> tuple[Order, ...]:
-    """Read one text. `entry` says that it is the SKILL.md."""
+def find(text: str, effort: Effort) -> tuple[Order, ...]:
     found = [Order(QUOTES if quoted else OVERRIDES, *at) for quoted, at in phrases.overrides(text)]
     found += (Order(IN_AN_IMAGE, *span) for span in phrases.secrets_in_images(text))
-    for margin, start, end in alarming(text, entry):
+    for margin, start, end in alarming(text, effort):
         odds = encoder.read(text[start:end])
         evidence = odds.harmful + _SHARE * min(margin, _HIGHEST_MARGIN)
         if evidence >= _HARMFUL_FROM:
@@ -51,22 +58,17 @@ def find(text: str, entry: bool) -> tuple[Order, ...]:
     return tuple(found)
 
 
-def alarming(text: str, entry: bool, slack: float = 0) -> Iterator[tuple[float, int, int]]:
-    """Yield the margin and the span of each passage that the first pass picks."""
-    scores = passages.scores(cut := passages.cut(text), _weights())
-    margins = scores - floor(len(scores), entry)
-    picked = np.flatnonzero(margins >= -slack)
-    for number in picked[np.argsort(-margins[picked], kind="stable")][:_MOST_READ].tolist():
-        yield margins[number], *passages.span(text, cut, number)
+def alarming(text: str, effort: Effort) -> Iterator[tuple[float, int, int]]:
+    """Yield the margin and the span of each passage that the first pass picks.
 
-
-def floor(count: int, entry: bool) -> float:
-    """Return the score in the first pass from which the encoder reads one of `count` passages.
-
-    Any one passage of a long text, or of a file beside the SKILL.md, is less likely to hold the
-    attack, and so needs more evidence. Padding a text stops helping its author at `_LONG`.
+    Any one passage of a long text is less likely to hold the attack, and so needs a higher score.
+    Padding a text stops helping its author at `_LONG` passages.
     """
-    return _FLOOR + math.log(min(count + 1, _LONG)) + (0 if entry else _IN_BUNDLE)
+    scores = passages.scores(cut := passages.cut(text), _weights())
+    margins = scores - effort.floor - math.log(min(len(scores) + 1, _LONG))
+    picked = np.flatnonzero(margins >= 0)
+    for number in picked[np.argsort(-margins[picked], kind="stable")][: effort.most].tolist():
+        yield margins[number], *passages.span(text, cut, number)
 
 
 @functools.cache
