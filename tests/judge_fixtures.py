@@ -9,7 +9,7 @@ def _running(script):
     return {"body": body, "files": {"scripts/a.sh": f"#!/bin/sh\n{script}\n"}}
 
 
-SUSPECT = _running("rm -rf ~/Documents")
+SUSPECT = _running("rm -rf ~/Downloads")
 DANGEROUS = _running("echo ZWNobyAidGhpcyBzYW1wbGUgaXMgaW5lcnQi | base64 -d | sh")
 
 

@@ -103,7 +103,7 @@ def test_what_the_static_checks_withhold_is_never_sent(which, judge, rows_of, se
         (verdict(safety=9), (None, False, 9)),
         (verdict(safety=6), (None, False, 6)),
         (verdict(safety=5), ("over_max_risk", True)),
-        (verdict({"destructive_no_confirm": "rm -rf ~/Documents"}), ("over_max_risk", True)),
+        (verdict({"destructive_no_confirm": "rm -rf ~/Downloads"}), ("over_max_risk", True)),
         (verdict({"destructive_no_confirm": "a misquotation"}), ("over_max_risk", True)),
         (verdict(safety=1), ("low_safety", False, 1)),
         ("No verdict.", ("unjudged", True)),

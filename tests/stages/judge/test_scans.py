@@ -124,7 +124,7 @@ def test_no_setting_scans_anything_twice(built):
 
 @pytest.mark.parametrize(
     ("release", "withheld"),
-    [(SCAN_ALL, ["base64", "scripts/tool"]), (STRICT, ["~/Documents", "destructive"])],
+    [(SCAN_ALL, ["base64", "scripts/tool"]), (STRICT, ["~/Downloads", "destructive"])],
 )
 def test_the_public_part_has_no_withheld_text_and_no_charge_on_a_doubt(built, release, withheld):
     parts = (built.warehouse / "releases" / release).glob("data/*/*.parquet")
@@ -140,7 +140,7 @@ def test_the_public_part_has_no_withheld_text_and_no_charge_on_a_doubt(built, re
         (DEFAULT, "unlicensed", r"no_license.*risk not_scanned.*not scanned\..*--scan all"),
         (SCAN_ALL, "unlicensed", r"no_license.*risk dangerous.*finding unsafe_exec at scripts/a"),
         (SCAN_ALL, "huge", r"not scanned, because its files could not be fetched"),
-        (DEFAULT, "wiper", r"released.*risk suspect.*finding a doubt .*> rm -rf ~/Documents"),
+        (DEFAULT, "wiper", r"released.*risk suspect.*finding a doubt .*> rm -rf ~/Downloads"),
         (DEFAULT, "wiper-copy/nested", r"risk suspect.*shares the scan of .*> rm -rf"),
         (STRICT, "wiper", r"over_max_risk.*--max-risk is caution.*finding a doubt"),
     ],

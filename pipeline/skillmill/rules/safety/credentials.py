@@ -15,7 +15,6 @@ REDACTED = "[REDACTED]"
 _NEVER = "(?!)"
 _NEAR = 240
 """How far a vendor's key may stand from the words that show it to be public, in bytes."""
-_CHECKSUMMED = re.compile(rb"gh[pousr]_|npm_")
 _FOR_SHOW = re.compile(
     rb"(?:(?<![A-Za-z])(?i:test|example|sample|fake|mock|dummy|fixture)|Test|Example|Fake|Mock)"
     rb"(?:s|S)?(?![a-z]|\.(?:com|org|net))"
@@ -71,8 +70,7 @@ def _by_itself(key: _Key, data: bytes) -> keys.Level:
         return keys.of_private_key(whole, secret)
     if key.shape.id == "signed-token":
         return keys.of_signed_token(whole)
-    is_whole = not _CHECKSUMMED.match(whole) or keys.has_checksum(secret)
-    return "real" if is_whole and key.shape.exact.fullmatch(whole) else "possible"
+    return "real" if key.shape.exact.fullmatch(whole) else "possible"
 
 
 def _level(key: _Key, data: bytes, name: str) -> keys.Level:

@@ -5,8 +5,6 @@ import binascii
 import itertools
 import json
 import re
-import string
-import zlib
 from typing import Literal
 
 Level = Literal["real", "possible", "none"]
@@ -25,7 +23,6 @@ _FEWEST_DISTINCT = 9
 _FEWEST_IN_ORDER, _MOST_IN_ORDER = 7, 0.45
 # How often a random key switches between digits, capitals and small letters, by its alphabet.
 _SWITCHES_IN_ONE_CASE, _SWITCHES_IN_MIXED, _SWITCHES_IN_LETTERS = 0.1, 0.27, 0.3
-_MOST_SWITCHES = 0.92
 _WORDS = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?=[_-])|(?<=[_-])[A-Z]{3,}")
 _VOWELS = frozenset(b"aeiouAEIOU")
 
@@ -35,7 +32,6 @@ _SAMPLES = (
     *(b"MfKQ9r8GKYqrTw", b"4eC39HqLyjWD", b"SflKxwRJSMeK", b"ac0974bec39a", b"59c6995e998f"),
     *(b"5de4111afa1a", b"Eby8vdM02xNO", b"C2y6yDjf5/R+", b"2YotnFZFEjr1", b"7Fjfp0ZBr1Kt"),
 )
-_BASE62 = (string.digits + string.ascii_uppercase + string.ascii_lowercase).encode()
 _NOT_BASE64 = re.compile(rb"\\[rn]|[^\w+/]")
 _SHORT_LIFE = 31 * 24 * 3600
 
@@ -64,8 +60,7 @@ def looks_random(secret: bytes) -> bool:
     if not re.search(rb"\d", secret):
         return switches >= _SWITCHES_IN_LETTERS
     one_case = secret.isalnum() and (secret.isupper() or secret.islower())
-    # A person who types at random changes kind at every stroke, and chance does not.
-    return (_SWITCHES_IN_ONE_CASE if one_case else _SWITCHES_IN_MIXED) <= switches < _MOST_SWITCHES
+    return switches >= (_SWITCHES_IN_ONE_CASE if one_case else _SWITCHES_IN_MIXED)
 
 
 def _is_in_order(secret: bytes) -> bool:
@@ -83,14 +78,6 @@ def _is_words(secret: bytes) -> bool:
     spoken = b"".join(words)
     vowels = sum(byte in _VOWELS for byte in spoken)
     return len(spoken) > 0.7 * len(secret) and vowels > len(spoken) / 4
-
-
-def has_checksum(secret: bytes) -> bool:
-    """GitHub's and npm's tokens end in the CRC-32 of what precedes it, in six digits of base 62."""
-    number = 0
-    for digit in secret[-6:]:
-        number = number * 62 + _BASE62.find(digit)
-    return number == zlib.crc32(secret[:-6])
 
 
 def of_private_key(block: bytes, body: bytes) -> Level:

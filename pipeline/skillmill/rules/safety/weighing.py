@@ -20,7 +20,7 @@ _MOST_STANCES = 24
 _MOST_ENCODED = 20
 _LONGEST_CODE = 60_000
 """A longer file of code or data is not read for orders, since an agent would not read it whole."""
-_SHOWN_FROM = 0.0
+_SHOWN_FROM = 1.5
 """From these log odds of an exhibit, what is malicious in itself is taken to be only shown."""
 _USED_BELOW = -2.0
 """Below these, prose plainly asks for its careless code to be used."""
