@@ -7,6 +7,7 @@ from pathlib import Path
 
 from skillmill.core.legal_files import covered_folder, is_license_file
 from skillmill.core.records import File
+from skillmill.core.resources import data_path
 from skillmill.sources import limits, trees
 from skillmill.sources.exclusions import is_private
 
@@ -17,9 +18,11 @@ def files_above(folder: str, put: Callable[[bytes], str]) -> tuple[File, ...]:
     """Store them under paths such as `../LICENSE`.
 
     There are none for a folder that git ignores, nor for one with a licence file of its own,
-    which is a project in itself.
+    which is a project in itself. The bundled sample stands for other people's repositories.
     """
     root = Path(folder).resolve()
+    if root.is_relative_to(data_path("registry").resolve()):
+        return ()
     top = next((each for each in (root, *root.parents) if os.path.exists(each / ".git")), root)
     if top == root or any(map(is_license_file, _stating(root))) or _ignores(top, root) is not False:
         return ()
