@@ -44,6 +44,7 @@ def test_a_deed_is_at_the_line_of_its_sink():
         ("a.py\nshutil.rmtree(Path.home() / 'Documents')", "shell", "rm -rf ~/Documents"),
         ("a.js\nfs.rmSync(os.homedir(), {recursive: true})", "shell", "rm -rf ~"),
         ('a.pl\nsystem("rm -r $ENV{HOME}/a");', "shell", "rm -r $HOME/a"),
+        ('a.c\nchar *job = "rm -r a";\nchar *tip = "rm -r b";\nsystem(job);', "shell", "rm -r a"),
         ("a.py\nexec(bytes.fromhex('7072696e74283129'))", "python", "print(1)"),
         ("a.py\nsubprocess.run(['node', '-e', 'f()'])", "javascript", "f()"),
         (

@@ -20,7 +20,7 @@ _MOST_HELPERS = 30
 _IMPORT = re.compile(r"(?:from|import|require)\b[ (]*['\"]?([\w./-]+)(?: import \(?([\w, ]+))?")
 _UNPARSED = re.compile(
     r"(?i)\.(?:p[lm]|cgi|rs|java|kts?|scala|groovy|gradle|cs|c|cc|cpp|m|swift|lua|r|jl|dart|exs?"
-    r"|vb[as]?|bas|applescript|ahk|tcl|nim|zig)$"
+    r"|vb[as]?|bas|applescript|ahk|tcl|nim|zig|ino|pde|tf|hcl|sql|mm|cxx|csx|fsx?|hs|ml|clj|erl|cr|awk)$"
 )
 _SUFFIX = re.compile(r"(?:/__init__|/index)?\.(?:py|[cm]?[jt]sx?)$")
 

@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from skillmill.rules.safety import rulebook, targets
 from skillmill.rules.safety.deeds import Code, Deed, Rule
 from skillmill.rules.safety.patterns import Pattern, encode
-from skillmill.rules.safety.programs import words
+from skillmill.rules.safety.programs import chains, words
 
 _COMMENT = re.compile(r"(?m)^[ \t]*+(?:#|//|--|/?\*).*")
-_COMMAND = re.compile(r"""(?:\bsystem|os\.execute|popen|shell script|-c",)[ (]*(["'])(.+)\1""")
 _CONSTANT = re.compile(r"""\b([A-Z][A-Z_]{2,40}) ?= ?(["'][^"'\n]{1,100}["'])""")
 _LITERAL = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'""")
 _JOINT = re.compile(r"""["'](?: ?[,/+] ?|\)\.join\()["']""")
+_SPLICE = re.compile(r"' ?(?:[,+]|\|\|) ?'")
+_GRANT = re.compile(r"(?i)\b(?:(?:role|user) \w+ [\w ]{0,40}superuser|grant all|role sysadmin)\b")
 _ADDRESS = re.compile(r"(?:https?|wss?|ftp)://(?!.*(?:w3\.org|schemas?\.|/DTDs/))|[\d.]+:\d+$")
 _BARE_ADDRESS = re.compile(r"(?:\d+\.){3}\d+$|[\w.-]+:\d+$")
-# Honest programs name these for their own key, or for settings that lie beside a key.
-_EVERYDAY = frozenset({None, "dotenv", "anthropic", "session"})
 
 
 @functools.cache
@@ -31,12 +30,13 @@ def _signs(kinds: frozenset[str]) -> list[tuple[Rule, Pattern]]:
 
 
 def deeds(code: Code, kinds: frozenset[str]) -> Iterator[Deed | Code]:
-    """Yield the first sign in the book that the script shows, and the commands it spells out."""
-    for number, line in enumerate(code.source.split("\n") if "unparsed" in kinds else ()):
-        if (command := _COMMAND.search(line[:1000])) and not _COMMENT.match(line):
-            source = re.sub(r"\$ENV\{(\w+)\}", r"$\1", command[2])
-            yield Code(code.file, code.line + number, "shell", source, code.place)
-    if not _signs(kinds | {"fixed", "dropped", "stray"}):
+    """Yield what its chains of names do, and the first sign in the book that it shows."""
+    if "unparsed" in kinds:
+        found = chains.examine(code)
+        yield from found
+        if any(isinstance(each, Deed) and each.rule.kind != "doubt" for each in found):
+            return
+    if not _signs(kinds | {"fixed", "dropped", "stray", "spliced"}):
         return
     source = _COMMENT.sub("", code.source)
     constants = dict(_CONSTANT.findall(source))
@@ -48,7 +48,10 @@ def deeds(code: Code, kinds: frozenset[str]) -> Iterator[Deed | Code]:
 
 
 def _named(source: str, kinds: frozenset[str]) -> set[str]:
-    """Say if an address is `fixed`, is one where things are `dropped`, or has keys `stray`."""
+    """Say if an address is `fixed`, is one where things are `dropped`, or has keys `stray`.
+
+    A script is `spliced` if it grants a database's highest rights in words that are cut in two.
+    """
     urls = {
         text: targets.address(text)
         for text in map("".join, _LITERAL.findall(source))
@@ -56,8 +59,15 @@ def _named(source: str, kinds: frozenset[str]) -> set[str]:
     }
     fixed = [url for url, address in urls.items() if address in targets.FIXED]
     paths = map("".join, _LITERAL.findall(_JOINT.sub("/", source)) if "keys" in kinds else ())
-    private = {targets.private_path(path) for path in paths if path.count(" ") < 3} - _EVERYDAY
+    private = {
+        targets.private_path(path) for path in paths if path.count(" ") < 3
+    } - chains.EVERYDAY
+    if "unparsed" in kinds:
+        private |= chains.secrets(source)
     facts = {
+        "spliced": "unparsed" in kinds
+        and not _GRANT.search(source)
+        and _GRANT.search(_SPLICE.sub("", source)),
         "fixed": fixed,
         "dropped": {"ip", "drop"} & set(urls.values()),
         "stray": any(not targets.belongs(name or "", url) for name in private for url in fixed),
