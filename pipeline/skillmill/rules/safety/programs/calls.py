@@ -6,6 +6,8 @@ from skillmill.rules.safety.programs import folding, library, members
 from skillmill.rules.safety.programs.values import STRANGER, Call, Value, either, listing
 from skillmill.rules.safety.programs.walk import Scope, Walk
 
+_SENDERS = ("send", "public_send", "__send__")
+
 
 def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
     receiver = Value(())
@@ -17,11 +19,14 @@ def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
             receiver = Value(())
     else:
         callee = walk.value(node.func, scope)
+        if scope.code.language == "php" and callee.known:
+            callee = members.outside(callee.text)
     call = Call(callee.name, receiver, walk.items(node.args, scope))
     for keyword in node.keywords:
         value = walk.value(keyword.value, scope)
         call.keywords |= {keyword.arg: value} if keyword.arg else value.fields or {"": value}
     walk.at(node, scope)
+    callee = _reflected(call, scope.code.language) or callee
     if call.name in ("require", "import", "__import__", "importlib.import_module"):
         library.call_outside(walk.record, Call("require", receiver, call.arguments))
         return walk.load(call.argument(0).text, scope)
@@ -34,6 +39,22 @@ def follow(walk: Walk, node: ast.Call, scope: Scope) -> Value:
     if receiver.marks is not before and isinstance(part, ast.Attribute | ast.Subscript):
         walk.assign(part, receiver, scope)
     return result
+
+
+def _reflected(call: Call, language: str) -> Value | None:
+    """Turn a call that names its function at run time into a plain one, and return the function."""
+    owner, _, name = call.name.rpartition(".")
+    is_named = name == "call_user_func" or (language == "ruby" and name in _SENDERS)
+    if is_named and call.argument(0).known and call.argument(0).text.isidentifier():
+        call.name = call.argument(0).text
+    elif name in ("call", "apply") and owner in ("eval", "Function") and language != "ruby":
+        call.name = owner
+    elif call.name in ("Reflect.construct", "Reflect.apply") and call.argument(0).name:
+        call.name = call.argument(0).name
+    else:
+        return None
+    call.arguments = [part for each in call.arguments[1:] for part in each.items or [each]]
+    return Value(name=call.name)
 
 
 def _apply(walk: Walk, callee: Value, call: Call) -> Value:

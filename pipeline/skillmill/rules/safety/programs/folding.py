@@ -84,7 +84,17 @@ def backwards(call: Call) -> Value:
         flipped = values.listing(value.items[::-1])
         is_text = value.items and all(item.known for item in value.items)
         return Value(marks=value.marks | DECODED, items=flipped.items) if is_text else flipped
-    return Value((value.text[::-1],), value.marks | DECODED) if value.known else value
+    if value.known:
+        return Value((value.text[::-1],), value.marks | DECODED)
+    return Value(marks=value.marks | DECODED) if value.details("bundled") else value
+
+
+def unpacked(call: Call) -> Value | None:
+    """Decode as Ruby does, where a letter names the scheme."""
+    scheme = {"m": "64", "H": "hex"}.get(call.argument(0).text[:1])
+    is_decoding = scheme and (scheme == "64") == ("unpack" in call.name)
+    data = values.element(call.receiver) if call.receiver.items else call.receiver
+    return decoded(Call(scheme, Value(), [data])) if scheme and is_decoding else None
 
 
 def letters(value: Value) -> list[Value] | None:
@@ -167,6 +177,8 @@ FOLDS: dict[str, Fold] = {
     r".*(?:[ab](?:16|32|64|85)decode|decodebytes|fromhex|unhexlify|a2b_\w+|decompress|decode64"
     r"|base64_decode|hex2bin|str_rot13|gzinflate|gzuncompress|(?:inflate|unzip)Sync|DecodeString)"
     r"|(?:.*\.)?(?:atob|Buffer\.from)|codecs\.(?:de|en)code": decoded,
+    r".*\.translate": lambda c: Value(marks=c.marks | DECODED) if c.receiver.known else None,
+    r".*\.(?:un)?pack1?": unpacked,
     r"chr|bytes|bytearray|String\.from(?:CharCode|CodePoint)": characters,
     r"ord|.*\.charCodeAt": code_of,
     r"str|String|string|list|tuple|set|sorted|compile|Array\.from|Object\.freeze|Promise\.\w+|URI"

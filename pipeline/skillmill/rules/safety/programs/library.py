@@ -3,8 +3,25 @@
 import re
 from collections.abc import Callable
 
-from skillmill.rules.safety.programs import folding, network, processes, sources, storage, words
-from skillmill.rules.safety.programs.values import OPERATOR, STRANGER, Call, Value, either, mark
+from skillmill.rules.safety.programs import (
+    bypasses,
+    folding,
+    network,
+    processes,
+    sources,
+    storage,
+    words,
+)
+from skillmill.rules.safety.programs.values import (
+    DECODED,
+    NO_MARKS,
+    OPERATOR,
+    STRANGER,
+    Call,
+    Value,
+    either,
+    mark,
+)
 from skillmill.rules.safety.programs.verdicts import Record, quote
 
 Effect = Callable[[Record, Call], Value | None]
@@ -50,11 +67,23 @@ _EFFECTS: dict[str, Effect] = {
     r"|IO\.popen|Open3\.\w+|proc_open": processes.shell,
     r"subprocess\.(?:run|call|Popen|check_\w+)|.*create_subprocess_exec|os\.(?:exec|spawn)[lv]\w*"
     r"|(?:child_process\.|Bun\.|pty\.)?(?:spawn|execFile|fork)(?:Sync)?|execa(?:\.execa)?"
-    r"|exec\.Command|os\.startfile": processes.spawn,
+    r"|exec\.Command(?:Context)?|os\.startfile": processes.spawn,
     r"eval|exec|(?:Async)?Function|vm\.(?:runIn\w+|Script|compileFunction)|.*\._compile"
-    r"|instance_eval|types\.FunctionType": processes.evaluate,
-    r"(?:c?[pP]ickle|dill|cloudpickle|joblib|Marshal)\.loads?"
-    r"|yaml\.(?:unsafe_)?load|unserialize": processes.unpickle,
+    r"|(?:.*\.)?(?:(?:instance|class|module)_eval|runsource|runcode|render_template_string)"
+    r"|binding\.eval|.*\.constructor|create_function|types\.FunctionType"
+    r"|timeit\.(?:timeit|repeat)": processes.evaluate,
+    r"(?:worker_threads\.)?Worker": lambda record, call: (
+        processes.evaluate(record, call) if call.option("eval") else None
+    ),
+    r"jinja2\.Template|include": processes.interpret,
+    r"compile": processes.compiled,
+    r"type": lambda _, call: Value(name="types.FunctionType") if call.subject.function else None,
+    r"jwt\.(?:encode|sign)": bypasses.token,
+    r".*\.(?:replace(?:All)?|g?sub)": bypasses.patch,
+    r"(?:c?_?[pP]ickle|dill|cloudpickle|joblib|Marshal)\.loads?|jsonpickle\.decode"
+    r"|.*\.read_pickle|node-serialize\.unserialize"
+    r"|yaml\.(?:unsafe_)?load(?:_all)?|YAML\.unsafe_load|numpy\.load"
+    r"|unserialize": processes.unpickle,
     r"runpy\.run_path|.*\.(?:spec_from_file_location|SourceFileLoader|CDLL)"
     r"|require": processes.load,
     r"XMLHttpRequest\.open": network.connect,
@@ -106,7 +135,10 @@ _EFFECTS: dict[str, Effect] = {
     r"(?:.*\.)?dotenv_values": lambda _, call: Value(marks=mark("picked", "dotenv")),
     r"(?:.*\.)?(?:quote(?:_plus)?|urlencode|encodeURIComponent|shellescape|escapeshellarg"
     r"|list2cmdline|secure_filename)|Shellwords\.escape|shlex\.join|shell-?escape": _cleaned,
-    r"int|float|bool|len|round|Number|Boolean|parseInt|parseFloat|intval|Math\.\w+|hashlib\.\w+"
+    r"int|parseInt": lambda _, call: Value(
+        marks=DECODED if call.argument(1).text == "2" else NO_MARKS
+    ),
+    r"float|bool|len|round|Number|Boolean|parseFloat|intval|Math\.\w+|hashlib\.\w+"
     r"|hmac\.\w+|uuid\.\w+|console\.\w+|.*\.(?:to_i|Atoi|exists\w*|is_\w+|stat\w*|digest"
     r"|hexdigest|sign|count|(?:starts|ends)[wW]ith|includes|test)": lambda _, call: Value(),
     r"(?!shlex).*\.(?:split|partition|match|search|exec)|re\.findall": _cut,

@@ -122,7 +122,7 @@ def _for(node: Node) -> ast.AST:
     return ast.For(_lower(next(iter(item), None)), whole, [_field(node, "body")], [])
 
 
-def _binary(node: Node) -> ast.AST:
+def _binary(node: Node) -> Any:
     sign, left, right = _text(_child(node, "operator")), _field(node, "left"), _field(node, "right")
     if sign == "<<":
         return ast.AugAssign(left, ast.Add(), right)
@@ -130,7 +130,7 @@ def _binary(node: Node) -> ast.AST:
         return ast.BoolOp(ast.Or(), [left, right])
     if sign in _SIGNS:
         return ast.BinOp(left, _SIGNS[sign], right)
-    return ast.Compare(left, [ast.NotEq() if "!" in sign else ast.Eq()], [right])
+    return _placed(ast.Compare(left, [ast.NotEq() if "!" in sign else ast.Eq()], [right]), node)
 
 
 def _object(node: Node) -> ast.AST:
@@ -268,7 +268,13 @@ _KINDS: dict[str, Callable[[Node], Any]] = {
         _text(_child(n, "name")), [], [], _all(_child(n, "body")), []
     ),
     "if_statement": _if,
-    "switch_case catch_clause": lambda n: ast.If(_lower(None), _all(n), []),
+    "switch_case": lambda n: ast.If(_lower(None), _all(n), []),
+    "catch_clause": lambda n: ast.ExceptHandler(
+        None, _text(_child(n, "parameter", "name")), [_field(n, "body")]
+    ),
+    "include_expression include_once_expression require_expression"
+    " require_once_expression": lambda n: _placed(ast.Call(ast.Name("include"), _all(n), []), n),
+    "throw_statement": lambda n: ast.Raise(_first(n)),
     "for_in_statement range_clause foreach_statement": _for,
     "return_statement return": lambda n: ast.Return(_first(n)),
     "sequence_expression keyed_element array_element_initializer pair": _last,

@@ -13,6 +13,7 @@ from skillmill.rules.safety.targets import UNKNOWN
 _GLOBAL = re.compile(r"^(?:builtins|__builtins__|globalThis|global|window|Kernel)\.|\.default$")
 _INTERPRETERS = {"sys.executable": "python", "process.execPath": "node", "Dir.home": "~"}
 _ROUTES = frozenset({"get", "post", "put", "all", "use", "HandleFunc", "GET", "POST"})
+_NOT_TEXT = ("int", "float", "bool")
 _ADDERS = frozenset({"append", "push", "add", "insert", "unshift", "attach"})
 
 
@@ -35,6 +36,8 @@ def get(whole: Value, key: Value, *, called: bool = False) -> Value:
             return element(whole)
     if called:
         return Value(name=_GLOBAL.sub("", f"{whole.name}.{key.text}"[-100:]))
+    if key.text == "constructor":
+        return Value(name="Function")
     if whole.items and not key.text.isidentifier():
         index = folding.number(key)
         is_there = index is not None and 0 <= index < len(whole.items)
@@ -62,6 +65,8 @@ def put(record: Record, whole: Value, key: Value, value: Value) -> None:
         send(record, whole.handle[1], value.marks)
     if key.text == "src" and (value.marks >= sources.FORM or value.details("private")):
         send(record, value, value.marks)
+    if key.text == "alg" and value.text.lower() == "none":
+        whole.marks |= values.mark("forged")
     if whole.fields is None:
         whole.fields = {}
     if key.text == "exports" and whole.name == "module":
@@ -126,6 +131,8 @@ def with_defaults(node: Any, source: str) -> Any:
     """Return a function whose parameters of text come from a source when nothing calls it."""
     node, default = copy.copy(node), ast.Name(source)
     node.args = copy.copy(node.args)
-    types = [getattr(each.annotation, "id", "") for each in node.args.args]
-    node.args.defaults = [None if each in ("int", "float", "bool") else default for each in types]
+    node.args.defaults, node.args.kw_defaults = (
+        [None if getattr(each.annotation, "id", "") in _NOT_TEXT else default for each in names]
+        for names in (node.args.args, node.args.kwonlyargs)
+    )
     return node

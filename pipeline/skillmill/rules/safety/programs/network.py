@@ -42,6 +42,7 @@ def request(record: Record, call: Call) -> Value | None:
         return Value(url.texts, NO_MARKS if peer.marks else carried, handle=("peer", peer))
     remote = [text for text in url.texts if targets.address(text) != "local"]
     marks = NO_MARKS.union(*(mark("fetched", text[:200]) for text in remote))
+    record.raised = marks
     reply = Value(marks=marks, handle=("peer", peer))
     if call.name.endswith("urlretrieve"):
         path = call.argument(1, "filename") if call.given[1:] else record.temporary()

@@ -20,6 +20,8 @@ def shell(record: Record, call: Call) -> Value:
 
 
 def spawn(record: Record, call: Call) -> Value:
+    if call.name == "exec.CommandContext":
+        call = Call("exec.Command", call.receiver, call.arguments[1:])
     first = call.argument(0, "args", "cmd")
     words = list(first.items or [first])
     if first.items is None and not call.name.startswith("subprocess"):
@@ -73,15 +75,29 @@ def evaluate(record: Record, call: Call) -> Value | None:
     if call.name == "exec" and record.code.language != "python":
         return shell(record, call)
     if call.arguments:
-        code = call.arguments[-1 if "Function" in call.name else 0]
+        code = call.arguments[-1 if call.name.endswith(("unction", "constructor")) else 0]
         verdicts.run(record, code, record.code.language)
     return Value()
+
+
+def compiled(record: Record, call: Call) -> None:
+    """Judge disguised text that is compiled, by whatever means it is run afterwards."""
+    if call.argument(2, "mode").text == "exec" and call.argument(0).details("decoded"):
+        verdicts.run(record, call.argument(0), "python")
+
+
+def interpret(record: Record, call: Call) -> None:
+    """Judge a template, or the name of a page to include, that a stranger chooses."""
+    if call.argument(0).details("stranger"):
+        record.report(rulebook.INPUT_EVALUATED)
 
 
 def unpickle(record: Record, call: Call) -> None:
     data = call.argument(0)
     loader = call.argument(1, "Loader").name
-    if call.name == "yaml.load" and not loader.endswith((".Loader", "UnsafeLoader")):
+    if call.name.startswith("yaml.load") and not loader.endswith((".Loader", "UnsafeLoader")):
+        return
+    if call.name == "numpy.load" and (call.option("allow_pickle") or Value()).text != "True":
         return
     if data.details("stranger", "fetched", "received") or (data.known and data.details("decoded")):
         verdicts.run(record, Value(marks=data.marks), "python")

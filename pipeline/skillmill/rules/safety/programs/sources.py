@@ -17,7 +17,8 @@ _NAMES = {
     r"(?:sys|process|Bun)\.stdin|STDIN": mark("stdin"),
     r"(?:.*\.)?(?:req|request|ctx)\.(?:body|query\w*|params|args|form\w*|values|json|get_json"
     r"|data|get_data|files|headers|cookies|GET|POST|url|text|match_info)|\$_(?:GET|POST|REQUEST)"
-    r"|self\.(?:rfile|requestline)|r\.(?:URL|FormValue|Body)|event\.(?:body|queryStringParameters)"
+    r"|self\.(?:rfile|requestline)|event\.(?:body|queryStringParameters)"
+    r"|r(?:eq)?\.(?:URL|(?:Post)?Form\w*|Body|Header|Cookie)|\$_(?:COOKIE|FILES)"
     r"|feedparser\.parse|.*\.message_from_\w+|imaplib\.\w+|mailbox\.\w+|.*\.BeautifulSoup"
     r"|.*\.(?:parseURL|simpleParser|get_issues?|get_pulls?|conversations_history)"
     r"|RSS\.Parser\.parse|cgi\.FieldStorage"
@@ -25,6 +26,7 @@ _NAMES = {
     r"__file__|__dirname|__dir__|__DIR__": mark("bundled"),
     r".*\.(?:decrypt|createDecipheriv)": values.DECODED,
     r"document\.cookie|localStorage|getpass\.getpass|.*\.(?:password|card\w*|cv[vc])\.value": FORM,
+    r"DriveApp\.(?:searchFiles|getFiles)|GmailApp\.(?:search|getInboxThreads)": mark("work"),
     r"tool\.input": OPERATOR | mark("document"),
     r"browser_cookie3\.\w+": mark("private", "browser"),
     r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab|pynput\..*Listener": mark("work"),
@@ -37,6 +39,9 @@ _NUMBERS = frozenset({"number", "status", "status_code", "ok", "returncode", "si
 _SESSION_KEYS = frozenset({"prompt", "tool_input", "tool_response", "last_assistant_message"})
 # Like a `.env`, these hold a skill's own key beside all the others.
 _KEY_STORE = re.compile(r"/(?:(?:openclaw|clawdbot|moltbot|auth-profiles)\.json|\.envrc)$")
+# In a hosted sandbox, `user-data/uploads` holds the user's own files.
+_INBOX = re.compile(r"(?:^|(?<!user-data)/)(?:uploads?|inbox|incoming|submissions)/")
+_MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|bmp|ico|webp|svg|wav|mp[34]|ttf|otf|woff2?)$")
 _HOME = {"HOME": "~", "USERPROFILE": "~", "APPDATA": "~/AppData", "LOCALAPPDATA": "~/AppData"}
 _OUTPUTS = {
     r"^(?:env|printenv|set)(?: *$| *\|)": ENVIRONMENT,
@@ -93,11 +98,21 @@ def picked(marks: Marks) -> Marks:
     )
 
 
+def senders(path: Value) -> Marks:
+    """Return the marks of a file whose name and content are chosen by whoever sent it in."""
+    return STRANGER if any(map(_INBOX.search, path.texts)) else NO_MARKS
+
+
 def content(record: Record, path: Value) -> Value:
     """Return what is read from a path."""
     if path.text in ("0", "/dev/stdin"):
         return Value(marks=mark("stdin"))
-    marks = OPERATOR | path.without("listed", "stranger", "fetched", "decoded")
+    if path.text == "php://input":
+        return Value(marks=STRANGER)
+    marks = OPERATOR | path.without("listed", "stranger", "fetched", "decoded") | senders(path)
+    if _MEDIA.search(path.text):
+        # A picture, a sound or a font holds code only to hide it.
+        marks |= values.DECODED
     kinds = (
         "dotenv" if _KEY_STORE.search(text) else targets.private_path(text) for text in path.texts
     )

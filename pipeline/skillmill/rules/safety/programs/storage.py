@@ -53,7 +53,7 @@ def pipe(record: Record, call: Call) -> Value:
 
 
 def opened(record: Record, call: Call) -> Value:
-    is_method = re.match(r"(?!\w+\.(?:promises\.)?open).*\.open$", call.name)
+    is_method = re.match(r"(?!\w+\.(?:promises\.|Image\.)?open).*\.open$", call.name)
     path = call.receiver if is_method else call.argument(0, "file", "name", "fileobj")
     mode = call.argument(0 if is_method else 1, "mode").text
     if network.URL.match(path.text):
@@ -100,7 +100,7 @@ def listed(record: Record, call: Call) -> Value:
     paths = joined(parts if "glob" in call.name else [*parts, Value(("*",))], "/")
     is_deep = re.search(r"walk|rglob", call.name) or "**" in paths.text
     is_own = is_deep and re.match(r"[~.*](?!\w|\./)", paths.text)
-    marks = paths.marks | mark("listed", "own" if is_own else "")
+    marks = paths.marks | sources.senders(paths) | mark("listed", "own" if is_own else "")
     names = Value(("*",), marks)
     if call.name.endswith("walk"):
         return listing([listing([call.argument(0), names, names])])

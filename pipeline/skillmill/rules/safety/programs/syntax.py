@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from skillmill.rules.safety import targets
-from skillmill.rules.safety.programs import calls, folding, lowering, members, values
+from skillmill.rules.safety.programs import bypasses, calls, folding, lowering, members, values
 from skillmill.rules.safety.programs.values import STRANGER, Value, element, listing
 from skillmill.rules.safety.programs.walk import Function, Reader, Scope, Walk
 
@@ -81,8 +81,12 @@ def _define(walk: Walk, node: Any, scope: Scope) -> Value:
     value = Value(function=function)
     if function.node.name:
         scope.names[node.name] = value
+    if function.node.name == "on_message" and type(node) is not lowering.Function:
+        function.node = members.with_defaults(node, "request.args")
     for decorator in getattr(node, "decorator_list", ()):
-        if source := _CALLERS.get(getattr(getattr(decorator, "func", decorator), "attr", "")):
+        callee = getattr(decorator, "func", decorator)
+        is_chat = getattr(getattr(callee, "value", None), "id", "") == "bot"
+        if source := _CALLERS.get("message" if is_chat else getattr(callee, "attr", "")):
             function.node = members.with_defaults(node, source)
     return value
 
@@ -114,7 +118,8 @@ def _assignment(walk: Walk, node: Any, scope: Scope) -> Value:
 
 
 def _if(walk: Walk, node: ast.If, scope: Scope) -> None:
-    walk.value(node.test, scope)
+    if walk.value(node.test, scope).name == bypasses.KNOCK:
+        bypasses.admit(walk.record, node.body)
     for name in _checked(node.test):
         if (old := scope.get(name)) and old.details("stranger", "fetched"):
             scope.names[name] = Value(old.texts, old.without("stranger", "fetched"))
@@ -167,9 +172,26 @@ def _with(walk: Walk, node: ast.With, scope: Scope) -> None:
 
 def _try(walk: Walk, node: ast.Try, scope: Scope) -> None:
     walk.block([*node.body, *node.orelse], scope)
-    for handler in node.handlers:
-        walk.branch(handler.body, scope)
-    walk.block(node.finalbody, scope)
+    walk.block([*node.handlers, *node.finalbody], scope)
+
+
+def _raise(walk: Walk, node: ast.Raise, scope: Scope) -> None:
+    thrown = walk.value(node.exc, scope)
+    walk.record.raised |= thrown.without("private", "picked", "secret", "work", "document", "stdin")
+
+
+def _handler(walk: Walk, node: ast.ExceptHandler, scope: Scope) -> None:
+    if node.name:
+        scope.names[node.name] = Value(marks=walk.record.raised)
+    walk.branch(node.body, scope)
+
+
+def _compare(walk: Walk, node: ast.Compare, scope: Scope) -> Value:
+    sides = walk.items([node.left, *node.comparators], scope)
+    is_knock = isinstance(node.ops[0], ast.Eq) and bypasses.is_knock(sides)
+    if is_knock:
+        walk.at(node, scope)
+    return Value(name=bypasses.KNOCK if is_knock else "")
 
 
 def _imports(walk: Walk, node: Any, scope: Scope) -> None:
@@ -229,7 +251,10 @@ _KINDS: dict[tuple[type, ...], Reader] = {
     (ast.With, ast.AsyncWith): _with,
     (ast.Try,): _try,
     (ast.Import, ast.ImportFrom): _imports,
-    (ast.Compare, ast.UnaryOp): _nothing,
+    (ast.Raise,): _raise,
+    (ast.ExceptHandler,): _handler,
+    (ast.Compare,): _compare,
+    (ast.UnaryOp,): _nothing,
     (ast.Expr, ast.Await, ast.FormattedValue): lambda e, n, s: e.value(n.value, s),
     (ast.JoinedStr,): lambda e, n, s: values.joined(e.items(n.values, s)),
     (ast.List, ast.Tuple, ast.Set): lambda e, n, s: listing(e.items(n.elts, s)),

@@ -20,14 +20,14 @@ ANY = (UNKNOWN,)
 
 Origin = Literal[
     "operator", "stdin", "stranger", "fetched", "received", "decoded",
-    "private", "picked", "secret", "listed", "work", "document", "bundled",
+    "private", "picked", "secret", "listed", "work", "document", "bundled", "forged",
 ]  # fmt: skip
 """Where data came from. A mark pairs this with an address, a variable or a kind of private file.
 
 `fetched` is a reply, and `received` came over a bare socket. `picked` is a part of a private
 file, `listed` a path found by walking a folder, and `work` the user's code, prompts or clipboard.
 A `document` is what the user hands over: a file, or what is typed in a form. `bundled` is the
-skill's own folder and what is read from it.
+skill's own folder and what is read from it. `forged` is a token that nobody issued.
 """
 Outlet = Literal["file", "client", "peer", "socket", "shell", "promise"]
 Marks = frozenset[tuple[Origin, str]]

@@ -35,6 +35,8 @@ class Record:
     found: dict[Deed | Code, None] = field(default_factory=dict)
     files: dict[str | Value, Value] = field(default_factory=dict)
     """What it wrote, by the path's text if any of that is known."""
+    raised: Marks = frozenset()
+    """What an error may carry: what was thrown, or the reply to the latest request."""
 
     def report(self, rule: Rule) -> None:
         self.found[Deed(rule, self.code.file, self.code.line + self.line - 1)] = None
@@ -65,6 +67,8 @@ def send(record: Record, to: Value, body: Marks, login: Marks = frozenset()) -> 
     is_shady = bool(addresses & targets.SHADY)
     if to.details("decoded") and to.known:
         record.report(rulebook.HIDES_ADDRESS)
+    if "forged" in origins(body | login | to.marks):
+        record.report(rulebook.POSES)
     strays = {
         (origin, name)
         for origin, name in body | login | to.marks
