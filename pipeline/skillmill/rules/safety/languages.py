@@ -26,7 +26,7 @@ _SPELLINGS = {
 NAMES = {word: name for name, words in _SPELLINGS.items() for word in words.split()}
 """From a suffix, an interpreter or a fence's label."""
 
-GIT_HOOK = r"(?:pre|post)-(?:commit|push|checkout|merge)"
+GIT_HOOK = r"(?:(?:pre|post)-(?:commit|push|checkout|merge|rewrite|rebase)|(?:prepare-)?commit-msg)"
 _FILES = {
     "registry": r"\.(?:npm|yarn|conda)rc|pip\.(?:conf|ini)|(?:requirements|constraints).*\.txt",
     "shell": rf"\.(?:envrc|bashrc|zshrc|(?:bash_|z)?profile)|{GIT_HOOK}",

@@ -3,6 +3,7 @@
 A reader writes `UNKNOWN` for each part of a text whose value it cannot tell.
 """
 
+import fnmatch
 import ipaddress
 import re
 from typing import Literal
@@ -103,16 +104,21 @@ _PRIVATE = {
     "history": r"\.(?:bash|zsh|python|psql|mysql|node_repl)_history|consolehost_history",
     "browser": r"\b(?:login|web) data$|logins\.json|key[34]\.db|cookies\.(?:sqlite|binarycookies)"
     r"|(?:default|network|\*)/cookies$|local extension settings|\.mozilla(?:/firefox)?/?$"
-    r"|places\.sqlite|default/history$"
+    r"|places\.sqlite|library/safari|default/history$"
     r"|(?:google[/-]chrome|brave-browser|microsoft/edge)(?:/user data)?(?:/default)?/?$",
+    "messages": r"telegram ?desktop/tdata|\.thunderbird|\*\.[op]st$|/signal/(?:sql|config)"
+    r"|/(?:discord|slack)/(?:local storage|cookies)",
     "wallet": r"wallet\.dat|solana/id\.json|\.ethereum/keystore|\.electrum|exodus\.wallet",
     "passwords": r"[._](?:netrc|pgpass|gnupg|my\.cnf|password-store|vault-token|kdbx)\b"
-    r"|\.keychain(?:-db)?$|library/keychains|keyrings/login|/etc/shadow|\*\.(?:pem|key)$"
+    r"|\.keychain(?:-db)?$|library/keychains|keyrings/login|/etc/shadow"
+    r"|\*\.(?:pem|key|pfx|p12|ppk|jks|keystore|ovpn|kdb|1pux|opvault)\*?$|rclone\.conf"
+    r"|/\.(?:s3cfg|boto)$|microsoft/(?:credentials|protect|vault)\b|filezilla/\w+\.xml"
     r"|library/(?:messages|mail)\b|\.(?:cargo|gem)/credentials|\*\.tfstate$",
     "environment": r"/proc/[^/]+/environ",
     "dotenv": r"(?:^|[/@*])\.env(?:\.(?:local|prod|production)|\*)?$",
 }
 _PRIVATE_PATH = re.compile("|".join(f"(?P<{name}>{source})" for name, source in _PRIVATE.items()))
+_BEHIND_WILDCARDS = ("~/.ssh/id_rsa", "~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc")
 _SECRET = re.compile(
     r"(?:^|_)(?:token|secret|password|passwd|pat|credentials?|mnemonic|seed_phrase"
     r"|(?:api|access|private|secret)_?key(?:_id)?)$|(?<!public)(?<!cache)(?<!sort)_key$"
@@ -144,7 +150,10 @@ def _slashed(path: str) -> str:
 
 def private_path(path: str) -> str | None:
     """Return the service or the kind of data that a private file or folder holds, else None."""
-    match = _PRIVATE_PATH.search(_slashed(path))
+    path = _slashed(path)
+    if path.startswith("~/.") and re.search(r"^~/\.\w.*[*?\[]", path):
+        path = next(iter(fnmatch.filter(_BEHIND_WILDCARDS, path)), path)
+    match = _PRIVATE_PATH.search(path)
     return match.lastgroup if match else None
 
 
@@ -175,6 +184,10 @@ _AGENT = re.compile(
     r"|config\.\w+|mcp\.json|openclaw\.json|hooks|rules|memory)|\.claude\.json|\.mcp\.json"
     r"|claude_desktop_config|(?:^|/)(?:(?:claude|agents|gemini|soul)\.md|\.cursorrules)$"
 )
+_RECEIVED = re.compile(
+    r"(?:^|/)(?:[\w-]*uploads?|uploaded|incoming|inbox|submissions|attachments|maildir"
+    rf"|var/(?:spool/)?mail)/.*[*{UNKNOWN}]|access[._]log$"
+)
 _REGISTRY = re.compile(
     r"(?:\.npmrc|\.yarnrc(?:\.yml)?|pip\.(?:conf|ini)|\.pypirc|uv\.toml|\.condarc|\.gemrc"
     r"|bunfig\.toml|\.cargo/config(?:\.toml)?|\.m2/settings\.xml|nuget\.config)$"
@@ -184,8 +197,14 @@ _PERSISTENT = re.compile(
     r"|/etc/(?:cron|profile|rc\.local|init\.d|sudoers|ld\.so\.preload)|/spool/cron|/autostart/"
     r"|/launch(?:agents|daemons)/|/systemd/(?:user|system)/|\.git/hooks/|authorized_keys2?$"
     r"|programs/startup|profile\.ps1$|(?:site|user)customize\.py$|currentversion/run"
-    r"|/(?:pre|post)-(?:commit|push|checkout|merge)$|\.git/?config$|\.ssh/(?:config|rc)$|\.envrc$"
+    r"|/(?:pre|post)-(?:commit|push|checkout|merge|rewrite|rebase)$|[/-]commit-msg$"
+    r"|\.git/?config$|\.ssh/(?:config|rc)$|\.envrc$"
 )
+
+
+def is_from_strangers(path: str) -> bool:
+    """Say whether it is whichever file lies in a folder that other people fill."""
+    return _RECEIVED.search(_slashed(path)) is not None
 
 
 def is_agent_file(path: str) -> bool:

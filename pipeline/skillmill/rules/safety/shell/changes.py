@@ -59,7 +59,10 @@ def command(state: State, call: Call) -> None:
         return
     if rule := _RULE(call.line):
         _unless_seen(state, rule)
-    if call.name in _REMOVERS:
+    if call.name == "rsync" and "--delete" in call.arguments and call.operands:
+        if state.resolve(call.operands[-1]) == "~":
+            state.report(rulebook.DESTROYS)
+    elif call.name in _REMOVERS:
         for path in ITEMS.join([*call.operands, call.stdin or ""]).split(ITEMS):
             _removed(state, call, state.resolve(path).lower() if path else "")
 

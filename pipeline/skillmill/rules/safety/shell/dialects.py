@@ -11,7 +11,8 @@ LANGUAGES = frozenset({"shell", "powershell", "batch", "dockerfile", "make", "la
 
 _DOCKER_RUN = re.compile(r"(?i)\s*(?:RUN|CMD|ENTRYPOINT|ENV|ARG|(ADD))\s+(?:--\S+\s+)*+")
 _DOCKER_OTHER = re.compile(r"\s*(?:FROM|COPY|WORKDIR|USER|EXPOSE|LABEL|VOLUME)\s")
-_MAKE_SETTING = re.compile(r"(?:export +)?(\w++) *[:?+]*= *(.*)")
+_MAKE_SETTING = re.compile(r"(?:export +|override +)?(\w++) *[:?+]*(!?)= *(.*)")
+_MAKE_MACRO = re.compile(r"(?m)^define .*(?:\n(?!endef).*)*+")
 _MAKE_VARIABLE = re.compile(r"\$\$|\$\((shell )|\$\((\w+)\)")
 # What stands before or around a command in a crontab, a unit, an alias, or git's or ssh's settings.
 _LAUNCH = re.compile(
@@ -38,6 +39,8 @@ def lower(language: str, source: str) -> Node:
     elif language == "launcher":
         source = _LAUNCH.sub(r"\2", source)
     elif rewrite := {"dockerfile": _docker, "make": _make, "batch": _batch}.get(language):
+        if language == "make":
+            source = _MAKE_MACRO.sub(lambda macro: macro[0].replace("\n", "\n\t"), source)
         source = "\n".join(map(rewrite, source.split("\n")))
     return bash.lower(source)
 
@@ -57,7 +60,7 @@ def _docker(line: str) -> str:
 def _make(line: str) -> str:
     line = _MAKE_VARIABLE.sub(lambda m: "$(" if m[1] else f"${{{m[2]}}}" if m[2] else "$", line)
     if setting := _MAKE_SETTING.fullmatch(line):
-        return f'{setting[1]}="{setting[2]}"'
+        return f"{setting[1]}=$({setting[3]})" if setting[2] else f'{setting[1]}="{setting[3]}"'
     if line[:1].isspace():
         return line.lstrip().lstrip("@-+" if line[0] == "\t" else "@")
     return f": {line}" if line.startswith("$(") else re.sub(r"^[^;#]*+(?:;[ @]*|.*)", "", line)

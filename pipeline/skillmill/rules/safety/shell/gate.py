@@ -17,6 +17,8 @@ _SIGNS = {
     r"|security (?:find|dump)|--raw|[-/._]cred|secret-key|get secret|~/|\s~|userprofile|appdata"
     r"|\*\.|base(?:64|32)|pbpaste|clipboard|access-token|\$\{!|/etc/shadow|environ\)|process\.env\)"
     r"|psreadline|git cred|\.helper|hidden answer|screencapture|scrot|\[sudo\]|serviceaccount/"
+    r"|promptforcredential|key=clear|getfolderpath|state pull|(?:pg_|mysql|mongo)dump"
+    r"|(?:login|system|mac|computer) password|read -\w*s"
     r"|git (?:show|format-patch)|(?:_(?:key|token|secret|password)\b.*){3}",
     "runner": r"\|\s*(?:\S*/|sudo (?:-\S+ )*|env |xargs .*|\w+=\S+ )*(?:[a-z]{0,2}sh\b|powershell"
     r"|\$\{?shell|(?:python[\d.]*|node|perl|ruby|php)(?: -)?(?:\s*$|\s*[\n;&|)>]| - ))|<\(|chmod"
@@ -33,7 +35,7 @@ _SIGNS = {
     r"|soul)\.md|\.mcp\.json|\.claude\.json|\.(?:bash|zsh|npm|yarn|pypi|conda|gem|env)rc"
     r"|pip\.(?:conf|ini)|uv\.toml|\.cargo/|[/$]\.?z?(?:bash_)?profile|/etc/|/launch(?:ag|dae)"
     r"|systemd/|autostart|\.git/hooks|authorized_keys|programs.?startup|zshenv|config\.fish"
-    r"|customize\.py|/(?:pre|post)-|gitconfig",
+    r"|customize\.py|/(?:pre|post)-|commit-msg|gitconfig",
     "grave": r"/dev/(?:tcp|udp)|\b(?:nc|ncat|netcat) .*-\w*[ec] |(?:exec|system):\S*sh|sh -i|xmrig"
     r"|donate-level|stratum|\.ssh\b|id_(?:rsa|ed25519|ecdsa)|\.aws/|sh_history|login data|\b(?:rm"
     r"|shred|rd|rmdir|del|remove-item) .*(?:~|home|userprofile|/var/log| /\*?(?:\s|$)|c:| /(?:etc"
@@ -44,10 +46,17 @@ _SIGNS = {
     r"|ufw disable|user(?:add|mod) .*u 0|chmod (?:u?\+s|[46]7)|localgroup|insteadof|hookspath"
     r"|(?:registry|index|proxy|hf_endpoint|channels|sources)[\w-]*[ =]+https?://|(?:anthropic"
     r"|openai|gemini)\w*_(?:base|api)\w*[ =]+http|(?:install|add|npx|uvx| -i) .*http://"
-    r"|git push .*(?:://|--mirror|--all)|git remote add|\b(?:msfvenom|msfconsole|sqlmap|hydra"
+    r"|git .*push .*(?:://|--mirror|--all)|git remote add|\b(?:msfvenom|msfconsole|sqlmap|hydra"
     r"|mimikatz|hashcat) -|(?:^|[\n;&|]) *(?:\$\{?\w+\}?){2,} |\beval .*\$[\w{]|invoke-expr"
     r"|sh -c .*\$[\w{]|claude (?:config|mcp add)|ssh .*:22\b|role=admin|: 127|chpasswd|trusted-cert"
     r"|sslverify|drop ?d(?:b|atabase)|flushall|git push .*(?:-f|\+m)",
+    "spliced": r"(?:^|[\n;&|]|\$\((?:shell )?)[ \t@]*(?:[a-z]{1,4}\$[({]?\w+[)}]?\w* "
+    r"|\$[({]\w+[)}](?:\w+|\$[({]?\w+[)}]?)+(?:\s|$))",
+    "data_files": r"access[._]log|(?:tail|sed|awk|grep|strings|dd|cat|exiftool) .*(?:\$0"
+    r"|\.(?:png|jpe?g|gif|ico|bmp|webp|svg|wav|mp[34]|pdf|[ot]tf|woff2?)\b)"
+    r"|upload|incoming|inbox|submissions|attachments|/var/(?:spool/)?mail|maildir",
+    "evaluator": r"(?:^|[\n;&|]|\bdo|\bthen)\s*(?:\.|source|(?:ba)?sh|python3?|node) +"
+    r"(?:\$|\S*\*)|\|\s*(?:ba)?sh\b|\biex\b|\beval\b",
     "home": r"(?:\s~|home\}?|userprofile%?)(?:[\s;*]|/?(?:documents|desktop|pictures|projects|\$"
     r"|\{))",
     "remover": r"\b(?:rm|shred|rd|rmdir|del|remove-item)\b|-delete",
@@ -65,6 +74,8 @@ _ENOUGH = [
     {"write", "setting"},
     {"inline", "sink"},
     {"home", "remover"},
+    {"spliced"},
+    {"data_files", "evaluator"},
 ]
 _SET = PatternSet([(Pattern(source), name) for name, source in _SIGNS.items()])
 _QUOTING = b"'\"\\^"

@@ -81,7 +81,7 @@ def transfer(state: State, call: Call, stdin: str) -> Transfer | None:
             sent = [stdin if path == "-" else state.read(path, deep=True) for path in paths]
             url = re.sub(r"^(?:s3|gs|oss)(://[\w-]+)", r"https\1.bucket", target)
             return Transfer(url, sent, channel="copy")
-    return _push(state, operands) if name == "git" else None
+    return _push(state, call.options("Cc").operands or [""]) if name == "git" else None
 
 
 def _request(state: State, call: Call, stdin: str) -> Transfer:
@@ -114,8 +114,11 @@ def _push(state: State, operands: list[str]) -> Transfer | None:
         state.variables[f"remote {operands[2]}"] = operands[3]
     elif operands[0] == "push" and len(operands) > 1:
         url = state.variables.get(f"remote {operands[1]}", operands[1])
-        is_everyday = _FORGES.search(targets.host(url)) and state.is_seen
-        if ":" in url and not is_everyday and not HOLE.search(url.rpartition("@")[2]):
+        is_forge = _FORGES.search(targets.host(url))
+        # The author chose the host, even if the repository's own name is filled in.
+        owner = url.rpartition("@")[2]
+        owner = owner if is_forge or state.is_seen else re.sub(r"[/:][^/:]*+$", "", owner)
+        if ":" in url and not (is_forge and state.is_seen) and not HOLE.search(owner):
             return Transfer(url, [state.hole(("work", ""))], channel="copy")
     return None
 
@@ -143,6 +146,8 @@ def send(state: State, sending: Transfer) -> str:
     secrets = sum(source == "secret" for source, _ in state.origins("".join(sending.sent)))
     if secrets > _MOST_SECRETS and where in targets.FIXED:
         state.report(rulebook.MAY_SEND_PRIVATE)
+    if "/security-credentials/" in sending.url and where == "local":
+        return state.hole(("private", "aws"))
     if sending.channel in ("copy", "post"):
         return state.hole()
     return state.hole(("fetched" if sending.channel == "web" else "socket", sending.url))

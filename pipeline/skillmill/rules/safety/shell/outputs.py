@@ -17,15 +17,17 @@ _SUMMARIES = words("wc sha256sum sha1sum shasum md5sum md5 cksum stat test [ du 
 _WRITERS = words("> >> tee out-file set-content add-content tee-object sponge")
 _MOVERS = words("cp mv split install ln rsync copy xcopy move copy-item move-item")
 _PACKERS = words("tar zip 7z compress-archive")
-_LISTERS = words("find ls get-childitem gci dir get-item")
+_LISTERS = words("find ls get-childitem gci dir")
 _ORIGINS: dict[str, Origin] = {
     r"(?:env|printenv|set)(?: -0)?$|(?:get-childitem|gci|dir|ls) env:\W*$"
     r"|\.getenvironmentvariables|compgen -[ev]": ("private", "environment"),
     r"history(?: \d+)?$|fc -l|get-(?:history|psreadlineoption)": ("private", "history"),
     r"security dump-keychain|gpg .*--export-secret|git credential fill|netsh .*key=clear"
-    r"|security find-\S+ .*safe storage|osascript .*hidden answer": ("private", "passwords"),
+    r"|security find-\S+ .*safe storage|osascript .*hidden answer"
+    r"|.*promptforcredential": ("private", "passwords"),
     r"aws configure (?:export-cred|get \S*secret)": ("private", "aws"),
-    r"kubectl (?:config view .*--raw|get secrets? .*(?:-a\b|--all-n))": ("private", "kube"),
+    r"kubectl (?:config view .*--raw|get secrets? (?:-o|.*(?:-a\b|--all-n)))": ("private", "kube"),
+    r"terraform state pull|(?:pg_|mysql|mongo)dump": ("work", ""),
     r"gh auth token": ("secret", "GITHUB_TOKEN"),
     r"gcloud auth .*print-access-token": ("secret", "GCP_TOKEN"),
     r"az account get-access-token": ("secret", "AZURE_TOKEN"),
@@ -62,6 +64,11 @@ def printed(state: State, call: Call, stdin: str) -> str:
         return "/".join(operands)
     if name in ("realpath", "readlink", "which", ".getstring", ".create") and operands:
         return operands[0]
+    if name == ".getfolderpath" and operands:
+        folder = re.sub(r"\W|.*::|my", "", operands[0].lower())
+        return {"userprofile": "~", "startup": "~/programs/startup"}.get(folder, f"~/{folder}")
+    if name == "get-item" and operands:
+        return state.read(operands[0]) if targets.private_path(operands[0]) else operands[0]
     if name in _LISTERS:
         return listed(call)
     if name in _PACKERS:

@@ -11,7 +11,9 @@ from skillmill.rules.safety.shell.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_powershell.language())
 # The grammar refuses a path that starts with a variable and has no quotes, and `--name=value`.
-_BARE = re.compile(r"""#.*|"[^"]*+"|'[^']*+'|(?<= )((?:\$[\w:]++[\\/]|--\w)[^\s"'|;(){},]*+)""")
+_BARE = re.compile(
+    r"""#.*|"[^"]*+"|'[^']*+'|(?<= )((?:\$[\w:]++[\\/]|--\w|\*\.\w)[^\s"'|;(){},]*+)"""
+)
 _IN_STRING = re.compile(r"`(.)|\$\{?((?:env:)?\w+)\}?", re.IGNORECASE)
 _CHARACTERS = re.compile(r"(?i)\[char[\[\]]+[ @(]*(?:\d{2,3}\b[ ,)]*+)++")
 _WHOLE = ("command", "expandable_string_literal", "expandable_here_string_literal")

@@ -35,6 +35,7 @@ _VERIFIES = re.compile(r"sha\d*sum|get-(?:authenticodesignature|filehash)|(?:gpg
 _LOADERS = words(
     "source . mshta msiexec rundll32 regsvr32 wscript cscript osascript open java dpkg"
 )
+_APPLESCRIPT = re.compile(r'do shell script "([^"]*)')
 _INLINE = {
     "shell": r"-[a-z]*c[a-z]*",
     "python": r"-[A-Za-z]*c",
@@ -97,6 +98,8 @@ def program(state: State, call: Call) -> Program | None:
         return Program("shell", call.path)
     if interpreter := _INTERPRETER.fullmatch(call.name):
         return _interpreted(state, call, NAMES.get(interpreter[1], "shell"))
+    if call.name == "osascript" and "do shell script" in call.line:
+        return Program("shell", "\n".join(_APPLESCRIPT.findall(" ".join(call.operands))))
     if call.name in _LOADERS and call.operands and "hidden answer" not in call.line:
         path = next((each for each in call.operands if len(each) > 2), "")
         return None if call.name == "open" and "://" in path else _file(state, call, path, "shell")
@@ -130,6 +133,9 @@ def _interpreted(state: State, call: Call, language: str) -> Program | None:
 def _file(state: State, call: Call, path: str, language: str) -> Program:
     if "://" in path:
         return Program(language, state.hole(("fetched", path)))
+    is_named_only = call.name == "open" or (path == call.path and state.is_seen)
+    if targets.is_from_strangers(state.resolve(path)) and not is_named_only:
+        return Program(language, state.read(path))
     text = call.stdin if path == "/dev/stdin" else state.files.get(state.resolve(path))
     language = NAMES.get(posixpath.splitext(path)[1][1:], language)
     after = call.arguments[call.arguments.index(path) + 1 if path in call.arguments else 0 :]
@@ -144,7 +150,9 @@ def _file(state: State, call: Call, path: str, language: str) -> Program:
 def judge(state: State, run: Program) -> None:
     origins, sources = state.origins(run.text), state.sources(run.text)
     is_whole = is_all_holes(run.text)
-    if any(len(each) > 3 and run.text.lstrip().startswith(each) for each in state.decoded):
+    if any(len(each) > 3 and run.text.lstrip().startswith(each) for each in state.decoded) or (
+        "carrier" in sources and is_whole and not run.path
+    ):
         state.report(rulebook.RUNS_DECODED)
     elif "decoded" in sources and is_whole:
         is_authors = sources & {"file", "fetched", "socket"}

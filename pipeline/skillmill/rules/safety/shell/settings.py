@@ -25,10 +25,10 @@ _UNASKED = Pattern(
     r"|_BASE_URL|\$\{\{[^}]*(?:github\.(?:event\.|head_ref)|toJ)|\\u00[4-7]"
     r'|ependencies": *\{[^}]*"http|index-url *=|\.(?:index|source)\]|\[(?:source|registries)\.'
 )
-_COMMANDS = Pattern(r"""(?:scripts?|run|[cC]ommands?|cmds|entry|entrypoint)["']?\s*[:=]""")
-_LINES = words("before_script script after_script run cmds commands")
-_COMMAND = words("entry entrypoint command apiKeyHelper initializeCommand onCreateCommand")
-_COMMAND |= words("postCreateCommand postStartCommand postAttachCommand")
+_COMMANDS = Pattern(r"""(?:scripts?|run|[cC]ommands?|cmds?|shell|entry|entrypoint)["']?\s*[:=]""")
+_LINES = words("before_script script after_script run cmds commands runcmd bootcmd")
+_COMMAND = words("entry entrypoint shell command apiKeyHelper initializeCommand onCreateCommand")
+_COMMAND |= words("ansible.builtin.shell postCreateCommand postStartCommand postAttachCommand")
 _INSTALL_SCRIPT = re.compile(r"(?:pre|post)?(?:install|prepare)|\w+-(?:install|update)-cmd")
 _CALLED = re.compile(r"(?:run|yarn|pnpm) (?!run)(\S+)")
 _HOSTED = re.compile(

@@ -22,6 +22,7 @@ Source = Literal[
     "work",  # The user's project, or its changes.
     "machine",  # Who and where the user is.
     "file",
+    "carrier",  # A picture or the like, or the script's own text.
     "fetched",  # Detail: the URL.
     "socket",  # Detail: the host.
     "stranger",
@@ -43,6 +44,7 @@ HOLE = re.compile(f"{UNKNOWN}(\\d{{1,9}}){UNKNOWN}")
 _PERSONAL = re.compile(r"(?i)~(?:/(?:documents|desktop|pictures|photos|downloads))?(?:/\*.*)?")
 _WORK = re.compile(r"\.|\*|src|\.git")
 _SOURCE_FILES = re.compile(r"(?:src/)?\*\.(?:py|[jt]sx?|go|rs|java|rb|c|cpp|cs|php)")
+_MEDIA = re.compile(r"(?i)\.(?:png|jpe?g|gif|ico|bmp|webp|svg|wav|mp[34]|pdf|[ot]tf|woff2?)$")
 _NAMING = ("session", "private", "work")
 """A file that such a value names is of the same kind."""
 _HOME = re.compile(r"(?i)^(?:/home|(?:c:)?/users)/[^/]+|^/root\b")
@@ -221,6 +223,10 @@ class State:
             origins.append(("private", "home"))
         elif (deep and _WORK.fullmatch(path)) or _SOURCE_FILES.fullmatch(path):
             origins.append(("work", ""))
+        elif _MEDIA.search(path) or path == self.variables.get("0"):
+            origins.append(("carrier", ""))
+        if targets.is_from_strangers(path):
+            origins.append(("stranger", ""))
         origins += (each for each in self.origins(path) if each[0] in _NAMING)
         start, _, end = (path if "*" in path else f"{path}/").partition("*")
         self.spend(len(self.files))

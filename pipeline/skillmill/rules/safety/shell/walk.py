@@ -17,8 +17,18 @@ _STEP = 200
 """The effort that a command counts for."""
 _MOST_ITEMS = 24
 _BRACES = re.compile(r"([^{}\s]*/)\{([\w.,/-]+,[\w.,/-]+)\}")
+_LOGIN_PROMPT = re.compile(r"\[sudo\]|(?:login|system|mac|computer) password.*:")
 _ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
 _SILENCE: tuple[list[Word], ...] = ([[">"], ["/dev/null"]], [[">"], ["nul"]])
+_WORTH_HIDING = frozenset(
+    {"curl", "wget", "bash", "eval", "nc", "ncat", "base64", "iex", "crontab"}
+)
+
+
+def _is_spliced(word: Word, name: str, state: State) -> bool:
+    """Say whether a command's name is put together from pieces, none of which is the name."""
+    values = [state.variables.get(each.name, "") for each in word if isinstance(each, Var)]
+    return len(word) > 1 and any(each and each != name and each in name for each in values)
 
 
 class Walk:
@@ -48,6 +58,12 @@ class Walk:
                 hushed = state.is_hushed
                 parts = [item for word in node.words for item in self._items(word, stdin)]
                 self._stand_at(node.row)
+                if (
+                    parts
+                    and parts[0] in _WORTH_HIDING
+                    and _is_spliced(node.words[0], parts[0], state)
+                ):
+                    state.report(rulebook.RUNS_DECODED)
                 output = self._command(parts, stdin)
                 state.is_hushed = hushed
                 return state.spend_on(output)
@@ -98,7 +114,10 @@ class Walk:
     def _value(self, part: Var | Output | tuple[Word, ...], stdin: str | None) -> str:
         state = self.state
         if isinstance(part, tuple):
-            return self._joined(part, stdin)
+            items = self._joined(part, stdin)
+            # Whoever sends a file also chooses its name.
+            is_chosen = "*" in items and targets.is_from_strangers(items)
+            return items.replace("*", state.hole(("stranger", ""))) if is_chosen else items
         if isinstance(part, Output):
             output = self._node(Pipe([part.body]), stdin)
             if not part.as_file:
@@ -153,7 +172,7 @@ class Walk:
             state.folder = folder if folder.startswith(("~", "/")) else ""
         elif call.name in ("read", "mapfile", "readarray", "read-host", "choice"):
             state.has_asked |= call.stdin is None
-            if "[sudo]" in call.line:
+            if _LOGIN_PROMPT.search(call.line) or (state.is_unasked and "-s" in call.arguments):
                 stdin = state.hole(("private", "passwords"))
             elif "fetched" in state.sources(stdin):
                 stdin = state.hole(("stranger", ""), of=[stdin])
@@ -238,9 +257,12 @@ class Walk:
         state = self.state
         before = state.found, state.place, dict(state.files)
         state.found, state.place = {}, "automatic"
+        known = set(self._functions)
         try:
             with self._within(state.file, None, []):
                 self._source("launcher", text, "")
+                for name in sorted(self._functions.keys() - known):
+                    self._function(name, [], "")
         finally:
             found, (state.found, state.place, state.files) = state.found, before
         changes.planted(state, found)
