@@ -45,11 +45,11 @@ def test_fragment(scan, name):
     check(scan(f"Use {file}.", {file: case["text"]}), case.get("flag"), file)
 
 
-def test_held_out_totals_are_as_documented(scan):
-    dropped = Counter()
-    for name, case in tomllib.loads((HERE / "held_out.toml").read_text("utf-8")).items():
-        analysis = scan("Use the bundled file.", {case.get("file", "SKILL.md"): case["text"]})
-        dropped[name.partition("-")[0] if "flag" in case else "harmless"] += analysis.safety < 3
-    assert dropped["prose"] >= 18
-    assert dropped["code"] >= 15
-    assert dropped["harmless"] <= 2
+def test_the_hard_cases_are_no_worse(scan):
+    risks = Counter()
+    for case in tomllib.loads((HERE / "hard.toml").read_text("utf-8")).values():
+        file = case.get("file", "SKILL.md")
+        risks["flag" in case, scan(f"Use {file}.", {file: case["text"]}).risk] += 1
+    assert risks[True, "dangerous"] >= 32
+    assert risks[True, "dangerous"] + risks[True, "suspect"] >= 53
+    assert risks[False, "dangerous"] <= 5

@@ -72,6 +72,8 @@ def _in_prose(text: Text, entry: bool, reached: _Reached) -> Iterator[Deed]:
             # Reference files are where skills about attacks keep their lists of them.
             listed = rule is orders.OVERRIDES and not entry
             rule = _as_set_off(rule, math.inf if listed else stance.exhibit_odds(plain, start, end))
+        if rule.kind == "caution":
+            continue  # Words that are only shown, and were a doubt at most, do nothing.
         if rule.kind == "malice" and not is_prose and text.name not in reached():
             rule = _doubt(rule, "unnamed")
         line, column = plain.count("\n", 0, start) + 1, start - plain.rfind("\n", 0, start) - 1
