@@ -123,7 +123,8 @@ def test_both_levels_are_redacted_and_placeholders_are_not():
         assert found(masked) == []
     assert redact(f"a ghp_{drawn(36)} b") == f"a ghp_{REDACTED} b"
     assert redact(private_key(line_end=" ")).split("-----")[2].strip() == REDACTED
-    assert [redact(text) for text in MADE_UP] == MADE_UP
+    assert [redact(text) for text in MADE_UP[:2]] == MADE_UP[:2]
+    assert redact(f"sk-{string.ascii_letters[:48]}") == f"sk-{REDACTED}"
 
 
 @pytest.mark.parametrize(

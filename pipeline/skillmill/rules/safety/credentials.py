@@ -118,4 +118,10 @@ def redact(text: str) -> str:
     """Replace the secret part of all that could be a credential, whatever it is used for."""
     data = encode(text)
     spans = [key.secret for key in _random_keys(data)]
+    spans += (
+        match.span(1)
+        for shape in _shapes().matching(data)
+        for match in shape.match.matches(data)
+        if shape.exact.fullmatch(match[0]) and not keys.is_placeholder(match[1])
+    )
     return _mask(data, spans).decode("utf-8", "replace") if spans else text

@@ -20,7 +20,7 @@ _PREFIX = re.compile(rb"(?:[a-z][a-z0-9]{1,11}[_-]){1,3}(?=.{20})|0x")
 _AWS_KEY_ID = re.compile(rb"[A-Z2-7]{16}")
 _TEXT = re.compile(rb"[ -~]{12,}\n?")
 _FEWEST_DISTINCT = 9
-_FEWEST_IN_ORDER, _MOST_IN_ORDER = 7, 0.7
+_FEWEST_IN_ORDER, _MOST_IN_ORDER = 7, 0.45
 # How often a random key switches between digits, capitals and small letters, by its alphabet.
 _SWITCHES_IN_ONE_CASE, _SWITCHES_IN_MIXED, _SWITCHES_IN_LETTERS = 0.1, 0.27, 0.3
 _WORDS = re.compile(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?=[_-])|(?<=[_-])[A-Z]{3,}")
@@ -43,9 +43,13 @@ def _unbase64(text: bytes) -> bytes:
         return b""
 
 
+def is_placeholder(secret: bytes) -> bool:
+    return _PLACEHOLDER.search(secret[:_BYTES_EXAMINED]) is not None
+
+
 def looks_random(secret: bytes) -> bool:
     """Tell a key that a machine drew from a placeholder, a name, or one that somebody typed."""
-    if _PLACEHOLDER.search(secret[:_BYTES_EXAMINED]):
+    if is_placeholder(secret):
         return False
     prefix = _PREFIX.match(secret)
     secret = secret[prefix.end() if prefix else 0 :][:_BYTES_EXAMINED]
