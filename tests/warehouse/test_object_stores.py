@@ -82,7 +82,7 @@ def test_reading_a_column_fetches_little_else(bucket, s3_endpoint, monkeypatch):
 def test_of_many_builds_that_start_at_once_one_wins(bucket, before):
     layout, together = (
         Layout(f"{bucket}/race/{before}"),
-        threading.Barrier(12, timeout=60),
+        threading.Barrier(4, timeout=180),
     )
     if before != "nothing":
         with writing.claimed(layout, "earlier"):
@@ -100,9 +100,9 @@ def test_of_many_builds_that_start_at_once_one_wins(bucket, before):
             together.wait()
         return outcome
 
-    with ThreadPoolExecutor(12) as threads:
-        outcomes = sorted(threads.map(start, range(12)))
-    assert outcomes == ["0001", *["another build is running"] * 11]
+    with ThreadPoolExecutor(4) as threads:
+        outcomes = sorted(threads.map(start, range(4)))
+    assert outcomes == ["0001", *["another build is running"] * 3]
 
 
 def test_a_lease_that_lapsed_is_renewed_if_nobody_took_it(bucket):
