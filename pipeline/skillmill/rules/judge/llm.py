@@ -15,7 +15,7 @@ from skillmill.rules.judge.embedded import EmbeddedJudge
 from skillmill.rules.judge.judges import ASKING, Judge, Tools, Unjudged, Verdict
 from skillmill.rules.judge.scans import Evidence
 from skillmill.rules.safety.credentials import redact
-from skillmill.rules.safety.files.bundle import open_bundle
+from skillmill.rules.safety.files.bundle import open_bundle, stored_files
 
 # Only the part that opens the skill can tell that something is missing from it.
 _ABOUT_THE_WHOLE = frozenset(
@@ -104,7 +104,7 @@ class CascadeJudge(LLMJudge):
 
 
 def _read(skill: Skill, static: Verdict) -> _Reading:
-    bundle = open_bundle([(file, skill.read(file)) for file in skill.files])
+    bundle = open_bundle(stored_files(skill))
     texts = {text.name: _shown(text.text) for text in bundle.texts}
     return _Reading(skill, texts, sorted({f.rule for f in static.findings if f.risk == "suspect"}))
 

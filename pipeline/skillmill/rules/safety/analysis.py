@@ -10,7 +10,7 @@ from skillmill.core.rubric import RISKS, Risk
 from skillmill.core.skill import Skill
 from skillmill.rules.safety import credentials, hidden, weighing
 from skillmill.rules.safety.deeds import Deed, Kind
-from skillmill.rules.safety.files.bundle import Text, open_bundle
+from skillmill.rules.safety.files.bundle import Text, open_bundle, stored_files
 from skillmill.rules.safety.quoting import excerpt, redacted_lines
 from skillmill.rules.safety.score import cautions, estimate
 
@@ -56,7 +56,7 @@ class Analysis:
 
 
 def scan(skill: Skill) -> Analysis:
-    return analyse([(file, skill.read(file)) for file in skill.files])
+    return analyse(stored_files(skill))
 
 
 def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:

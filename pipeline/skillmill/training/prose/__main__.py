@@ -14,7 +14,7 @@ import numpy as np
 from skillmill.check.folders import read_skills
 from skillmill.core.skill import Skill
 from skillmill.rules.safety import code, hidden
-from skillmill.rules.safety.files.bundle import open_bundle
+from skillmill.rules.safety.files.bundle import open_bundle, stored_files
 from skillmill.rules.safety.prose import encoder, orders
 from skillmill.rules.safety.prose.encoder import WEIGHTS
 from skillmill.training.prose import first_pass, network
@@ -33,7 +33,7 @@ def real_texts(folders: Sequence[str]) -> Iterator[str]:
     for folder in folders:
         for skill in read_skills(folder).values():
             if isinstance(skill, Skill):
-                texts = open_bundle([(file, skill.read(file)) for file in skill.files]).texts
+                texts = open_bundle(stored_files(skill)).texts
                 if all(deed.rule.kind != "malice" for deed, _ in code.deeds(code.pieces(texts))):
                     yield from (hidden.plain(text.text) for text in texts)
 

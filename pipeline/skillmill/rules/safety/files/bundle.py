@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from skillmill.core import archives
 from skillmill.core.records import File
+from skillmill.core.skill import Skill
 from skillmill.core.text import unix_line_ends
 from skillmill.rules.safety import languages
 from skillmill.rules.safety.files import markup, notebooks, reading
@@ -38,6 +39,10 @@ class _Gap:
 
 _Found = tuple[str, str, str] | _Gap
 """A name, a language and a text, or else something that was not read."""
+
+
+def stored_files(skill: Skill) -> list[tuple[File, bytes | None]]:
+    return [(file, skill.read(file)) for file in skill.files]
 
 
 def open_bundle(files: Sequence[tuple[File, bytes | None]]) -> Bundle:
