@@ -1,6 +1,8 @@
 """YAML files that people write, with each mistake named by its line."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
@@ -31,17 +33,25 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(
-    path: str | PathLike[str], what: str, *, typed: bool = True
-) -> tuple[Any, yaml.Node | None]:
-    """Return a file's value, and its nodes, which know their lines.
+def read_yaml(path: str | PathLike[str], what: str) -> tuple[Any, yaml.Node | None]:
+    """Return a file's value, and its nodes, which know their lines."""
+    root = compose_yaml(read_file(path, what), path)
+    with _explained("", path):
+        return root and yaml.SafeLoader("").construct_document(root), root
 
-    Unless `typed`, every scalar stays a string.
-    """
-    text = _GAP.sub(lambda gap: _ODD_SPACE.sub(" ", gap[0]), unfenced(read_file(path, what)))
+
+def compose_yaml(text: str, path: object) -> yaml.Node | None:
+    """Return the nodes of a file's text, in which every scalar is still a string."""
+    text = _GAP.sub(lambda gap: _ODD_SPACE.sub(" ", gap[0]), unfenced(text))
+    with _explained(text, path):
+        root: yaml.Node | None = yaml.compose(text, _UniqueKeyLoader)
+        return root
+
+
+@contextmanager
+def _explained(text: str, path: object) -> Iterator[None]:
     try:
-        root = yaml.compose(text, _UniqueKeyLoader)
-        return yaml.load(text, yaml.SafeLoader if typed else yaml.BaseLoader), root
+        yield
     except yaml.MarkedYAMLError as error:
         mark, start = error.problem_mark, error.context_mark
         context = f" ({error.context} from line {start.line + 1})" if start else ""

@@ -22,6 +22,11 @@ class Layout:
         """The file that says this folder is a warehouse, and of which format version."""
         return storage.join(self.root, "skillmill.json")
 
+    @property
+    def rulings(self) -> str:
+        """The file of rulings, unless a setting names another."""
+        return storage.join(self.root, "rulings.yaml")
+
     def release(self, *parts: str) -> str:
         return storage.join(self.root, "releases", *parts)
 

@@ -102,8 +102,8 @@ def test_reading_overrides(tmp_path):
         ("- reason: He wrote: yes", "quote a value"),
         ("- reason: a\x1a", "control character U.001A"),
         ("repo: a/b", "must be a list"),
-        ("- MIT", "entry 1: expected a mapping"),
-        ("- {repo: a/b, path: p, license: MIT}", "entry 1: reason must be given"),
+        ("- MIT", "line 1: expected a mapping"),
+        ("- {repo: a/b, path: p, license: MIT}", "line 1: reason must be given"),
         ("- {repo: a/b, path: p, licence: MIT, reason: r}", "unknown key 'licence'"),
     ],
 )

@@ -5,16 +5,16 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from skillmill.core.errors import UsageError
 from skillmill.core.places import Places, read_place
+from skillmill.core.rulings import parse_rulings
 from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.core.yaml_files import read_yaml
+from skillmill.core.text import read_file
 from skillmill.rules.license import catalog, expressions
 
 _OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
-_KEYS = [field.name for field in fields(LicenseOverride)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,21 +76,25 @@ def policy_of(settings: Settings) -> Policy:
 
 
 def override_license(override: LicenseOverride) -> str:
-    """Return an override's expression in canonical form. It may coin a `LicenseRef-` id."""
     where = f"the licence override for {override.repo}/{override.path}"
     if not override.reason.strip():
         raise UsageError(f"{where} needs a reason")
+    try:
+        return ruled_license(override.license)
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
+
+
+def ruled_license(typed: str) -> str:
+    """Return a ruling's expression in canonical form. It may coin a `LicenseRef-` id."""
 
     def spelled(word: re.Match[str]) -> str:
         coined = _OWN_ID.fullmatch(word[0]) and not catalog.find(word[0])
         return word[0] if coined or word[0].upper() in ("AND", "OR", "WITH") else _known(word[0])
 
-    try:
-        expression = expressions.canonical(re.sub(r"[^\s()]+", spelled, override.license))
-    except UsageError as error:
-        raise UsageError(f"{where}: {error}") from None
+    expression = expressions.canonical(re.sub(r"[^\s()]+", spelled, typed))
     if expression is None:
-        raise UsageError(f"{where}: {override.license!r} is not an SPDX expression")
+        raise UsageError(f"{typed!r} is not an SPDX expression")
     return expression
 
 
@@ -129,22 +133,8 @@ def _known(license_id: str) -> str:
 
 def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
     """Read a YAML list whose entries each have `repo`, `path`, `license` and `reason`."""
-    entries, _ = read_yaml(path, "the licence overrides file", typed=False)
-    if not isinstance(entries, list | None):
-        raise UsageError(f"{path} must be a list of entries with {', '.join(_KEYS)}")
+    rulings = parse_rulings(read_file(path, "the licence overrides file"), path, ("license",))
     return tuple(
-        _override(entry, f"{path}, entry {number}") for number, entry in enumerate(entries or (), 1)
+        LicenseOverride(repo=one.repo, path=one.path, license=one.value, reason=one.reason)
+        for one in rulings
     )
-
-
-def _override(entry: object, where: str) -> LicenseOverride:
-    if not isinstance(entry, dict):
-        raise UsageError(f"{where}: expected a mapping with {', '.join(_KEYS)}")
-    if unknown := sorted(entry.keys() - set(_KEYS)):
-        close = difflib.get_close_matches(unknown[0].lower(), _KEYS, 1)
-        hint = f" (is it {close[0]}?)" if close else ""
-        raise UsageError(f"{where}: unknown key {unknown[0]!r}{hint}")
-    for key in _KEYS:
-        if not isinstance(entry.get(key), str) or not entry[key].strip():
-            raise UsageError(f"{where}: {key} must be given, as text")
-    return LicenseOverride(**entry)

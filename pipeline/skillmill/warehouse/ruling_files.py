@@ -1,0 +1,82 @@
+"""Where a warehouse's rulings are kept, and changing that file without losing another's change."""
+
+import os
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import filelock
+
+from skillmill.core.errors import UsageError
+from skillmill.core.rulings import Ruling, parse_rulings
+from skillmill.core.text import require_text
+from skillmill.warehouse import storage
+from skillmill.warehouse.layout import Layout
+from skillmill.warehouse.releases import read_record
+
+_PATIENCE_SECONDS = 60
+
+
+def named_file(layout: Layout, setting: str | None = None) -> str | None:
+    """Return the file that the setting names, else the one that it named for the last build."""
+    if setting:
+        return (
+            setting if storage.is_remote(setting) else os.path.abspath(os.path.expanduser(setting))
+        )
+    records = (read_record(layout.build(name)) for name in reversed(layout.releases()))
+    return next(filter(None, records), {}).get("rulings")
+
+
+def find_file(layout: Layout, setting: str | None = None) -> str:
+    return named_file(layout, setting) or layout.rulings
+
+
+def read(file: str) -> tuple[Ruling, ...]:
+    """A file that is not there yet has none."""
+    return parse_rulings(_text(file, _bytes(file)), file)
+
+
+def edit(file: str, change: Callable[[str], str]) -> None:
+    """Replace the file's text. `change` is called again if another writer got there first."""
+
+    def changed(data: bytes) -> bytes:
+        text = change(_text(file, data))
+        return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()
+
+    try:
+        (_edit_object if storage.is_remote(file) else _edit_local)(file, changed)
+    except OSError as error:
+        raise UsageError(f"cannot write the rulings {file}: {error.strerror or error}") from None
+
+
+def _edit_local(file: str, change: Callable[[bytes], bytes]) -> None:
+    target = os.path.realpath(file)
+    # A soft lock leaves nothing behind in a git checkout.
+    with filelock.SoftFileLock(f"{target}.lock", timeout=_PATIENCE_SECONDS):
+        storage.write(target, change(_bytes(file)))
+
+
+def _edit_object(url: str, change: Callable[[bytes], bytes]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        data, version = b"", None
+        with suppress(FileNotFoundError):
+            data, version = storage.remote().read(url)
+        if storage.remote().write_if(url, change(data), version):
+            return
+        time.sleep(random.random() / 10)
+    raise OSError("the store refuses every conditional write")
+
+
+def _bytes(file: str) -> bytes:
+    try:
+        return storage.read(file)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise UsageError(f"cannot read the rulings {file}: {error.strerror or error}") from None
+
+
+def _text(file: str, data: bytes) -> str:
+    return require_text(data, f"the rulings file {file}") if data else ""
