@@ -42,10 +42,16 @@ def tables(version: int = FORMAT_VERSION) -> dict[str, Table]:
 
 
 @functools.cache
+def trial_tables() -> dict[str, Table]:
+    """The tables of `schemas/trials.toml`, which are in no release."""
+    return {name: Table(**table) for name, table in _definitions("trials")["tables"].items()}
+
+
+@functools.cache
 def arrow_schema(table: str, version: int = FORMAT_VERSION) -> "pa.Schema":
     import pyarrow as pa
 
-    columns = tables(version)[table].columns
+    columns = (tables(version) | trial_tables())[table].columns
     return pa.schema({name: _arrow_type(kind) for name, (kind, _) in columns.items()})
 
 
@@ -70,5 +76,5 @@ def _arrow_type(kind: str) -> "pa.DataType":
 
 
 @functools.cache
-def _definitions() -> dict[str, Any]:
-    return tomllib.loads(data_path("schemas", "tables.toml").read_text("utf-8"))
+def _definitions(file: str = "tables") -> dict[str, Any]:
+    return tomllib.loads(data_path("schemas", f"{file}.toml").read_text("utf-8"))

@@ -26,7 +26,7 @@ def claimed(layout: Layout, owner: str) -> Iterator[str]:
     """Hold a warehouse, made if need be, and yield the name that its next release will have."""
     with ExitStack() as stack:
         try:
-            _mark(layout)
+            mark(layout)
             stack.enter_context(lock.held(layout, owner))
             if _clear(layout):
                 storage.delete_partial(layout.private())
@@ -59,7 +59,7 @@ def publish(layout: Layout, release: str, manifest: bytes, owner: str) -> None:
     os.rename(layout.draft(release), layout.release(release))
 
 
-def _mark(layout: Layout) -> None:
+def mark(layout: Layout) -> None:
     """Refuse a folder whose contents a build could mistake for its own, or a newer format."""
     if not storage.exists(layout.marker):
         for folder in (layout.private(), layout.release()):
