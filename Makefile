@@ -9,8 +9,9 @@ demo: .venv/core
 	$(BIN)/skillmill sql "SELECT name, category, license, round(quality_score, 2) AS quality \
 	FROM skills ORDER BY quality_score DESC, name LIMIT 5"
 
+# A file's tests stay in one process, since many share a build. The slow files come first.
 test: .venv/dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -39,5 +40,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@ .venv/core
