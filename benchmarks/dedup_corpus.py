@@ -4,10 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from skillmill.core.settings import Settings
+from skillmill.core.settings import CrawlOptions, Settings
 from skillmill.engine.rows import ALIVE
 from skillmill.engine.run import Run
-from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.dedup import steps

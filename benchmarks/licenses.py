@@ -21,9 +21,8 @@ from typing import NamedTuple
 import polars as pl
 
 from skillmill.core.legal_files import is_license_file
-from skillmill.core.settings import Settings
+from skillmill.core.settings import CrawlOptions, Settings
 from skillmill.engine.run import Run
-from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.license.steps import assess_rows, gate_rows

@@ -65,7 +65,7 @@ def parsed_rows(run, repos, tiers=None):
 
     import polars as pl
 
-    from skillmill.sources.records import CrawlOptions
+    from skillmill.core.settings import CrawlOptions
     from skillmill.sources.registry import load_sources
     from skillmill.stages.crawl.steps import crawl
     from skillmill.stages.parse.steps import parse_rows, plan

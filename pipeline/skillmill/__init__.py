@@ -10,9 +10,9 @@ TYPE_CHECKING = False  # spares `skillmill sql` the import of `typing`
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult, build, start_build
     from skillmill.core.errors import RunError, SkillmillError, UsageError
-    from skillmill.core.settings import LLM, LicenseOverride, Settings
+    from skillmill.core.overrides import LicenseOverride
+    from skillmill.core.settings import LLM, CrawlOptions, Settings
     from skillmill.search.searcher import Match, Searcher
-    from skillmill.sources.records import CrawlOptions
     from skillmill.stages.transforms import (
         DeduplicateSkills,
         EmitRelease,
@@ -48,9 +48,9 @@ __all__ = [
 _NAMES_IN = {
     "build.driver": "BuildResult build start_build",
     "core.errors": "RunError SkillmillError UsageError",
-    "core.settings": "LLM LicenseOverride Settings",
+    "core.overrides": "LicenseOverride",
+    "core.settings": "CrawlOptions LLM Settings",
     "search.searcher": "Match Searcher",
-    "sources.records": "CrawlOptions",
     "stages.transforms": "ParseSkills FilterSkills DeduplicateSkills JudgeSkills GateLicenses "
     "EmitRelease",
     "warehouse.reader": "Warehouse open_warehouse",

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from skillmill.core import retry
+from skillmill.core.settings import CrawlOptions
 from skillmill.sources import limits
 from skillmill.sources.http import hosts
-from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from sources.servers import serving

@@ -5,8 +5,9 @@ import pytest
 
 from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
+from skillmill.core.settings import CrawlOptions
 from skillmill.sources.entries import Source
-from skillmill.sources.records import CrawlOptions, RepositoryRow, SourceRow
+from skillmill.sources.records import RepositoryRow, SourceRow
 from skillmill.sources.registry import load_sources
 from skillmill.warehouse.tables import tables
 from support import cli

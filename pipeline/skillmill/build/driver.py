@@ -12,24 +12,24 @@ from typing import Any
 
 from skillmill.build import healing
 from skillmill.core import progress
+from skillmill.core.config import Listed
+from skillmill.core.deny_list import parse_entries
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
 from skillmill.core.resources import data_path
-from skillmill.core.settings import Settings
+from skillmill.core.settings import DEFAULT_WAREHOUSE, CrawlOptions, Settings
 from skillmill.core.versions import package_version
 from skillmill.engine import pool, runners
 from skillmill.engine.run import Run
 from skillmill.engine.runners import execute
 from skillmill.models.llm.client import resolve
 from skillmill.rules.license.policy import check_policy
-from skillmill.sources.records import Crawl, CrawlOptions
+from skillmill.sources.records import Crawl
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
-from skillmill.stages.dedup.deny_list import parse_entries
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, journal, storage, writing
-from skillmill.warehouse.layout import DEFAULT_WAREHOUSE
 from skillmill.warehouse.releases import Location, Release, find_release
 from skillmill.warehouse.replies import Replies
 
@@ -50,7 +50,7 @@ class BuildResult:
 
 
 def build(
-    sources: Location | Sequence[Location] = (),
+    sources: Location | Sequence[Location | Listed] = (),
     *,
     registry: Location | None = None,
     warehouse: Location = DEFAULT_WAREHOUSE,
@@ -97,7 +97,7 @@ def _build(started: AbstractContextManager[Run]) -> BuildResult:
 
 @contextmanager
 def start_build(
-    sources: Location | Sequence[Location] = (),
+    sources: Location | Sequence[Location | Listed] = (),
     *,
     registry: Location | None = None,
     warehouse: Location = DEFAULT_WAREHOUSE,
@@ -113,9 +113,7 @@ def start_build(
     progress.take_timeline()
     progress.enter("start")
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    entries = load_sources(
-        [os.fspath(source) for source in named], os.fspath(registry) if registry else None
-    )
+    entries = load_sources(list(named), os.fspath(registry) if registry else None)
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     judge_weights = check_judge(run.settings)
 

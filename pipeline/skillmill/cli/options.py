@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from skillmill.core.errors import UsageError
+from skillmill.core import config
+from skillmill.core.options import Option, options_of
 from skillmill.core.settings import DEFAULT_BUDGET, DEFAULT_RERANKER, LLM
-from skillmill.warehouse.layout import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:
     from skillmill.search.searcher import Searcher
@@ -38,15 +38,60 @@ def to_option(meaning: str) -> Decorator:
     return click.option("--to", metavar="DIR", required=True, type=folder, help=meaning)
 
 
-warehouse_option = click.option(
-    "--warehouse",
-    metavar="DIR",
-    default=DEFAULT_WAREHOUSE,
-    envvar="SKILLMILL_WAREHOUSE",
-    show_default=True,
-    show_envvar=True,
-    help="The warehouse: a folder, or a gs:// or s3:// URL.",
-)
+def setting_option(one: Option, **extra: Any) -> Decorator:
+    """Make the flag of a setting. Its parameter is named after the setting's key."""
+    negative = f"/--no-{one.flag.removeprefix('--')}" if one.kind is bool else ""
+    return click.option(
+        one.flag + negative,
+        one.key,
+        type=click.Choice(one.choices) if one.choices else one.kind,
+        metavar=one.metavar or ("N" if one.kind in (int, float) else None),
+        multiple=one.many,
+        default=None if one.default == () else one.default,
+        envvar=one.env,
+        show_default=one.kind is not bool,
+        show_envvar=True,
+        help=one.help,
+        **extra,
+    )
+
+
+def setting_options(options: Mapping[str, Option]) -> Decorator:
+    """Add these settings' flags, and pass on those that were typed: `flags`, by key."""
+
+    def decorate(function: Command) -> Command:
+        @functools.wraps(function)
+        def with_flags(**arguments: Any) -> Any:
+            source = click.get_current_context().get_parameter_source
+            values = {key: arguments.pop(key) for key in options}
+            typed = [key for key in options if source(key) is ParameterSource.COMMANDLINE]
+            return function(flags={key: values[key] for key in typed}, **arguments)
+
+        for one in reversed(list(options.values())):
+            setting_option(one)(with_flags)
+        return with_flags
+
+    return decorate
+
+
+def llm_options(function: Command) -> Command:
+    """Add the `--llm-*` options, and pass them on as one argument: `llm: LLM | None`."""
+
+    @setting_options(options_of(LLM))
+    @functools.wraps(function)
+    def with_llm(flags: dict[str, Any], **arguments: Any) -> Any:
+        return function(llm=config.llm_of(flags), **arguments)
+
+    return with_llm
+
+
+def _or_from_the_file(context: click.Context, _: click.Parameter, warehouse: str) -> str:
+    if context.get_parameter_source("warehouse") is ParameterSource.DEFAULT:
+        return str(config.read_keys(None).get("warehouse", warehouse))
+    return warehouse
+
+
+warehouse_option = setting_option(config.OPTIONS["warehouse"], callback=_or_from_the_file)
 
 release_option = click.option(
     "--release", metavar="NAME", help="Read this release instead of the latest."
@@ -138,62 +183,3 @@ def filter_options(function: Command) -> Command:
         return function(filters=filters, **arguments)
 
     return with_filters
-
-
-# For each field of `LLM`: its flag, the name and type of its value, and its help.
-_LLM_OPTIONS: dict[str, tuple[str, str, Any, str]] = {
-    "url": (
-        "--llm-url",
-        "URL",
-        str,
-        "An OpenAI-compatible endpoint. Its key is read from SKILLMILL_LLM_API_KEY.",
-    ),
-    "model": ("--llm-model", "NAME", str, "The model to ask, unless the endpoint serves only one."),
-    "context_tokens": (
-        "--llm-context",
-        "TOKENS",
-        int,
-        "The context of one request. Longer skills are read in parts.",
-    ),
-    "concurrency": ("--llm-concurrency", "N", int, "Requests in flight at once."),
-    "requests_per_minute": ("--llm-rate", "N", int, "The most requests a minute."),
-    "budget_tokens": (
-        "--llm-budget",
-        "TOKENS",
-        int,
-        "Stop before spending more than this. Cached replies are free.",
-    ),
-    "timeout_seconds": ("--llm-timeout", "SECONDS", ABOVE_ZERO, "How long to wait for one reply."),
-}
-_LLM_VARIABLES = {"url": "SKILLMILL_LLM_URL", "model": "SKILLMILL_LLM_MODEL"}
-
-
-def llm_options(function: Command) -> Command:
-    """Add the `--llm-*` options, and pass them on as one argument: `llm: LLM | None`."""
-
-    @functools.wraps(function)
-    def with_llm(**kwargs: Any) -> Any:
-        values = {field: kwargs.pop(f"llm_{field}") for field in _LLM_OPTIONS}
-        if values["url"]:
-            return function(llm=LLM(**values), **kwargs)
-        context = click.get_current_context()
-        for field, (flag, *_) in _LLM_OPTIONS.items():
-            typed = context.get_parameter_source(f"llm_{field}") is ParameterSource.COMMANDLINE
-            if typed and field != "url":
-                raise UsageError(f"{flag} needs an endpoint: give --llm-url")
-        return function(llm=None, **kwargs)
-
-    for field, (flag, metavar, kind, meaning) in reversed(_LLM_OPTIONS.items()):
-        option = click.option(
-            flag,
-            f"llm_{field}",
-            metavar=metavar,
-            type=kind,
-            help=meaning,
-            default=getattr(LLM, field, None),
-            envvar=_LLM_VARIABLES.get(field),
-            show_default=True,
-            show_envvar=True,
-        )
-        option(with_llm)
-    return with_llm

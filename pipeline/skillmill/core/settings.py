@@ -1,10 +1,14 @@
 """What a build decides by. Declared once, and checked before any work starts."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
+from skillmill.core.deny_list import read_deny_file
 from skillmill.core.errors import UsageError
+from skillmill.core.options import REQUIRED, check_options, option
+from skillmill.core.overrides import LicenseOverride, read_overrides
+
+DEFAULT_WAREHOUSE = "skillmill-warehouse"
 
 LicensePolicy = Literal["permissive", "osi", "any"]
 MaxRisk = Literal["caution", "suspect"]
@@ -35,79 +39,114 @@ JUDGES = {
 class LLM:
     """An OpenAI-compatible endpoint. Its key is read from `SKILLMILL_LLM_API_KEY` when needed."""
 
-    url: str
-    model: str | None = None
-    """None takes the only model that the endpoint lists."""
-    context_tokens: int = 16_384
-    concurrency: int = 8
-    requests_per_minute: int | None = None
-    budget_tokens: int | None = None
-    """The most that one run may spend; cached replies are free."""
-    timeout_seconds: float = 300
+    url: str = option(
+        REQUIRED,
+        "An OpenAI-compatible endpoint. Its key is read from SKILLMILL_LLM_API_KEY.",
+        "URL",
+        key="llm_url",
+        env="SKILLMILL_LLM_URL",
+    )
+    model: str | None = option(
+        None,
+        "The model to ask, unless the endpoint serves only one.",
+        "NAME",
+        key="llm_model",
+        env="SKILLMILL_LLM_MODEL",
+    )
+    context_tokens: int = option(
+        16_384,
+        "The context of one request. Longer skills are read in parts.",
+        "TOKENS",
+        key="llm_context",
+        least=2048,
+    )
+    concurrency: int = option(8, "Requests in flight at once.", key="llm_concurrency", least=1)
+    requests_per_minute: int | None = option(
+        None, "The most requests a minute.", key="llm_rate", least=1
+    )
+    budget_tokens: int | None = option(
+        None,
+        "Stop before spending more than this. Cached replies are free.",
+        "TOKENS",
+        key="llm_budget",
+        least=0,
+    )
+    timeout_seconds: float = option(
+        300, "How long to wait for one reply.", "SECONDS", key="llm_timeout", above=0
+    )
 
     def __post_init__(self) -> None:
+        check_options(self)
         if not self.url.startswith(("http://", "https://")):
             raise UsageError("the LLM's URL must start with http:// or https://")
-        _at_least("the LLM's context", self.context_tokens, 2048)
-        _at_least("the LLM's concurrency", self.concurrency, 1)
-        _at_least("the LLM's requests per minute", self.requests_per_minute, 1)
-        _at_least("the LLM's budget", self.budget_tokens, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LicenseOverride:
-    """The user's own ruling on one skill's licence, recorded with the release."""
+class CrawlOptions:
+    """Which sources are crawled, and how."""
 
-    repo: str
-    path: str
-    license: str
-    reason: str
+    only: tuple[str, ...] = option((), "Crawl only this source; repeatable.", "NAME")
+    max_repos: int | None = option(None, "Fetch at most N repositories.", least=1)
+    lock: str | None = option(None, "Replay the crawl that this lock file records.", "FILE")
+    allow_hosts: tuple[str, ...] = option(
+        (),
+        "Let discovered URLs reach this private or plain-HTTP host; repeatable.",
+        "HOST",
+        key="allow_host",
+    )
+    timeout_seconds: float = 30
+    """How long a server may stay silent. Deadlines are multiples of it."""
+
+    def __post_init__(self) -> None:
+        check_options(self)
+        if self.timeout_seconds <= 0:
+            raise UsageError(f"the timeout must be above 0, not {self.timeout_seconds}")
+        if self.lock and (self.only or self.max_repos):
+            raise UsageError("a lock file replays a whole crawl: leave out --only and --max-repos")
+        if any("/" in host or not host for host in self.allow_hosts):
+            raise UsageError("an allowed host is written HOST or HOST:PORT, with no scheme or path")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Everything besides the sources that decides a release's rows."""
 
-    min_body: int = 300
-    max_body: int = 50_000
-    min_description: int = 20
-    license_policy: LicensePolicy = "permissive"
-    allow_licenses: tuple[str, ...] = ()
-    deny_licenses: tuple[str, ...] = ()
-    license_overrides: tuple[LicenseOverride, ...] = ()
-    readme_licenses: bool = True
-    """Whether a README's licence section may license a skill that has no other evidence."""
-    deny: tuple[str, ...] = ()
-    """Takedowns, each written as a line of a deny file."""
-    judge: str | None = None
-    """None is the LLM when there is one, else the embedded judge."""
-    judge_weights: str | None = None
-    """A file written by `skillmill train judge`, in place of the shipped weights."""
-    max_risk: MaxRisk = "suspect"
-    """The highest risk that is released."""
-    scan: ScanScope = "judged"
-    """`all` also scans the skills that are dropped before the judge, with no LLM."""
+    min_body: int = option(300, "Drop a body with fewer characters.", least=0)
+    max_body: int = option(50_000, "Drop a body with more characters.")
+    min_description: int = option(20, "Drop a description with fewer characters.", least=0)
+
+    license_policy: LicensePolicy = option("permissive", "Which licences may be released.")
+    allow_licenses: tuple[str, ...] = option(
+        (), "Also allow this SPDX id.", "ID", key="allow_license"
+    )
+    deny_licenses: tuple[str, ...] = option(
+        (), "Never allow this SPDX id.", "ID", key="deny_license"
+    )
+    license_overrides: tuple[LicenseOverride, ...] = option(
+        (), "Your own rulings on single skills.", "FILE", read=read_overrides, many=False
+    )
+    readme_licenses: bool = option(
+        True, "Whether a README alone can license a skill; by default it can."
+    )
+    deny: tuple[str, ...] = option((), "Takedowns, one to a line.", "FILE", read=read_deny_file)
+
+    judge: str | None = option(
+        None, "By default llm if there is an endpoint, else embedded.", choices=tuple(JUDGES)
+    )
+    judge_weights: str | None = option(None, "Weights from `skillmill train judge`.", "FILE")
+    max_risk: MaxRisk = option("suspect", "`caution` withholds suspect skills.")
+    scan: ScanScope = option("judged", "`all` scans the dropped skills too.")
     llm: LLM | None = None
-    profile: Profile = "default"
-    embedding_model: str | None = None
-    """A hub name or a folder, in place of the profile's model."""
-    device: Device = "auto"
-    allow_empty: bool = False
-    """Let a release with no skills replace a good one, though sources or judgments failed."""
+
+    profile: Profile = option("default", "`paper` embeds with Qwen3-Embedding-0.6B.")
+    embedding_model: str | None = option(None, "Any sentence-transformers model.", "NAME|DIR")
+    device: Device = option("auto", "Where torch and FAISS run.")
+    allow_empty: bool = option(False, "Let an empty release replace a good one.")
 
     def __post_init__(self) -> None:
-        _at_least("min_body", self.min_body, 0)
-        _at_least("max_body", self.max_body, self.min_body)
-        _at_least("min_description", self.min_description, 0)
-        _one_of("license_policy", self.license_policy, get_args(LicensePolicy))
-        _one_of("judge", self.judge or "embedded", JUDGES)
-        _one_of("max_risk", self.max_risk, get_args(MaxRisk))
-        _one_of("scan", self.scan, get_args(ScanScope))
-        _one_of("profile", self.profile, get_args(Profile))
-        _one_of("device", self.device, get_args(Device))
-        for name in ("allow_licenses", "deny_licenses", "license_overrides", "deny"):
-            values = getattr(self, name)
-            object.__setattr__(self, name, (values,) if isinstance(values, str) else tuple(values))
+        check_options(self)
+        if self.max_body < self.min_body:
+            raise UsageError(f"max_body must be at least {self.min_body}, not {self.max_body}")
         if asks_llm(self) and self.llm is None:
             raise UsageError(f"the {self.judge} judge needs an endpoint: give --llm-url")
 
@@ -122,16 +161,6 @@ def asks_llm(settings: Settings) -> bool:
 
 def chosen_model(settings: Settings) -> str:
     return settings.embedding_model or PROFILE_MODELS[settings.profile]
-
-
-def _at_least(name: str, value: int | None, floor: int) -> None:
-    if value is not None and value < floor:
-        raise UsageError(f"{name} must be at least {floor}, not {value}")
-
-
-def _one_of(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 DEFAULT_BUDGET = 8_000

@@ -7,6 +7,8 @@ from typing import Literal
 from skillmill.core.records import Tier
 from skillmill.sources import limits
 
+Origin = Literal["argument", "file", "shipped"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Key:
@@ -40,7 +42,7 @@ class Source:
     location: str = field(repr=False)
     """A URL, which may hold credentials, or an absolute path."""
     tier: Tier = "community"
-    origin: Literal["argument", "file", "shipped"] = "file"
+    origin: Origin = "file"
     """Who named it. The user's git credentials are never used for a shipped entry."""
     disabled: str | None = None
     ref: str | None = None

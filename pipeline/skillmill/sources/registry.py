@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,18 +15,20 @@ import jmespath
 import jsonschema
 import yaml
 
+from skillmill.core.config import OPTIONS, Listed
 from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
 from skillmill.core.text import printable
 from skillmill.core.yaml_files import read_yaml
 from skillmill.sources import addresses
-from skillmill.sources.entries import Download, Key, Paging, Registry, Source
+from skillmill.sources.entries import Download, Key, Origin, Paging, Registry, Source
 from skillmill.sources.mechanisms.discovery import MECHANISMS
 from skillmill.sources.trees import as_text
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}
 _NESTED = {"key": Key, "paging": Paging, "download": Download}
 _KINDS = {"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number"}
+_NAME_THEM = "name them in a registry file or a settings file"
 _FORMATS = {
     "http-url": (addresses.is_http, "an http:// or https:// URL"),
     "jmespath": (jmespath.compile, "a JMESPath expression"),
@@ -33,6 +36,7 @@ _FORMATS = {
     "variable": (str.isidentifier, "the name of an environment variable"),
 }
 
+Argument = str | os.PathLike[str] | Listed
 _Place = Iterable[str | int]
 
 
@@ -42,8 +46,8 @@ class _MistakeError(Exception):
         self.place = list(place)
 
 
-def load_sources(sources: Sequence[str], registry: str | None) -> Registry:
-    """Join SOURCE arguments with a registry: a file, `public` or `sample`."""
+def load_sources(sources: Sequence[Argument], registry: str | None) -> Registry:
+    """Join the sources that the user names with a registry: a file, `public` or `sample`."""
     if not sources and not registry:
         raise UsageError(
             "name a folder or a git URL, or choose a registry: --registry sample (a few dozen "
@@ -54,28 +58,59 @@ def load_sources(sources: Sequence[str], registry: str | None) -> Registry:
     return replace(loaded, sources=(*arguments, *loaded.sources))
 
 
-def _arguments(arguments: Sequence[str], taken: set[str]) -> list[Source]:
+def _arguments(arguments: Sequence[Argument], taken: set[str]) -> list[Source]:
     """Name each after its last part, or its last two where one would not tell them apart."""
-    locations = {_argument_location(written): written for written in map(os.fspath, arguments)}
-    short = Counter(_last_parts(location, 1).lower() for location in locations)
+    entries = [(_entry(argument), argument) for argument in arguments]
+    # A place that is given twice in the same way is one source.
+    distinct = {repr(entry): (entry, argument) for entry, argument in entries}.values()
+    short = Counter(_name(entry, 1).lower() for entry, _ in distinct)
     short.update(taken)
     sources = []
-    for location, written in locations.items():
-        name = _last_parts(location, 1 if short[_last_parts(location, 1).lower()] == 1 else 2)
-        if name.lower() in taken:
-            raise UsageError(f"two sources would be called {name}: name them in a registry file")
-        taken.add(name.lower())
+    for entry, argument in distinct:
+        name = _name(entry, 1 if short[_name(entry, 1).lower()] == 1 else 2)
+        location = entry["location"]
         is_bare = os.path.isfile(f"{location}/HEAD") and os.path.isdir(f"{location}/objects")
         mechanism = "git" if addresses.is_url(location) or is_bare else "folder"
-        sources.append(Source(name=name, mechanism=mechanism, location=location, origin="argument"))
-        if problem := MECHANISMS[mechanism].location_problem(sources[-1], written):
-            raise UsageError(problem)
+        with _placed(argument):
+            if name.lower() in taken:
+                raise _MistakeError((), f"two sources would be called {name}: {_NAME_THEM}")
+            source = _source({"name": name, "mechanism": mechanism} | entry, "argument")
+            written = argument.entry["location"] if isinstance(argument, Listed) else argument
+            for _, problem in _problems(source, entry | {"location": os.fspath(written)}):
+                raise _MistakeError((), problem)
+        taken.add(name.lower())
+        sources.append(source)
     return sources
 
 
-def _argument_location(written: str) -> str:
-    is_url = addresses.is_url(written)
-    return written.rstrip("/") if is_url else os.path.abspath(os.path.expanduser(written))
+def _entry(argument: Argument) -> dict[str, Any]:
+    """Return it as a registry's entry with an absolute location, and perhaps no more."""
+    if not isinstance(argument, Listed):
+        return {"location": _located(os.fspath(argument), "")}
+    with _placed(argument):
+        for key in argument.entry.keys() & OPTIONS.keys():
+            raise _MistakeError((), f"{key} is a setting: move it above the first [[sources]]")
+        _validate({"sources": [{"name": "-", "mechanism": "folder"} | argument.entry]})
+    return argument.entry | {"location": _located(argument.entry["location"], argument.folder)}
+
+
+@contextmanager
+def _placed(argument: object) -> Iterator[None]:
+    try:
+        yield
+    except _MistakeError as mistake:
+        place = f"{argument.place}: " if isinstance(argument, Listed) else ""
+        raise UsageError(f"{place}{mistake}") from None
+
+
+def _located(written: str, folder: str) -> str:
+    if addresses.is_url(written):
+        return written.rstrip("/")
+    return os.path.abspath(os.path.join(folder, os.path.expanduser(written)))
+
+
+def _name(entry: dict[str, Any], parts: int) -> str:
+    return str(entry.get("name") or _last_parts(entry["location"], parts))
 
 
 def _last_parts(location: str, count: int) -> str:
@@ -157,11 +192,9 @@ def _explain(error: jsonschema.ValidationError) -> _MistakeError:
 def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
     sources: dict[str, Source] = {}
     for index, entry in enumerate(data["sources"]):
-        nested = {key: kind(**entry[key]) for key, kind in _NESTED.items() if key in entry}
-        source = Source(**entry | nested, origin="shipped" if shipped else "file")
+        source = _source(entry, "shipped" if shipped else "file")
         if not addresses.is_url(source.location):
-            path = os.path.abspath(folder / os.path.expanduser(source.location))
-            source = replace(source, location=path)
+            source = replace(source, location=_located(source.location, str(folder)))
         if source.name.lower() in sources:
             raise _MistakeError(["sources", index, "name"], f"two sources are called {source.name}")
         for key, problem in _problems(source, entry):
@@ -174,13 +207,18 @@ def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
     return Registry(tuple(sources.values()), tiers, data.get("github_mirror"))
 
 
+def _source(entry: dict[str, Any], origin: Origin) -> Source:
+    nested = {key: kind(**entry[key]) for key, kind in _NESTED.items() if key in entry}
+    return Source(**entry | nested, origin=origin)
+
+
 def _problems(source: Source, entry: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yield each key that is wrong in a way that the schema cannot see, with what is wrong."""
     for key in entry:
         readers = [name for name, mechanism in MECHANISMS.items() if key in mechanism.keys]
         if readers and source.mechanism not in readers:
             yield key, f"{key} is only for {' and '.join(readers)}"
-    if printable(source.name) != source.name or "\n" in source.name:
+    if "name" in entry and (printable(source.name) != source.name or "\n" in source.name):
         yield "name", "name has an invisible character"
     if source.pages and not re.compile(source.pages).groups:
         yield "pages", "pages needs a group for owner/name"

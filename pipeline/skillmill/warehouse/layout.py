@@ -6,7 +6,6 @@ from skillmill.warehouse import storage
 
 FORMAT_VERSION = 2
 DEFAULT_KEEP = 3
-DEFAULT_WAREHOUSE = "skillmill-warehouse"
 MANIFEST = "manifest.json"
 RECORD = "build.json"
 """On a release's private side: its inputs, and the checksums that its manifest cannot hold."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from skillmill.core.settings import DEFAULT_WAREHOUSE
 from skillmill.warehouse.database import Database, Parameters, open_database
-from skillmill.warehouse.layout import DEFAULT_WAREHOUSE
 from skillmill.warehouse.releases import Location
 
 if TYPE_CHECKING:

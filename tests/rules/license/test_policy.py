@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from skillmill.core.errors import UsageError
-from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.rules.license.policy import check_policy, overridden, policy_of, read_overrides
+from skillmill.core.overrides import LicenseOverride, read_overrides
+from skillmill.core.settings import Settings
+from skillmill.rules.license.policy import check_policy, overridden, policy_of
 
 PERMISSIVE = [
     "MIT",

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
+from skillmill.core.settings import CrawlOptions
 from skillmill.sources import addresses
-from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from sources.samples import skill

@@ -1,12 +1,12 @@
 import pytest
 
 from skillmill.core.errors import RunError, UsageError
+from skillmill.core.settings import CrawlOptions
 from skillmill.engine import rows
 from skillmill.engine.run import Run
 from skillmill.sources import state, targets
 from skillmill.sources.mechanisms.discovery import MECHANISMS
 from skillmill.sources.mechanisms.protocol import Mechanism
-from skillmill.sources.records import CrawlOptions
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl as crawl_registry
 from skillmill.stages.dedup.steps import warn_of_aggregators

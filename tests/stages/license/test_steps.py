@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from skillmill.core.overrides import LicenseOverride
 from skillmill.core.records import File, Folder
-from skillmill.core.settings import LicenseOverride, Settings
+from skillmill.core.settings import Settings
 from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.rules.license import evidence
 from skillmill.rules.license.catalog import standard_text

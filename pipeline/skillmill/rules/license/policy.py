@@ -1,17 +1,15 @@
 """Which licences a build accepts, and the user's own rulings on single skills."""
 
 import difflib
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skillmill.core.errors import UsageError
+from skillmill.core.overrides import LicenseOverride
 from skillmill.core.places import Places, read_place
-from skillmill.core.rulings import parse_rulings
-from skillmill.core.settings import LicenseOverride, Settings
-from skillmill.core.text import read_file
+from skillmill.core.settings import Settings
 from skillmill.rules.license import catalog, expressions
 
 _OWN_ID = re.compile(r"LicenseRef-[A-Za-z0-9.-]+")
@@ -129,12 +127,3 @@ def _known(license_id: str) -> str:
     close = difflib.get_close_matches(license_id.lower(), catalog.licenses(), n=1, cutoff=0.75)
     hint = f"; did you mean {catalog.licenses()[close[0]].id}?" if close else ""
     raise UsageError(f"{license_id!r} is not a known SPDX licence id{hint}")
-
-
-def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
-    """Read a YAML list whose entries each have `repo`, `path`, `license` and `reason`."""
-    rulings = parse_rulings(read_file(path, "the licence overrides file"), path, ("license",))
-    return tuple(
-        LicenseOverride(repo=one.repo, path=one.path, license=one.value, reason=one.reason)
-        for one in rulings
-    )

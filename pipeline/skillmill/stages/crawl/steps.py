@@ -10,6 +10,7 @@ from typing import TypeVar
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import Snapshot
+from skillmill.core.settings import CrawlOptions
 from skillmill.engine.run import Run
 from skillmill.engine.runners import map_items
 from skillmill.sources import addresses, limits, locks, state
@@ -20,7 +21,7 @@ from skillmill.sources.http.hosts import Access
 from skillmill.sources.locks import Locked
 from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover, own_target
 from skillmill.sources.plan import Entry, Plan
-from skillmill.sources.records import Crawl, CrawlOptions, RepositoryRow, SourceRow
+from skillmill.sources.records import Crawl, RepositoryRow, SourceRow
 from skillmill.sources.trees import Contents
 from skillmill.stages.crawl.silence import refuse_silence
 from skillmill.warehouse.layout import Layout

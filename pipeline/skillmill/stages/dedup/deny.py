@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from skillmill.core import progress
+from skillmill.core.deny_list import Entry, parse_entries
 from skillmill.core.places import Places, fold
 from skillmill.engine.rows import DISTRUST, drop
 from skillmill.stages.dedup import holders
-from skillmill.stages.dedup.deny_list import Entry, parse_entries
 from skillmill.warehouse import shards, takedowns
 from skillmill.warehouse.layout import Layout
 

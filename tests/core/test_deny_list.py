@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillmill.core.deny_list import parse_entry, read_deny_file
 from skillmill.core.errors import UsageError
-from skillmill.stages.dedup.deny_list import parse_entry, read_deny_file
 
 SHA256 = "0123456789abcdef" * 4
 
