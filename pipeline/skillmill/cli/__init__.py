@@ -16,6 +16,7 @@ _COMMANDS = {
     "sources": "build",
     "sql": "sql",
     "why": "review",
+    "show": "show",
     "report": "review",
     "diff": "review",
     "verify": "review",

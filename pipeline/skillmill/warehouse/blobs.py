@@ -41,6 +41,11 @@ def get(layout: Layout, sha256: str) -> bytes:
     return data
 
 
+def find(layout: Layout, sha256: str) -> bytes | None:
+    """For readers, which write nothing: None if the blob is gone or damaged."""
+    return _read(location(layout, sha256))
+
+
 def damage_was_seen(layout: Layout) -> bool:
     return storage.exists(_alarm(layout))
 
