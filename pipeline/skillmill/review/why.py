@@ -3,60 +3,21 @@
 import difflib
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from skillmill.core.text import one_line, printable
+from skillmill.review import evidence
+from skillmill.review.evidence import Row, one
 from skillmill.rules.license.remedies import remedy
-from skillmill.rules.safety.credentials import redact
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.missing import missing_files
-
-Row = Mapping[str, Any]
 
 MEMBERS_SHOWN = 10
 DIFF_LINES_SHOWN = 80
 
-_MEANINGS = {
-    "clear": "nothing was found",
-    "caution": "risky by its nature, and open about it",
-    "suspect": "a doubt, and no proof of harm; read it before you use it",
-    "dangerous": "do not use it",
-    "not_scanned": "nothing is known of its safety",
-}
-_MEMBERS = """
-SELECT skill_id, repo, path, outcome, reason, link.tier AS method, score
-FROM ledger LEFT JOIN duplicates AS link USING (skill_id)
-WHERE ledger.cluster_id = $cluster
-ORDER BY outcome DESC, duplicate_of IS NOT NULL, skill_id <> $id, score DESC, repo, path
-"""
-_FINDINGS = """
-SELECT file, line, quotation, risk, string_agg(DISTINCT rule, ', ' ORDER BY rule) AS rules,
-    string_agg(DISTINCT flag, ', ' ORDER BY flag) AS flags
-FROM findings WHERE skill_id = ?
-GROUP BY file, line, quotation, risk
-ORDER BY list_position(['dangerous', 'suspect', 'caution'], risk), count(flag) = 0,
-    file, line, quotation
-"""
-_JUDGED_TWIN = """
-SELECT skill_id FROM ledger
-WHERE content_hash = $hash AND cluster_id = $cluster AND (outcome = 'released' OR stage = 'judge')
-"""
-_FILE_DIFFERENCES = """
-SELECT path, CASE
-    WHEN theirs.path IS NULL THEN 'only in this skill'
-    WHEN ours.path IS NULL THEN 'only in the survivor'
-    WHEN (ours.sha256, ours.mode) IS DISTINCT FROM (theirs.sha256, theirs.mode) THEN 'differs'
-END AS difference
-FROM (FROM files WHERE skill_id = $id) AS ours
-FULL JOIN (FROM files WHERE skill_id = $survivor) AS theirs USING (path)
-WHERE difference IS NOT NULL
-ORDER BY path
-"""
-
 
 def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
     """Say what happened to a skill. Unless `full`, a long cluster and a long diff are cut short."""
-    skill = _one(database, "*", "ledger", skill_id)
+    skill = one(database, "*", "ledger", skill_id)
     sections = {
         "Parsing": _parsing(database, skill),
         "Missing": _missing(database, skill),
@@ -78,23 +39,18 @@ def _indented(lines: Iterable[str]) -> Iterator[str]:
     return ("  " + printable(line).replace("\n", " ").rstrip() for line in lines)
 
 
-def _one(database: Database, columns: str, view: str, skill_id: str) -> Row:
-    rows = database.dicts(f"SELECT {columns} FROM {view} WHERE skill_id = ?", [skill_id])
-    return rows[0] if rows else {}
-
-
 def _fields(fields: Mapping[str, object]) -> Iterator[str]:
     return (f"{label:<12} {one_line(str(value))}" for label, value in fields.items() if value)
 
 
 def _summary(database: Database, skill: Row) -> Iterator[str]:
     dropped = skill["outcome"] != "released"
-    risk = _one(database, "risk", "scans", skill["skill_id"])["risk"]
+    risk = one(database, "risk", "scans", skill["skill_id"])["risk"]
     yield from _fields(
         {
             "outcome": f"dropped at {skill['stage']}: {skill['reason']}" if dropped else "released",
             "detail": skill["detail"],
-            "risk": f"{risk}: {_MEANINGS.get(risk)}",
+            "risk": f"{risk}: {evidence.RISK_MEANINGS.get(risk)}",
             "duplicate of": skill["duplicate_of"],
             "id": skill["skill_id"],
             "repository": f"{skill['repo']} ({skill['tier']}) at {(skill['commit'] or '')[:12]}",
@@ -138,16 +94,15 @@ def _licence(database: Database, skill: Row) -> Iterator[str]:
         yield from _fields({"evidence": f"{where}{read or ''}{note or ''}"})
     cure = remedy(skill["reason"], skill["tier"], skill["license_evidence"] or ())
     yield from _fields({"to settle": cure})
-    texts = "SELECT DISTINCT unnest(copyrights) AS line FROM license_texts WHERE skill_id = ?"
-    for row in database.dicts(f"{texts} ORDER BY line", [skill["skill_id"]]):
-        yield from _fields({"copyright": row["line"]})
+    for line in evidence.copyrights(database, skill["skill_id"]):
+        yield from _fields({"copyright": line})
 
 
 def _verdict(database: Database, skill: Row) -> Iterator[str]:
     skill_id = skill["skill_id"]
-    verdict = _one(database, "*", "verdicts", skill_id)
+    verdict = one(database, "*", "verdicts", skill_id)
     if verdict:
-        released = _one(database, "quality_score, unread_files", "skills", skill_id)
+        released = one(database, "quality_score, unread_files", "skills", skill_id)
         facets = (f"{facet} {verdict[facet]}" for facet in ("utility", "robustness", "safety"))
         yield from _fields(
             {
@@ -163,37 +118,25 @@ def _verdict(database: Database, skill: Row) -> Iterator[str]:
 
 def _scan(database: Database, skill: Row) -> Iterator[str]:
     skill_id = skill["skill_id"]
-    scan = _one(database, "*", "scans", skill_id)
+    scan = one(database, "*", "scans", skill_id)
     if scan["risk"] == "not_scanned":
-        if database.release.manifest["settings"].get("scan") == "all":
-            yield "It was not scanned, because its files could not be fetched whole."
-        else:
-            yield "It was not scanned. To scan dropped skills, build again with --scan all."
+        yield evidence.why_not_scanned(database)
         return
-    if not _one(database, "judge", "verdicts", skill_id):
+    if not one(database, "judge", "verdicts", skill_id):
         yield from _fields({"safety": f"{scan['safety']} (of 10)"})
-        twin = {"hash": skill["content_hash"], "cluster": skill["cluster_id"]}
-        for row in database.dicts(_JUDGED_TWIN, twin):
-            if row["skill_id"] != skill_id:
-                skill_id = row["skill_id"]
-                yield f"It shares the scan of {skill_id}, which has the same files."
-    for finding in database.dicts(_FINDINGS, [skill_id]):
+        if twin := evidence.judged_twin(database, skill):
+            skill_id = twin
+            yield f"It shares the scan of {twin}, which has the same files."
+    for finding in evidence.findings(database, skill_id):
         place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
-        yield from _fields({"finding": f"{_label(finding)} at {place} ({finding['rules']})"})
+        yield from _fields({"finding": f"{finding['label']} at {place} ({finding['rules']})"})
         yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
-
-
-def _label(finding: Row) -> str:
-    flags, risk = finding["flags"], finding["risk"]
-    if risk == "suspect":
-        return f"a doubt about {flags}" if flags else "a doubt"
-    return str(flags or ("a doubt that the LLM cleared" if risk == "clear" else risk or "caution"))
 
 
 def _cluster(database: Database, skill: Row, full: bool) -> Iterator[str]:
     if skill["cluster_id"] is None:
         return
-    members = database.dicts(_MEMBERS, {"cluster": skill["cluster_id"], "id": skill["skill_id"]})
+    members = evidence.members(database, skill)
     if len(members) == 1:
         yield f"{skill['cluster_id']} has no other member"
         return
@@ -214,7 +157,7 @@ def _difference(database: Database, skill: Row, full: bool) -> Iterator[str]:
     skill_id, survivor = skill["skill_id"], skill["duplicate_of"]
     if survivor is None or not database.has_private_side:
         return
-    files = database.dicts(_FILE_DIFFERENCES, {"id": skill_id, "survivor": survivor})
+    files = evidence.file_differences(database, skill_id, survivor)
     if not files:
         yield "The two folders are identical."
         return
@@ -238,18 +181,15 @@ def _more(count: int, things: str) -> Iterator[str]:
 
 
 def _text(database: Database, skill_id: str) -> list[str] | None:
-    """The skill as parsed, so that quoting, order of fields and line ends make no difference."""
     text = _parsed(database, skill_id, "front_matter", "body")
     if text.get("body") is None:
         return None
-    fields = sorted(json.loads(text["front_matter"]).items())
-    header = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields]
-    return redact("\n".join([*header, "---", text["body"]])).split("\n")
+    return evidence.comparable(json.loads(text["front_matter"]), text["body"])
 
 
 def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
     """Read a skill's parsed text: from the release, else from the private shard that has it."""
-    released = _one(database, ", ".join(columns), "skills", skill_id)
+    released = one(database, ", ".join(columns), "skills", skill_id)
     layout = database.release.layout
     if released or layout is None or not database.has_private_side:
         return released
@@ -257,7 +197,7 @@ def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
 
     from skillmill.warehouse import cache, shards
 
-    row = _one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
+    row = one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
     if not row.get("shard") or cache.is_damaged(layout.private(row["shard"])):
         return {}
     return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)
