@@ -1,5 +1,7 @@
 """The commands that hand skills to an agent: `export` and `serve`."""
 
+from typing import Any
+
 import click
 
 from skillmill.cli import options
@@ -7,8 +9,10 @@ from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.deliver.export import export_skills
+from skillmill.deliver.subsets import ids_where
 from skillmill.review.lookup import released_ids
 from skillmill.warehouse.reader import database_of, open_warehouse
+from skillmill.warehouse.releases import find_release
 
 
 @click.command("export")
@@ -39,11 +43,7 @@ def export_command(
         raise UsageError("say which skills to export: give either ids or --where")
     with open_warehouse(warehouse, release) as opened:
         database = database_of(opened)
-        if where is None:
-            chosen = released_ids(database, ids)
-        else:
-            rows = database.dicts(f"SELECT skill_id FROM skills WHERE {where}")
-            chosen = [row["skill_id"] for row in rows]
+        chosen = released_ids(database, ids) if where is None else ids_where(database, where)
         folders = export_skills(opened, chosen, to, overwrite)
         if not folders:
             progress.note("no released skill meets the condition")
@@ -53,10 +53,44 @@ def export_command(
 
 
 @click.command("serve")
+@click.option("--where", metavar="SQL", help="Serve only the rows of `skills` that meet this.")
+@click.option(
+    "--http",
+    "address",
+    metavar="[HOST:]PORT",
+    help="Speak streamable HTTP, by default on 127.0.0.1. Clients must give the bearer token in "
+    "SKILLMILL_SERVE_TOKEN, which has to be set if other machines can connect.",
+)
+@click.option(
+    "--allow-host",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="Another name by which clients reach the server; repeatable.",
+)
 @options.searcher_options
-def serve_command(open_searcher: options.OpenSearcher) -> None:
-    """Let an agent search and read the released skills: MCP on standard input and output."""
+def serve_command(
+    where: str | None,
+    address: str | None,
+    names: tuple[str, ...],
+    open_searcher: options.OpenSearcher,
+) -> None:
+    """Let agents search and read the latest release: MCP on standard input and output, or HTTP."""
+    from skillmill.deliver.http import read_door, serve_http
     from skillmill.deliver.server import make_server
+    from skillmill.deliver.shelf import Shelf
 
-    with open_searcher() as (opened, searcher):
-        make_server(database_of(opened), searcher).run("stdio")
+    if names and address is None:
+        raise UsageError("--allow-host is for HTTP: add --http")
+    door = None if address is None else read_door(address, names)
+    given = click.get_current_context().params
+
+    def latest() -> dict[str, Any]:
+        return find_release(given["warehouse"], given["release"]).manifest
+
+    with Shelf(latest, open_searcher, "true" if where is None else where) as shelf:
+        server = make_server(shelf)
+        if door:
+            serve_http(server, door)
+        else:
+            server.run("stdio")

@@ -1,12 +1,11 @@
-"""A read-only MCP server over one release. It serves released skills and nothing else."""
+"""A read-only MCP server over a shelf. It serves released skills and nothing else."""
 
 import base64
 import importlib.metadata
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from mcp.server.mcpserver import MCPServer
@@ -14,16 +13,20 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from skillmill.core.errors import SkillmillError
+from skillmill.core.errors import SkillmillError, UsageError
 from skillmill.core.rubric import CATEGORIES
 from skillmill.core.settings import DEFAULT_BUDGET
 from skillmill.core.text import printable
+from skillmill.deliver.pages import REPLY_BYTES, page
+from skillmill.deliver.shelf import Shelf, Stock
 from skillmill.search.catalog import Filters
-from skillmill.search.searcher import Match, Searcher, catalog_of
-from skillmill.warehouse.database import Database
+from skillmill.search.searcher import Match, catalog_of
 
-PAGE = 40_000
-"""Characters in one reply. Agents refuse or cut tool results that are much longer."""
+Reply = TypeVar("Reply")
+
+_DESCRIPTION = 1024
+"""The most characters that the specification allows."""
+_NAMESAKES = 10
 
 _INSTRUCTIONS = (
     "A library of agent skills: written procedures for particular tasks. Before specialised work, "
@@ -37,11 +40,13 @@ Categories = Annotated[list[str] | None, Field(description=f"Any of {', '.join(C
 Licenses = Annotated[list[str] | None, Field(description="SPDX ids that are acceptable")]
 Quality = Annotated[float, Field(ge=0, le=1, description="The lowest quality score to return")]
 Offset = Annotated[int, Field(ge=0, description="The `next_offset` of the previous reply")]
+Wanted = Annotated[str, Field(description="A skill's id, or its name")]
 
 
 @dataclass
 class Results:
     skills: list[Match]
+    next_offset: int | None = None
 
 
 @dataclass
@@ -60,9 +65,10 @@ class SkillText:
     path: str
     commit: str
     license: str | None
-    risk: str | None
+    risk: str
     flags: list[str]
     files: list[str]
+    next_files_offset: int | None
     body: str
     next_offset: int | None
 
@@ -70,17 +76,18 @@ class SkillText:
 @dataclass
 class FileText:
     path: str
+    risk: str
     encoding: Literal["utf-8", "base64"]
     content: str
     next_offset: int | None
 
 
-def make_server(database: Database, searcher: Searcher) -> MCPServer:
+def make_server(shelf: Shelf) -> MCPServer:
     version = importlib.metadata.version("skillmill")
     server = MCPServer(
         "skillmill", instructions=_INSTRUCTIONS, version=version, log_level="WARNING"
     )
-    tools = _Tools(database, searcher)
+    tools = _Tools(shelf)
     hints = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
     for tool in (
         tools.search_skills,
@@ -96,10 +103,8 @@ def make_server(database: Database, searcher: Searcher) -> MCPServer:
 class _Tools:
     """Each method is a tool, and its docstring is what the agent is told of it."""
 
-    def __init__(self, database: Database, searcher: Searcher) -> None:
-        self._database = database
-        self._searcher = searcher
-        self._lock = threading.Lock()
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
 
     def search_skills(
         self,
@@ -108,11 +113,15 @@ class _Tools:
         categories: Categories = None,
         licenses: Licenses = None,
         min_quality: Quality = 0,
+        offset: Offset = 0,
     ) -> Results:
         """Rank skills for a task, best first. The nearest are returned even if none fits well."""
-        with self._one_at_a_time():
-            filters = _filters(categories, licenses, min_quality)
-            return Results(self._searcher.search(task, k, **filters))
+
+        def search(stock: Stock) -> Results:
+            filters = _filters(stock, categories, licenses, min_quality)
+            return page(_shown(stock, stock.searcher.search(task, k, **filters)), offset, Results)
+
+        return self._answer(search)
 
     def select_skills(
         self,
@@ -123,9 +132,12 @@ class _Tools:
         min_quality: Quality = 0,
     ) -> Results:
         """Choose at most three complementary skills for a task, or none if nothing fits."""
-        with self._one_at_a_time():
-            filters = _filters(categories, licenses, min_quality)
-            return Results(self._searcher.select(task, budget, **filters))
+
+        def select(stock: Stock) -> Results:
+            filters = _filters(stock, categories, licenses, min_quality)
+            return Results(_shown(stock, stock.searcher.select(task, budget, **filters)))
+
+        return self._answer(select)
 
     def list_skills(
         self,
@@ -136,64 +148,108 @@ class _Tools:
         offset: Offset = 0,
     ) -> Listing:
         """Page through the skills in order of repository and path."""
-        catalog = catalog_of(self._searcher)
-        with self._one_at_a_time():
-            mask = catalog.mask(_filters(categories, licenses, min_quality))
-        rows = np.arange(len(catalog.entries)) if mask is None else np.flatnonzero(mask)
-        end = offset + limit
-        skills = [catalog.entries[row]._asdict() for row in rows[offset:end]]
-        return Listing(skills, len(rows), end if end < len(rows) else None)
 
-    def read_skill(self, skill_id: str, offset: Offset = 0) -> SkillText:
+        def listing(stock: Stock) -> Listing:
+            catalog = catalog_of(stock.searcher)
+            mask = catalog.mask(_filters(stock, categories, licenses, min_quality))
+            rows = np.arange(len(catalog.entries)) if mask is None else np.flatnonzero(mask)
+            entries = [catalog.entries[row] for row in rows[offset : offset + limit]]
+
+            def reply(skills: list[dict[str, Any]], _: int | None) -> Listing:
+                end = offset + len(skills)
+                return Listing(skills, len(rows), end if end < len(rows) else None)
+
+            shown = [e._asdict() | _told(stock, e.skill_id, e.description) for e in entries]
+            return page(shown, 0, reply)
+
+        return self._answer(listing)
+
+    def read_skill(
+        self,
+        skill_id: Wanted,
+        offset: Offset = 0,
+        files_offset: Annotated[int, Field(ge=0, description="A `next_files_offset`")] = 0,
+    ) -> SkillText:
         """Read a skill's instructions, and list the files that it bundles."""
-        with self._one_at_a_time():
-            skill = self._released(
-                skill_id, "name, description, repo, path, commit, license, risk, flags, body"
-            )
-            files = self._database.dicts(
-                "SELECT path FROM files WHERE skill_id = ? AND problem IS NULL ORDER BY path",
-                [skill_id],
-            )
-        skill["body"], rest = _page(printable(skill["body"].replace("\r\n", "\n")), offset)
-        return SkillText(**skill, files=[file["path"] for file in files], next_offset=rest)
 
-    def read_skill_file(self, skill_id: str, path: str, offset: Offset = 0) -> FileText:
+        def read(stock: Stock) -> SkillText:
+            found = _served_id(stock, skill_id)
+            [skill] = stock.database.dicts(
+                "SELECT skill_id, name, description, repo, path, commit, license, flags, body "
+                "FROM skills WHERE skill_id = ?",
+                [found],
+            )
+            files = stock.database.dicts(
+                "SELECT path FROM files WHERE skill_id = ? AND problem IS NULL ORDER BY path",
+                [found],
+            )
+            body = printable(skill.pop("body").replace("\r\n", "\n"))
+            skill |= _told(stock, found, skill["description"])
+            skill["files"], skill["next_files_offset"] = page(
+                [file["path"] for file in files], files_offset, lambda *part: part, REPLY_BYTES // 4
+            )
+            return page(
+                body, offset, lambda text, at: SkillText(**skill, body=text, next_offset=at)
+            )
+
+        return self._answer(read)
+
+    def read_skill_file(self, skill_id: Wanted, path: str, offset: Offset = 0) -> FileText:
         """Read one of the files that read_skill lists, exactly. Nothing is run."""
-        with self._one_at_a_time():
-            self._released(skill_id, "name")
-            found = self._database.dicts(
+
+        def read(stock: Stock) -> FileText:
+            found = _served_id(stock, skill_id)
+            blobs = stock.database.dicts(
                 "SELECT content FROM blobs WHERE sha256 = ("
                 "SELECT sha256 FROM files WHERE skill_id = ? AND path = ? AND problem IS NULL)",
-                [skill_id, path.removeprefix("./")],
+                [found, path.removeprefix("./")],
             )
-        if not found:
-            raise ToolError(f"the skill {skill_id} has no file {path!r}: read_skill lists them")
-        data = found[0]["content"]
-        try:
-            return FileText(path, "utf-8", *_page(data.decode(), offset))
-        except UnicodeDecodeError:
-            return FileText(path, "base64", *_page(base64.b64encode(data).decode(), offset))
-
-    def _released(self, skill_id: str, columns: str) -> dict[str, Any]:
-        query = f"SELECT skill_id, {columns} FROM skills WHERE skill_id = ?"
-        if found := self._database.dicts(query, [skill_id]):
-            return found[0]
-        raise ToolError(f"no released skill has the id {skill_id!r}: search_skills gives ids")
-
-    @contextmanager
-    def _one_at_a_time(self) -> Iterator[None]:
-        """The SDK runs tools on several threads, and shows the agent only a ToolError's words."""
-        with self._lock:
+            if not blobs:
+                raise UsageError(f"the skill {found} has no file {path!r}: read_skill lists them")
+            data, reply = blobs[0]["content"], partial(FileText, path, stock.risks[found])
             try:
-                yield
-            except SkillmillError as error:
-                raise ToolError(str(error)) from None
+                return page(data.decode(), offset, partial(reply, "utf-8"))
+            except UnicodeDecodeError:
+                return page(base64.b64encode(data).decode(), offset, partial(reply, "base64"))
+
+        return self._answer(read)
+
+    def _answer(self, work: Callable[[Stock], Reply]) -> Reply:
+        """The SDK shows the agent only a ToolError's words."""
+        try:
+            return self._shelf.use(work)
+        except SkillmillError as error:
+            raise ToolError(str(error)) from None
 
 
-def _filters(categories: Categories, licenses: Licenses, min_quality: float) -> Filters:
-    return Filters(categories=categories or (), licenses=licenses or (), min_quality=min_quality)
+def _filters(stock: Stock, categories: Categories, licenses: Licenses, quality: float) -> Filters:
+    return Filters(
+        categories=categories or (),
+        licenses=licenses or (),
+        min_quality=quality,
+        exclude=stock.hidden,
+    )
 
 
-def _page(text: str, offset: int) -> tuple[str, int | None]:
-    end = offset + PAGE
-    return text[offset:end], end if end < len(text) else None
+def _served_id(stock: Stock, wanted: str) -> str:
+    """A skill that is dropped or hidden gets the same answer as one that never was."""
+    text = wanted.strip().casefold()
+    if text in stock.risks:
+        return text
+    served = (e for e in catalog_of(stock.searcher).entries if e.skill_id in stock.risks)
+    named = [entry for entry in served if entry.name.casefold() == text]
+    if not named:
+        raise UsageError(f"no released skill here is {wanted[:100]!r}: search_skills gives ids")
+    if len(named) > 1:
+        some = ", ".join(f"{entry.skill_id} ({entry.repo})" for entry in named[:_NAMESAKES])
+        raise UsageError(f"{len(named)} skills have that name, so give an id: {some}")
+    return named[0].skill_id
+
+
+def _shown(stock: Stock, matches: list[Match]) -> list[Match]:
+    return [replace(match, **_told(stock, match.skill_id, match.description)) for match in matches]
+
+
+def _told(stock: Stock, skill_id: str, description: str) -> dict[str, Any]:
+    """The fields that an agent does not get as they are stored."""
+    return {"description": printable(description)[:_DESCRIPTION], "risk": stock.risks[skill_id]}
