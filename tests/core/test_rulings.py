@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillmill.core.errors import UsageError
-from skillmill.core.rulings import Ruling, by_content, pardons, parse_rulings, revise
+from skillmill.core.ruling_yaml import parse_rulings, revise
+from skillmill.core.rulings import Ruling, by_content, pardons
 from skillmill.core.text import one_line
 
 HASH = "0" * 31 + "7"

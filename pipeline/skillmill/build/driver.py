@@ -29,7 +29,7 @@ from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import blobs, journal, storage, writing
+from skillmill.warehouse import blobs, journal, ruling_files, storage, writing
 from skillmill.warehouse.releases import Location, Release, find_release
 from skillmill.warehouse.replies import Replies
 
@@ -127,7 +127,9 @@ def start_build(
             progress.enter("crawl")
             crawled = crawl(run, entries, crawl_options or CrawlOptions())
             deciding = dataclasses.replace(run.settings, allow_empty=False)
-            inputs = _digest_inputs(crawled, deciding, model, judge_weights)
+            inputs = _digest_inputs(
+                crawled, deciding, sorted(map(repr, run.rulings)), model, judge_weights
+            )
             sources_table = [asdict(row) for row in crawled.sources]
             repositories = [asdict(row) for row in crawled.repositories]
             journal.write(
@@ -154,7 +156,6 @@ def start_build(
 def _checked_run(
     warehouse: Location, settings: Settings, workers: int | None, beam_args: tuple[str, ...]
 ) -> Run:
-    check_policy(settings)
     parse_entries(settings.deny)
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, not {workers}")
@@ -169,7 +170,13 @@ def _checked_run(
     elif runner == "dataflow":
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)
-    return Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+    named = ruling_files.named_file(layout, settings.rulings)
+    rulings = ruling_files.read_for_build(layout, named)
+    check_policy(settings, rulings)
+    settings = dataclasses.replace(settings, rulings=named)
+    return Run(
+        layout=layout, settings=settings, rulings=rulings, workers=workers, beam_args=beam_args
+    )
 
 
 def _six_stages(pipeline: Any, run: Run) -> None:

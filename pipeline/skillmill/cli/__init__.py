@@ -17,6 +17,7 @@ _COMMANDS = {
     "sql": "sql",
     "why": "review",
     "show": "show",
+    "rule": "rule",
     "report": "review",
     "diff": "review",
     "verify": "review",

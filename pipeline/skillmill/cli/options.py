@@ -85,13 +85,15 @@ def llm_options(function: Command) -> Command:
     return with_llm
 
 
-def _or_from_the_file(context: click.Context, _: click.Parameter, warehouse: str) -> str:
-    if context.get_parameter_source("warehouse") is ParameterSource.DEFAULT:
-        return str(config.read_keys(None).get("warehouse", warehouse))
-    return warehouse
+def _or_from_the_file(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+    key = str(parameter.name)
+    if context.get_parameter_source(key) is ParameterSource.DEFAULT:
+        return config.read_keys(None).get(key, value)
+    return value
 
 
 warehouse_option = setting_option(config.OPTIONS["warehouse"], callback=_or_from_the_file)
+rulings_option = setting_option(config.OPTIONS["rulings"], callback=_or_from_the_file)
 
 release_option = click.option(
     "--release", metavar="NAME", help="Read this release instead of the latest."

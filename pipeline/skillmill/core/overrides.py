@@ -18,7 +18,7 @@ class LicenseOverride:
 
 def read_overrides(path: str | os.PathLike[str]) -> tuple[LicenseOverride, ...]:
     """Read a YAML list whose entries each have `repo`, `path`, `license` and `reason`."""
-    from skillmill.core.rulings import parse_rulings
+    from skillmill.core.ruling_yaml import parse_rulings
 
     rulings = parse_rulings(read_file(path, "the licence overrides file"), path, ("license",))
     return tuple(

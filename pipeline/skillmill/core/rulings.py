@@ -1,27 +1,21 @@
-"""A person's word on one skill, and the YAML file that lists such words.
+"""A person's word on one skill: what it may say, which skill it is about, and what it pardons."""
 
-People edit the file too, so it is changed by whole lines, and all else in it stays as it is.
-"""
-
-import difflib
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, cast, get_args
-
-import yaml
+from typing import Literal, get_args
 
 from skillmill.core import records
 from skillmill.core.errors import UsageError
+from skillmill.core.overrides import LicenseOverride
 from skillmill.core.places import Places, read_place
 from skillmill.core.rubric import CATEGORIES, RISKS, Risk
-from skillmill.core.yaml_files import compose_yaml
 
 Kind = Literal["keep", "drop", "category", "distinct_from", "license"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-_HEADING = "# Rulings on single skills, which every build applies. The reasons are published.\n"
 _HASH = "the skill's content_hash, which is 32 hex digits"
 _SHAPES = {
     "keep": ("[0-9a-f]{32}", _HASH),
@@ -50,11 +44,20 @@ class Ruling:
         return records.skill_id(self.repo, self.path)
 
     @property
+    def names_files(self) -> bool:
+        """Whether `value` is a content hash. `drop: true` is about a place alone."""
+        return self.kind in ("keep", "drop") and self.value not in ("true", "yes")
+
+    @property
     def question(self) -> str:
         """What it settles. A skill has one ruling on each question."""
         if self.kind == "distinct_from":
             return f"whether it duplicates {self.value}"
         return "whether it is released" if self.kind in ("keep", "drop") else f"its {self.kind}"
+
+
+Placed = tuple[Ruling, int | str]
+"""A ruling with its skill's position, or with why it has none."""
 
 
 def spelt(key: str, typed: str) -> str:
@@ -67,6 +70,26 @@ def spelt(key: str, typed: str) -> str:
     return value
 
 
+def from_overrides(overrides: Iterable[LicenseOverride]) -> list[Ruling]:
+    return [
+        Ruling(repo=one.repo, path=one.path, kind="license", value=one.license, reason=one.reason)
+        for one in overrides
+    ]
+
+
+def obstacle(stage: str | None, reason: str | None) -> str | None:
+    """Say why no ruling can keep a skill that was dropped so, if none can."""
+    if stage == "deny":
+        return "it is taken down, which only a change to --deny lifts"
+    if stage == "parse":
+        return f"it could not be read as a skill ({reason})"
+    if reason == "alias":
+        return "it is only a link, so rule on the skill that it leads to"
+    if reason == "credential":
+        return "it holds a credential, which must be removed at its source"
+    return None
+
+
 def pardons(ruling: Ruling, content_hash: str, risk: Risk) -> bool:
     """Whether a ruling accepts this risk in these files. No pardon covers a credential."""
     accepted = ruling.risk is not None and RISKS.index(risk) <= RISKS.index(ruling.risk)
@@ -75,19 +98,14 @@ def pardons(ruling: Ruling, content_hash: str, risk: Risk) -> bool:
 
 def by_content(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
     """Map a content hash to the keep or drop of those files, wherever they are. A drop wins."""
-    verdicts = (ruling for ruling in rulings if ruling.kind in ("keep", "drop"))
+    verdicts = (ruling for ruling in rulings if ruling.names_files)
     order = (None, *RISKS)
     ranked = sorted(verdicts, key=lambda ruling: (ruling.kind == "drop", order.index(ruling.risk)))
     return {ruling.value: ruling for ruling in ranked}
 
 
-def locate(
-    rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]
-) -> Iterator[tuple[Ruling, int | str]]:
-    """Yield each ruling with its skill's position, or with why it has none.
-
-    `skills` holds repositories and paths. A ruling never reaches a second skill.
-    """
+def locate(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> Iterator[Placed]:
+    """Find each ruling among repositories and paths. It never reaches a second skill."""
     exact = {skill: at for at, skill in enumerate(skills)}
     places = functools.cache(lambda: Places(skills))
     for ruling in rulings:
@@ -106,86 +124,14 @@ def locate(
             yield ruling, found[0]
 
 
-def parse_rulings(text: str, file: object, kinds: Sequence[Kind] = KINDS) -> tuple[Ruling, ...]:
-    """Read a file's text, or raise a UsageError that names the line."""
-    first: dict[tuple[str, str, str], tuple[Ruling, int]] = {}
-    for ruling, lines in _entries(text, str(file), tuple(kinds)):
-        key = ruling.repo, ruling.path, ruling.question
-        earlier, line = first.setdefault(key, (ruling, lines.start))
-        if earlier != ruling:
-            raise UsageError(
-                f"{file}, lines {line + 1} and {lines.start + 1}: {ruling.repo}/{ruling.path} "
-                f"has two rulings on {ruling.question}; remove one"
-            )
-    return tuple(ruling for ruling, _ in first.values())
-
-
-def revise(text: str, file: object, remove: Callable[[Ruling], bool], add: Iterable[Ruling]) -> str:
-    """Return a file's text without some rulings, and with others at its end."""
-    entries, lines = _entries(text, str(file), KINDS), text.splitlines(keepends=True)
-    listed = all(re.match(r"\s*-\s", lines[span.start]) for _, span in entries)
-    if not listed or any(re.match(r"\[|```|\.\.\.", line) for line in lines):
-        raise UsageError(f"{file} can be changed only as a plain list, of `- repo:` entries alone")
-    gone = {line for ruling, span in entries if remove(ruling) for line in span}
-    # The blank line that set an entry apart goes with it.
-    gone |= {line - 1 for line in gone if line and not lines[line - 1].strip()}
-    indent = re.split(r"\S", lines[entries[0][1].start])[0] if entries else ""
-    rest = "".join(line for at, line in enumerate(lines) if at not in gone) if text else _HEADING
-    added = "".join(_written(ruling, indent) for ruling in add)
-    revised = rest + ("\n" if added and not rest.endswith("\n") else "") + added
-    if gone:
-        parse_rulings(revised, file)  # another entry may have referred to one that is gone
-    return revised
-
-
-def _written(ruling: Ruling, indent: str) -> str:
-    fields = {"repo": ruling.repo, "path": ruling.path, ruling.kind: ruling.value}
-    fields |= {"risk": ruling.risk} if ruling.risk else {}
-    entry = [fields | {"reason": ruling.reason}]
-    written = yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=2**30)
-    return "\n" + "".join(indent + line for line in written.splitlines(keepends=True))
-
-
-@functools.lru_cache(4)
-def _entries(text: str, file: str, kinds: tuple[Kind, ...]) -> list[tuple[Ruling, range]]:
-    """Return each ruling with its lines, counted from 0."""
-    root = compose_yaml(text, file)
-    if root is None or root.value == "":
-        return []
-    if not isinstance(root, yaml.SequenceNode):
-        raise UsageError(f"{file} must be a list of entries that each start with `- repo:`")
-    entries = []
-    for node in root.value:
-        try:
-            ruling = _ruling(node, kinds)
-        except UsageError as error:
-            raise UsageError(f"{file}, line {node.start_mark.line + 1}: {error}") from None
-        # A mapping's own end is the start of whatever follows it, past any comments.
-        end = (node if node.flow_style else node.value[-1][1]).end_mark
-        entries.append((ruling, range(node.start_mark.line, end.line + bool(end.column))))
-    return entries
-
-
-def _ruling(node: yaml.Node, kinds: Sequence[Kind]) -> Ruling:
-    either = " or ".join(kinds)
-    if not isinstance(node, yaml.MappingNode):
-        raise UsageError(f"expected a mapping with repo, path, reason, and {either}")
-    fields = {str(key.value): value.value for key, value in node.value}
-    known = ["repo", "path", "reason", *kinds, *(["risk"] if "keep" in fields else [])]
-    if unknown := [key for key in fields if key not in known]:
-        close = difflib.get_close_matches(unknown[0].lower(), known, 1)
-        raise UsageError(f"unknown key {unknown[0]!r}" + (f" (is it {close[0]}?)" if close else ""))
-    given = [kind for kind in kinds if kind in fields]
-    if len(given) != 1:
-        raise UsageError(f"an entry has exactly one of these: {', '.join(kinds)}")
-    for key in ("repo", "path", "reason", *fields):
-        if not isinstance(fields.get(key), str) or not fields[key].strip():
-            raise UsageError(f"{key} must be given, as text")
-    return Ruling(
-        repo=fields["repo"],
-        path=fields["path"],
-        kind=given[0],
-        value=spelt(given[0], fields[given[0]]),
-        reason=fields["reason"].strip(),
-        risk=cast(Risk, spelt("risk", fields["risk"])) if "risk" in fields else None,
-    )
+def follow_moves(placed: Sequence[Placed], content_hashes: Sequence[str]) -> list[Placed]:
+    """Take each keep or drop whose skill is gone to the first place that has the same files."""
+    ruled = {at for ruling, at in placed if ruling.kind in ("keep", "drop")}
+    lost = [ruling for ruling, at in placed if ruling.names_files and isinstance(at, str)]
+    wanted, free = {ruling.value for ruling in lost}, defaultdict(list)
+    for at, content_hash in enumerate(content_hashes):
+        if content_hash in wanted and at not in ruled:
+            free[content_hash].append(at)
+    drops_first = sorted(lost, key=lambda ruling: (ruling.kind, ruling.repo, ruling.path))
+    moved = {ruling: free[ruling.value].pop(0) for ruling in drops_first if free[ruling.value]}
+    return [(ruling, moved.get(ruling, at)) for ruling, at in placed]

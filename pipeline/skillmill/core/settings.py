@@ -123,12 +123,15 @@ class Settings:
         (), "Never allow this SPDX id.", "ID", key="deny_license"
     )
     license_overrides: tuple[LicenseOverride, ...] = option(
-        (), "Your own rulings on single skills.", "FILE", read=read_overrides, many=False
+        (), "Licence rulings, in a file of their own.", "FILE", read=read_overrides, many=False
     )
     readme_licenses: bool = option(
         True, "Whether a README alone can license a skill; by default it can."
     )
     deny: tuple[str, ...] = option((), "Takedowns, one to a line.", "FILE", read=read_deny_file)
+    rulings: str | None = option(
+        None, "Keep rulings in this file, not in the warehouse. Later builds remember it.", "FILE"
+    )
 
     judge: str | None = option(
         None, "By default llm if there is an endpoint, else embedded.", choices=tuple(JUDGES)

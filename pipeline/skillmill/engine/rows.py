@@ -53,6 +53,10 @@ SCHEMA = pl.Schema(
         "license_reason": pl.String(),  # the gate's reason code, unless the status is `allowed`
         "license_detail": pl.String(),
         "license_own": pl.Boolean(),  # the restriction is the skill's own, not inherited
+        # Rulings.
+        "kept": pl.Boolean(),
+        "pardoned_risk": pl.String(),  # the highest risk that a person accepted in these files
+        "ruled_category": pl.String(),
         # Dedup.
         "cluster_id": pl.String(),
         "centre_id": pl.String(),
@@ -83,6 +87,8 @@ SCHEMA = pl.Schema(
 )
 
 ALIVE = pl.col("stage").is_null()
+KEPT = pl.col("kept").fill_null(False)
+"""A ruling keeps it: no filter or floor drops it, and it comes first in its cluster."""
 DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
 """0 for a vendor, up to 3 for an aggregator."""
 

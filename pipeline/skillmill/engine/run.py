@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from skillmill.core.errors import RunError
+from skillmill.core.rulings import Ruling
 from skillmill.core.settings import Settings
 from skillmill.engine.rows import SCHEMA
 from skillmill.warehouse.layout import Layout
@@ -22,6 +23,8 @@ class Run:
 
     layout: Layout
     settings: Settings = field(default_factory=Settings)
+    rulings: tuple[Ruling, ...] = field(default=(), repr=False)
+    """As their file stood when the build began."""
     release: str = "0001"
     """The name that the release will have."""
     found: int = 0

@@ -8,21 +8,27 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from skillmill.core.errors import UsageError
-from skillmill.core.rubric import RISKS, gravest
-from skillmill.core.rulings import KINDS, Kind, Ruling, locate, parse_rulings, revise, spelt
+from skillmill.core.rubric import RISKS
+from skillmill.core.ruling_yaml import parse_rulings, revise
+from skillmill.core.rulings import KINDS, Kind, Ruling, follow_moves, locate, obstacle, spelt
 from skillmill.core.text import one_line
 from skillmill.rules.license.policy import ruled_license
+from skillmill.rules.safety.credentials import redact
 from skillmill.warehouse import ruling_files
 from skillmill.warehouse.database import Database
 
 Row = Mapping[str, Any]
 
 _SKILLS = """
-SELECT skill_id, repo, path, content_hash, stage, reason, license_status, scans.risk
-FROM ledger JOIN scans USING (skill_id)
+SELECT skill_id, repo, path, content_hash, stage, reason, scans.risk, twins
+FROM (SELECT *, count(*) OVER (PARTITION BY content_hash) - 1 AS twins FROM ledger)
+JOIN scans USING (skill_id)
 WHERE skill_id IN (SELECT unnest(?))
 ORDER BY repo, path
 """
+
+
+APPLIED, WAITING = "applied", "waits for the next build"
 
 
 class Change(NamedTuple):
@@ -32,6 +38,13 @@ class Change(NamedTuple):
     removed: tuple[Ruling, ...] = ()
     refused: tuple[str, ...] = ()
     """A line for each skill on which the ruling could not work."""
+
+
+class Standing(NamedTuple):
+    ruling: Ruling
+    skill_id: str
+    status: str
+    """APPLIED, WAITING, or why the release did not apply it."""
 
 
 def record(
@@ -55,12 +68,12 @@ def record(
         _skills(database, [value])
     rulings, refused = [], []
     for skill in _skills(database, skill_ids):
-        if obstacle := _obstacle(skill, kind, value):
-            refused.append(f"{skill['repo']}/{skill['path']} {obstacle}")
+        if refusal := _refusal(skill, kind, value):
+            refused.append(f"{skill['repo']}/{skill['path']} {refusal}")
             continue
         seen = skill["risk"] if kind == "keep" and skill["risk"] in RISKS else None
         place = {"repo": skill["repo"], "path": skill["path"]}
-        what = skill["content_hash"] if kind in ("keep", "drop") else value
+        what = _files_ruled_on(skill, kind) if kind in ("keep", "drop") else value
         rulings.append(Ruling(**place, kind=kind, value=what, reason=reason, risk=seen))
     if not rulings:
         raise UsageError(refused[0] if refused else "no skill was named")
@@ -72,7 +85,7 @@ def record(
             for ruling, key in on_skills(database, old).items()
             if key in new and new[key].question == ruling.question
         }
-        added = new | {key: _still_accepting(new[key], one) for one, key in earlier.items()}
+        added = new | {key: _reworded(new[key], one) for one, key in earlier.items()}
         return Change(tuple(added.values()), tuple(earlier), tuple(refused))
 
     return _apply(file, plan)
@@ -104,15 +117,27 @@ def undo(file: str, change: Change) -> Change:
 
 
 def on_skills(database: Database, rulings: Sequence[Ruling]) -> dict[Ruling, str]:
-    """Map each ruling to its skill's id, however a person spelt the place."""
-    placed = {ruling: ruling.skill_id for ruling in rulings}
+    """Map each ruling to its skill's id, however the place is spelt and wherever it has moved."""
+    ids = {ruling: ruling.skill_id for ruling in rulings}
     query = "SELECT skill_id FROM ledger WHERE skill_id IN (SELECT unnest(?))"
-    known = {row["skill_id"] for row in database.dicts(query, [list(placed.values())])}
-    if others := [ruling for ruling, key in placed.items() if key not in known]:
-        rows = database.dicts("SELECT skill_id, repo, path FROM ledger")
-        found = locate(others, [(row["repo"], row["path"]) for row in rows])
-        placed |= {ruling: rows[at]["skill_id"] for ruling, at in found if isinstance(at, int)}
-    return placed
+    if len(database.dicts(query, [list(ids.values())])) < len(set(ids.values())):
+        rows = database.dicts("SELECT skill_id, repo, path, content_hash FROM ledger ORDER BY 2, 3")
+        placed = list(locate(rulings, [(row["repo"], row["path"]) for row in rows]))
+        placed = follow_moves(placed, [row["content_hash"] for row in rows])
+        ids |= {ruling: rows[at]["skill_id"] for ruling, at in placed if isinstance(at, int)}
+    return ids
+
+
+def standing(database: Database, rulings: Sequence[Ruling]) -> list[Standing]:
+    """Say what the release made of each ruling."""
+    query = "SELECT skill_id, ruling, value, accepted_risk, reason, detail FROM rulings"
+    built = {tuple(row.values())[:-1]: row["detail"] or APPLIED for row in database.dicts(query)}
+    return [
+        Standing(
+            one, key, built.get((key, one.kind, one.value, one.risk, redact(one.reason)), WAITING)
+        )
+        for one, key in on_skills(database, rulings).items()
+    ]
 
 
 def _apply(file: str, plan: Callable[[Sequence[Ruling]], Change]) -> Change:
@@ -133,25 +158,20 @@ def _skills(database: Database, skill_ids: Sequence[str]) -> list[dict[str, Any]
     return skills
 
 
-def _still_accepting(new: Ruling, old: Ruling) -> Ruling:
-    """A pardoned skill shows a lower risk, which must not narrow the pardon when it is reworded."""
-    if new.kind == "keep" and old.value == new.value and old.risk:
-        return replace(new, risk=gravest(old.risk, new.risk or "clear"))
-    return new
+def _files_ruled_on(skill: Row, kind: Kind) -> str:
+    """Dropping a mere copy must not drop the skill that it was copied from."""
+    mere_copy = skill["twins"] and skill["stage"] not in (None, "judge", "license")
+    return "true" if kind == "drop" and mere_copy else str(skill["content_hash"])
 
 
-def _obstacle(skill: Row, kind: Kind, value: str) -> str | None:
+def _reworded(new: Ruling, old: Ruling) -> Ruling:
+    """A drop that is given again reaches the same copies as before."""
+    return replace(new, value=old.value) if new.kind == old.kind == "drop" else new
+
+
+def _refusal(skill: Row, kind: Kind, value: str) -> str | None:
     """Say why a ruling could never work."""
     if kind == "distinct_from" and value == skill["skill_id"]:
         return "cannot be distinct from itself"
-    if kind != "keep":
-        return None
-    if skill["stage"] == "deny":
-        return "cannot be kept: it is taken down, which only a change to --deny lifts"
-    if skill["stage"] == "parse":
-        return f"cannot be kept: it could not be read as a skill ({skill['reason']})"
-    if skill["reason"] == "alias":
-        return "cannot be kept: it is only a link, so rule on the skill that it leads to"
-    if skill["reason"] == "credential":
-        return "cannot be kept: it holds a credential, which must be removed at its source"
-    return None
+    cause = obstacle(skill["stage"], skill["reason"]) if kind == "keep" else None
+    return cause and f"cannot be kept: {cause}"

@@ -33,7 +33,12 @@ _RULES = (
     ("ledger", "drops with no reason", "FROM ledger WHERE outcome = 'dropped' AND reason IS NULL"),
     ("skills", "skills not released", f"SELECT skill_id FROM skills EXCEPT ALL {_RELEASED}"),
     ("skills", "released skills missing", f"{_RELEASED} EXCEPT SELECT skill_id FROM skills"),
-    ("skills", "dangerous skills", "SELECT skill_id FROM skills WHERE risk = 'dangerous'"),
+    (
+        "skills",
+        "dangerous skills",
+        "SELECT skill_id FROM skills WHERE risk = 'dangerous'"
+        " EXCEPT SELECT skill_id FROM rulings WHERE applied AND accepted_risk = 'dangerous'",
+    ),
     ("verdicts", "skills with no verdict", f"{_RELEASED} EXCEPT SELECT skill_id FROM verdicts"),
     ("embeddings", "skills with no vector", f"{_RELEASED} EXCEPT SELECT skill_id FROM embeddings"),
     ("files", "skills with no files", f"{_RELEASED} EXCEPT SELECT skill_id FROM files"),

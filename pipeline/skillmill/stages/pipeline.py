@@ -9,21 +9,24 @@ from skillmill.stages.filter import steps as filter
 from skillmill.stages.judge import steps as judge
 from skillmill.stages.license import steps as license
 from skillmill.stages.parse import steps as parse
+from skillmill.stages.ruling import steps as ruling
 
 
 def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     # Any other model runs under torch, which uses every core, or the GPU, from one process.
     small_model = chosen_model(settings) == PROFILE_MODELS["default"]
+    assess = (license.assess_rows, ruling.mark_rows)
     # A copy of a restricted skill is withheld before ranking, so that it is never ranked first.
     rank = (license.withhold_copies, dedup.rank_members)
-    finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators)
+    overrule = (dedup.separate_ruled, ruling.drop_rows)
+    finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators, *overrule)
     score = (emit.score_rows, dedup.warn_of_changed_takedowns)
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
     return {
         "parse": [
             Each("parse: read skills", parse.parse_rows, same_rows=False),
             # Licences are known this early so that dedup can prefer a copy that may be released.
-            together("license: identify licences", license.assess_rows, split=by_location),
+            together("license: identify licences", *assess, split=by_location),
         ],
         "filter": [Each("filter: check formats", filter.filter_rows)],
         "dedup": [

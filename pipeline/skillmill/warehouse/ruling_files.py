@@ -5,11 +5,14 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import filelock
 
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.core.rulings import Ruling, parse_rulings
+from skillmill.core.ruling_yaml import parse_rulings
+from skillmill.core.rulings import Ruling
 from skillmill.core.text import require_text
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
@@ -19,13 +22,15 @@ _PATIENCE_SECONDS = 60
 
 
 def named_file(layout: Layout, setting: str | None = None) -> str | None:
-    """Return the file that the setting names, else the one that it named for the last build."""
-    if setting:
-        return (
-            setting if storage.is_remote(setting) else os.path.abspath(os.path.expanduser(setting))
-        )
-    records = (read_record(layout.build(name)) for name in reversed(layout.releases()))
-    return next(filter(None, records), {}).get("rulings")
+    """Return the file that the setting names, else the one that it named for the last build.
+
+    None stands for the warehouse's own, which an empty setting goes back to.
+    """
+    if setting is None:
+        return _last_record(layout).get("rulings")
+    if not setting or storage.is_remote(setting):
+        return setting or None
+    return os.path.abspath(os.path.expanduser(setting))
 
 
 def find_file(layout: Layout, setting: str | None = None) -> str:
@@ -35,6 +40,23 @@ def find_file(layout: Layout, setting: str | None = None) -> str:
 def read(file: str) -> tuple[Ruling, ...]:
     """A file that is not there yet has none."""
     return parse_rulings(_text(file, _bytes(file)), file)
+
+
+def read_for_build(layout: Layout, named: str | None) -> tuple[Ruling, ...]:
+    """Read the rulings in force. A misspelt name must not quietly bring dropped skills back."""
+    if named is None or named == layout.rulings:
+        return read(layout.rulings)
+    if not storage.exists(named):
+        last = _last_record(layout)
+        if last.get("had_rulings"):
+            raise UsageError(
+                f"the rulings file {named} is not there, and the last build had rulings, from "
+                f"{last['rulings'] or layout.rulings}: put them there, or make an empty file"
+            )
+        progress.note(f"warning: the rulings file {named} is not there yet")
+    if set(read(layout.rulings)) - set(rulings := read(named)):
+        progress.note(f"warning: the rulings in {layout.rulings} are not read, only {named}")
+    return rulings
 
 
 def edit(file: str, change: Callable[[str], str]) -> None:
@@ -48,6 +70,11 @@ def edit(file: str, change: Callable[[str], str]) -> None:
         (_edit_object if storage.is_remote(file) else _edit_local)(file, changed)
     except OSError as error:
         raise UsageError(f"cannot write the rulings {file}: {error.strerror or error}") from None
+
+
+def _last_record(layout: Layout) -> dict[str, Any]:
+    records = (read_record(layout.build(name)) for name in reversed(layout.releases()))
+    return next(filter(None, records), {})
 
 
 def _edit_local(file: str, change: Callable[[bytes], bytes]) -> None:

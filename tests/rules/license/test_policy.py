@@ -5,8 +5,9 @@ import pytest
 
 from skillmill.core.errors import UsageError
 from skillmill.core.overrides import LicenseOverride, read_overrides
+from skillmill.core.rulings import from_overrides, locate
 from skillmill.core.settings import Settings
-from skillmill.rules.license.policy import check_policy, overridden, policy_of
+from skillmill.rules.license.policy import check_policy, policy_of
 
 PERMISSIVE = [
     "MIT",
@@ -141,13 +142,5 @@ SKILLS = [("a/b", f"{folder}SKILL.md") for folder in ("", "s/x/", "s/x/in/", "s/
     ],
 )
 def test_an_override_finds_one_skill_or_says_why_not(repo, path, expected):
-    ruling = LicenseOverride(repo=repo, path=path, license="MIT", reason="by letter")
-    assert list(overridden([ruling], SKILLS)) == [(ruling, expected)]
-
-
-def test_two_spellings_of_one_skill_are_refused():
-    rulings = [
-        LicenseOverride(repo=r, path="s/x", license="MIT", reason="r") for r in ("a/b", "A/b")
-    ]
-    with pytest.raises(UsageError, match="has 2 licence overrides"):
-        list(overridden(rulings, SKILLS))
+    given = from_overrides([LicenseOverride(repo=repo, path=path, license="MIT", reason="r")])
+    assert list(locate(given, SKILLS)) == [(given[0], expected)]

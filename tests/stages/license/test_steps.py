@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from skillmill.core.errors import UsageError
 from skillmill.core.overrides import LicenseOverride
 from skillmill.core.records import File, Folder
 from skillmill.core.settings import Settings
@@ -173,7 +174,7 @@ def test_no_rows(run):
     assert assess_rows(run, from_dicts([])).schema == SCHEMA
 
 
-def test_an_override_is_recorded_beside_the_evidence(run, parse, capsys):
+def test_an_override_is_recorded_beside_the_evidence(run, parse):
     ruling = LicenseOverride(repo="repo", path=OWN + "SKILL.md", license="isc", reason="by letter")
     stray = replace(ruling, path="gone/SKILL.md")
     run = replace(run, settings=Settings(license_overrides=(ruling, stray)))
@@ -182,7 +183,13 @@ def test_an_override_is_recorded_beside_the_evidence(run, parse, capsys):
     override, field = rows["license_evidence"].item().to_list()
     assert (override["kind"], override["note"]) == ("override", "by letter")
     assert (field["kind"], field["status"]) == ("field", None)
-    assert "override for repo/gone/SKILL.md matches no skill" in capsys.readouterr().err
+
+
+def test_two_spellings_of_one_skill_are_refused(run, parse):
+    twice = [LicenseOverride(repo=r, path=OWN, license="MIT", reason="r") for r in ("repo", "Repo")]
+    run = replace(run, settings=Settings(license_overrides=twice))
+    with pytest.raises(UsageError, match="has two rulings on its license"):
+        assess_rows(run, parse("BSD", {}))
 
 
 def texts(run, rows):

@@ -3,12 +3,11 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillmill.core.errors import UsageError
-from skillmill.core.overrides import LicenseOverride
-from skillmill.core.places import Places, read_place
+from skillmill.core.rulings import Ruling, from_overrides
 from skillmill.core.settings import Settings
 from skillmill.rules.license import catalog, expressions
 
@@ -52,19 +51,20 @@ class Policy:
         return f"{license_id} is not {lacking}"
 
 
-def check_policy(settings: Settings) -> None:
-    """Raise UsageError if the settings name an unknown licence or hold a bad override."""
-    if settings.allow_licenses or settings.deny_licenses or settings.license_overrides:
-        policy_of(settings)
+def check_policy(settings: Settings, rulings: Sequence[Ruling] = ()) -> None:
+    """Raise UsageError if the settings or the rulings name an unknown licence."""
+    if settings.allow_licenses or settings.deny_licenses or settings.license_overrides or rulings:
+        policy_of(settings, rulings)
 
 
-def policy_of(settings: Settings) -> Policy:
+def policy_of(settings: Settings, rulings: Sequence[Ruling] = ()) -> Policy:
     """Return the policy that decides statuses. Under `any` that is the default one."""
     skills = Counter((override.repo, override.path) for override in settings.license_overrides)
     for (repo, path), count in skills.items():
         if count > 1:
             raise UsageError(f"{repo}/{path} has {count} licence overrides")
-    ruled = [expressions.ids(override_license(one)) for one in settings.license_overrides]
+    given = (*from_overrides(settings.license_overrides), *rulings)
+    ruled = [expressions.ids(license_of(one)) for one in given if one.kind == "license"]
     own = frozenset[str]().union(*ruled)
     allowed = frozenset(one if one in own else _known(one) for one in settings.allow_licenses)
     denied = frozenset(one if one in own else _known(one) for one in settings.deny_licenses)
@@ -73,12 +73,12 @@ def policy_of(settings: Settings) -> Policy:
     return Policy(settings.license_policy == "osi", allowed, denied, settings.readme_licenses)
 
 
-def override_license(override: LicenseOverride) -> str:
-    where = f"the licence override for {override.repo}/{override.path}"
-    if not override.reason.strip():
+def license_of(ruling: Ruling) -> str:
+    where = f"the licence ruling on {ruling.repo}/{ruling.path}"
+    if not ruling.reason.strip():
         raise UsageError(f"{where} needs a reason")
     try:
-        return ruled_license(override.license)
+        return ruled_license(ruling.value)
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from None
 
@@ -94,31 +94,6 @@ def ruled_license(typed: str) -> str:
     if expression is None:
         raise UsageError(f"{typed!r} is not an SPDX expression")
     return expression
-
-
-def overridden(
-    overrides: Sequence[LicenseOverride], skills: Sequence[tuple[str, str]]
-) -> Iterator[tuple[LicenseOverride, int | str]]:
-    """Yield each override with its skill's position, or with why it applies to none.
-
-    `skills` holds repositories and paths. A ruling never reaches a second skill.
-    """
-    places, exact, taken = Places(skills), {skill: at for at, skill in enumerate(skills)}, set()
-    for override in overrides:
-        repo, path = read_place(override.repo), read_place(override.path)
-        readings = (f"{repo}/{path}".rstrip("/"), *([path] if path.startswith(f"{repo}/") else []))
-        matches = (places.at(place) or places.at(f"{place}/skill.md") for place in readings)
-        spelt = exact.get((override.repo, override.path))
-        found = next(filter(None, matches), []) if spelt is None else [spelt]
-        if not found:
-            yield override, f"matches no skill{places.hint(readings[-1])}"
-        elif len(found) > 1:
-            yield override, f"fits {len(found)} skills: spell it as {'/'.join(skills[found[0]])} is"
-        elif found[0] in taken:
-            raise UsageError(f"{'/'.join(skills[found[0]])} has 2 licence overrides")
-        else:
-            taken.add(found[0])
-            yield override, found[0]
 
 
 def _known(license_id: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-_OVERRIDE = "rule on it with --license-overrides"
+_OVERRIDE = "state its licence with `skillmill rule --license`"
 # By words of the finding. The first that fits is given.
 _UNRESOLVED = {
     "which is not there": "add the file that {place} points to, or take the pointer out",

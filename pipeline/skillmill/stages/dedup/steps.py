@@ -9,7 +9,7 @@ import functools
 import numpy as np
 import polars as pl
 
-from skillmill.engine.rows import ALIVE, releasable
+from skillmill.engine.rows import ALIVE, KEPT, releasable
 from skillmill.engine.run import Run
 from skillmill.models.llm.client import Client
 from skillmill.sources import state
@@ -20,11 +20,13 @@ from skillmill.stages.dedup import (
     compendia,
     deny,
     merging,
+    separation,
     survivors,
 )
 from skillmill.stages.dedup.corpus import Links, load, sketch_rows, write_links
 from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Model, shipped_model
 from skillmill.stages.shared.embeddings import chosen_encoder, embed_rows
+from skillmill.stages.shared.rulings import found
 from skillmill.warehouse import takedowns
 from skillmill.warehouse.replies import Replies
 
@@ -81,6 +83,13 @@ def link_meanings(run: Run, rows: pl.DataFrame, model: Model | None = None) -> p
 
 def apply_takedowns(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     return deny.deny_rows(run.layout, rows, run.settings.deny)
+
+
+def separate_ruled(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Undo wrong merges. A takedown or a restriction that has reached a member stays with it."""
+    pairs = [(rows["skill_id"][at], one.value) for one, at in found(run, rows, "distinct_from")]
+    pairs += separation.kept_together(rows.filter(KEPT & releasable(run.settings.license_policy)))
+    return rank_members(run, separation.separate(rows, pairs)) if pairs else rows
 
 
 def warn_of_changed_takedowns(run: Run, rows: pl.DataFrame) -> pl.DataFrame:

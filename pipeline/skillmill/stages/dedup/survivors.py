@@ -3,7 +3,7 @@
 import polars as pl
 
 from skillmill.core.settings import LicensePolicy
-from skillmill.engine.rows import ALIVE, DISTRUST, drop, releasable
+from skillmill.engine.rows import ALIVE, DISTRUST, KEPT, drop, releasable
 
 _WORDING = {
     "exact_duplicate": "the same files as ",
@@ -17,6 +17,7 @@ def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
     members = rows.filter(pl.col("cluster_id").is_not_null())
     order = [
         ~releasable(policy),
+        ~KEPT,
         DISTRUST,
         pl.col("skill_id").is_in(_filed_under_another_owner(members).implode()),
         -pl.col("bundled_files"),

@@ -1,6 +1,7 @@
 """What a stranger reads first in a release: the dataset card, and views for plain DuckDB."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -39,15 +40,22 @@ With skillmill, `skillmill verify --warehouse .` checks the files against `manif
 _RISKS = """\
 `skills.risk` is `clear` if nothing was found, and `caution` if the skill is openly risky by its
 nature. `suspect` is a doubt that software could not settle, and no charge against the skill or its
-author: read its `findings` before you use it. No `dangerous` skill is released. The view `scans`
-has a risk for every file found, or `not_scanned`, which does not mean safe."""
+author: read its `findings` before you use it. A `dangerous` skill is released only if a person
+overruled the scan, which `rulings` then records. The view `scans` has a risk for every file found,
+or `not_scanned`, which does not mean safe."""
+
+_RULINGS = """\
+People overruled the software for these reasons, in their own words. `rulings` names each skill. A
+kept skill has the risk, flags and findings that the scan gave it."""
+_MOST_REASONS = 50
 
 _LIMITS = """\
 ## Limits
 
 - Skills are instructions to agents, written by strangers. The safety gate lowers the risk and
   does not remove it: read a skill and its scripts before you install it.
-- Categories, scores and flags are a model's estimates. No skill was run, and nobody reviewed them.
+- Categories, scores and flags are a model's estimates. No skill was run, and nobody reviewed
+  them, except as `rulings` records.
 - Licences were identified by software from what each repository declares. That is not legal
   advice, and it cannot show that an author had the right to grant the licence.
 - Deduplication can miss a rewritten copy, and can merge two skills that differ in a detail.
@@ -61,6 +69,7 @@ def render_card(
     licenses: Mapping[str, int],
     categories: Mapping[str, int],
     risks: Mapping[str, int],
+    rulings: Sequence[Mapping[str, Any]] = (),
 ) -> str:
     """Write a release's README.md, as the Hugging Face Hub expects a dataset card."""
     funnel = manifest["funnel"]
@@ -85,6 +94,7 @@ def render_card(
         _counts("Licence", licenses),
         "## Categories",
         _counts("Category", categories),
+        *(["## Rulings", _RULINGS, _rulings(rulings)] if rulings else []),
         "## Sources",
         _sources(sources),
         "## Judge, models and settings",
@@ -154,6 +164,23 @@ def _counts(heading: str, counts: Mapping[str, int]) -> str:
     ranked = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
     rows = ((_plain(name or "not identified"), f"{count:,}") for name, count in ranked)
     return _table((heading, "Skills"), rows)
+
+
+def _rulings(rulings: Sequence[Mapping[str, Any]]) -> str:
+    held = Counter((_ruled(one), one["reason"]) for one in rulings if one["applied"])
+    counts = held.most_common(_MOST_REASONS)
+    rows = [(_plain(ruling), _plain(reason), f"{count:,}") for (ruling, reason), count in counts]
+    rest = {
+        "Others": held.total() - sum(count for _, count in counts),
+        "Lapsed, or without effect": len(rulings) - held.total(),
+    }
+    rows += [(label, "", f"{count:,}") for label, count in rest.items() if count]
+    return _table(("Ruling", "Reason", "Skills"), rows)
+
+
+def _ruled(row: Mapping[str, Any]) -> str:
+    what = row["value"] if row["ruling"] in ("category", "license") else row["accepted_risk"]
+    return f"{row['ruling']} ({what})" if what else str(row["ruling"])
 
 
 def _sources(sources: Sequence[Mapping[str, Any]]) -> str:

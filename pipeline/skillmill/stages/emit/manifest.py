@@ -13,13 +13,13 @@ from skillmill.core.errors import RunError
 from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge
 from skillmill.models.encoders import ModelIdentity
-from skillmill.stages.emit import card, emptiness
+from skillmill.stages.emit import card, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
 from skillmill.warehouse import checksums, journal, storage, writing
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
 
-_STAGES = ("parse", "filter", "dedup", "deny", "judge", "license")
+_STAGES = ("parse", "filter", "dedup", "deny", "ruling", "judge", "license")
 
 
 def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, owner: str) -> None:
@@ -50,8 +50,10 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         "funnel": funnel,
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
     }
-    tallies = (_tally(draft, "skills", column) for column in ("license", "category", "risk"))
-    readme = card.render_card(manifest, crawl.sources, *tallies)
+    ruled = rulings.read(draft)
+    columns = ("license", "category", "risk")
+    licenses, categories, risks = (_tally(draft, "skills", column) for column in columns)
+    readme = card.render_card(manifest, crawl.sources, licenses, categories, risks, ruled)
     draft.write_file("README.md", readme.encode())
     draft.write_file("views.sql", card.views_sql(model.dimensions).encode())
     draft.write_private_file("sources.lock", crawl.lock.encode())
@@ -62,6 +64,8 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
     private = {
         "inputs": None if unjudged or journal.is_unsettled(layout) else crawl.inputs,
         "embedding_model": settings.embedding_model,
+        "rulings": settings.rulings,
+        "had_rulings": len(ruled) > len(settings.license_overrides),
         "listings": [part for snapshot in crawl.snapshots for part, _ in snapshot.parts],
         "manifest": checksums.entry(encoded),
         "files": draft.receipts("private"),
@@ -101,7 +105,7 @@ def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:
 def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:
     """Leave out what belongs to the builder: paths, the endpoint, and who asked for a takedown."""
     public = asdict(settings)
-    del public["embedding_model"], public["allow_empty"]
+    del public["embedding_model"], public["allow_empty"], public["rulings"]
     llm = settings.llm
     return public | {
         "judge": chosen_judge(settings),

@@ -9,7 +9,7 @@ from skillmill.core import rubric
 from skillmill.core.errors import UsageError
 from skillmill.engine.rows import ALIVE, releasable, update
 from skillmill.engine.run import Run
-from skillmill.stages.emit import indexes, manifest, parts
+from skillmill.stages.emit import indexes, manifest, parts, rulings
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs
@@ -67,6 +67,7 @@ def write_tables(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 def write_indexes_and_list_files(run: Run, rows: pl.DataFrame) -> Iterable[pl.DataFrame]:
     """Return the distinct files that the tables refer to, in numbered parts and order of hash."""
     draft = Draft(run.layout, run.release)
+    rulings.write(draft, run, rows)
     indexes.write(draft, rows, chosen_encoder(run.settings), run.settings.device)
     licences = draft.scan_table("license_texts", ["sha256"])
     wanted = [

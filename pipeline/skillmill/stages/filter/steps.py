@@ -3,14 +3,14 @@
 import polars as pl
 
 from skillmill.core.records import Drop
-from skillmill.engine.rows import ALIVE, update
+from skillmill.engine.rows import ALIVE, KEPT, update
 from skillmill.engine.run import Run
 from skillmill.rules.filter import checks, defects
 from skillmill.stages.shared import results
 
 
 def filter_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    alive, limits = rows.filter(ALIVE), checks.limits_of(run.settings)
+    alive, limits = rows.filter(ALIVE & ~KEPT), checks.limits_of(run.settings)
     cache = results.open_results(run.layout, "defects", defects)
     found = results.for_rows(run.layout, cache, alive, defects.find_defect)
     measured = alive.select("skill_id", "path", "body_chars", "description_chars").iter_rows()

@@ -24,6 +24,7 @@ from skillmill.warehouse.replies import Replies
 Outcomes = Sequence[Verdict | Unjudged]
 
 _SKILLS_PER_CALL_IN_FLIGHT = 16
+_RULED = ("pardoned_risk", "ruled_category")
 
 
 def check_judge(settings: Settings) -> str:
@@ -100,7 +101,7 @@ def _in_rank_order(
 ) -> pl.DataFrame:
     waiting = (
         rows.filter(releasable(settings.license_policy))
-        .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard", "path")
+        .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard", "path", *_RULED)
         .sort("cluster_id", "rank", "skill_id")
         .unique(["cluster_id", "content_hash"], keep="first", maintain_order=True)
     )
@@ -111,28 +112,29 @@ def _in_rank_order(
         # A judge that could not judge one member would be paid to fail on its copies too.
         still_open = []
         for member, outcome in zip(members.to_dicts(), judge(members), strict=True):
-            changes.append({"skill_id": member["skill_id"], **_columns(outcome, settings.max_risk)})
-            if isinstance(outcome, Verdict) and outcome.withheld_at(settings.max_risk):
+            values = _columns(outcome, member, settings.max_risk)
+            changes.append({"skill_id": member["skill_id"], **values})
+            if isinstance(outcome, Verdict) and "stage" in values:
                 still_open.append(member["cluster_id"])
         waiting = waiting.filter(~first & pl.col("cluster_id").is_in(still_open))
     return update(rows, changes)
 
 
-def _columns(outcome: Verdict | Unjudged, max_risk: MaxRisk) -> dict[str, Any]:
-    """Return what an outcome sets on its skill's row."""
+def _columns(outcome: Verdict | Unjudged, row: dict[str, Any], max_risk: MaxRisk) -> dict[str, Any]:
+    """Return what an outcome sets on its skill's row. A pardon leaves the evidence as it is."""
     if isinstance(outcome, Unjudged):
         failure = {"stage": "judge", "reason": "unjudged", "detail": outcome.cause}
         return _scan_columns(outcome.scan) | failure
     values = _scan_columns(outcome) | {
         "judge": outcome.judge,
-        "category": outcome.category,
+        "category": row["ruled_category"] or outcome.category,
         "tags": outcome.tags,
         "utility": outcome.utility,
         "robustness": outcome.robustness,
         "flags": outcome.flags,
         "unread_files": outcome.unread_files,
     }
-    drop = outcome.withheld_at(max_risk)
+    drop = outcome.withheld_at(max_risk, row["pardoned_risk"])
     return values | {"stage": "judge", **drop._asdict()} if drop else values
 
 

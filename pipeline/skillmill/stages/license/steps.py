@@ -15,10 +15,12 @@ from skillmill.engine.run import Run
 from skillmill.rules.license import evidence, files, scan_server
 from skillmill.rules.license.fields import Reading
 from skillmill.rules.license.files import read_file
-from skillmill.rules.license.policy import overridden, override_license, policy_of
+from skillmill.rules.license.policy import license_of, policy_of
 from skillmill.rules.license.scanner import InterruptedScanError, Scanner, TooSlowError
 from skillmill.rules.license.verdicts import Reason, Verdict, overrule, weigh
+from skillmill.rules.safety.credentials import redact
 from skillmill.stages.license.copies import restrict_copies
+from skillmill.stages.shared.rulings import found
 from skillmill.warehouse import blobs, journal
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout
@@ -29,20 +31,16 @@ _SEGMENT = 500
 
 def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Turn the evidence that parsing collected into a licence and a status, for all rows."""
-    policy = policy_of(run.settings)
+    policy = policy_of(run.settings, run.rulings)
     collected = rows["license_exhibits"].fill_null(evidence.NOTHING)
     distinct = collected.unique(maintain_order=True)
     readings = identify(run.layout, (sha for one in distinct for sha in evidence.digests(one)))
     verdicts = [weigh(evidence.decode(one), readings, policy) for one in distinct]
     choice = collected.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
 
-    overrides = run.settings.license_overrides
-    for override, at in overridden(overrides, rows["repo", "path"].rows()) if overrides else ():
-        if isinstance(at, str):
-            progress.note(f"warning: the licence override for {override.repo}/{override.path} {at}")
-            continue
+    for ruling, at in found(run, rows, "license"):
         before = verdicts[choice[at]]
-        verdicts.append(overrule(before, override_license(override), override.reason, policy))
+        verdicts.append(overrule(before, license_of(ruling), redact(ruling.reason), policy))
         choice.scatter(at, len(verdicts) - 1)
 
     table = from_dicts(map(_columns, verdicts)).select(pl.selectors.starts_with("license"))
