@@ -117,3 +117,11 @@ def test_the_funnel_view_agrees_with_the_manifest(sample_warehouse):
     released = {"stage": None, "reason": None, "skills": funnel["released"]}
     rows = query(sample_warehouse, "SELECT stage, reason, skills FROM funnel")
     assert rows == [*funnel["dropped"], released]
+
+
+def test_a_table_that_the_release_was_written_without_is_empty(release):
+    manifest = json.loads((release / "manifest.json").read_text())
+    del manifest["files"]["data/rulings/part-00000.parquet"]
+    (release / "manifest.json").write_text(json.dumps(manifest))
+    with open_warehouse(release) as opened:
+        assert opened.arrow("SELECT ruling FROM rulings").num_rows == 0

@@ -116,6 +116,9 @@ class Database:
         A table that is newer than the release is empty, and such a column is null.
         """
         stored = tables(self.release.format_version).get(table)
+        # A format version gains tables while it is in the making.
+        if stored and stored.since > 1 and not table_files(self.release, table):
+            stored = None
         nulls = ", ".join(
             f'NULL::{sql_type(kind)} AS "{column}"'
             for column, (kind, _) in tables()[table].columns.items()
