@@ -22,7 +22,7 @@ from skillmill.core.records import skill_id
 from skillmill.core.settings import PROFILE_MODELS
 from skillmill.engine.run import Run
 from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
-from skillmill.stages.dedup import sketches, steps
+from skillmill.stages.dedup import paper, sketches, steps
 from skillmill.stages.dedup.corpus import load
 from skillmill.stages.dedup.model import SHIPPED, Calibration, Features, Model, measure
 from skillmill.stages.dedup.texts import assemble, gather
@@ -34,7 +34,6 @@ FOLDS = 5
 REGULARISATION = 30
 NOMINATED_SHARE = 0.9
 """Of labelled duplicates, the share whose cosine is to be above the nominating one."""
-PAPER_NOMINATES = 0.90
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ def fit(evidence: Evidence, chosen: np.ndarray) -> Model:
         weights=dict(zip(Features._fields, rounded(*text.coef_[0]), strict=True)),
         embeddings={
             DEFAULT_MODEL: calibration,
-            PROFILE_MODELS["paper"]: replace(Calibration(), nominates=PAPER_NOMINATES),
+            PROFILE_MODELS["paper"]: replace(Calibration(), nominates=paper.NOMINATES),
         },
     )
 

@@ -1,4 +1,5 @@
 import ast
+import json
 import os
 import re
 import typing
@@ -9,14 +10,17 @@ import pytest
 
 import skillmill
 from skillmill.cli import group
-from skillmill.core import rubric
+from skillmill.core import config, rubric
 from skillmill.models.llm.messages import Cause
 from skillmill.rules.license import verdicts
 from skillmill.rules.parse import codes
 from skillmill.rules.parse.fields import SpecIssue
+from skillmill.sources.registry import load_sources
+from skillmill.stages.emit.selection import check_condition
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 INTRODUCTION = """# Commands
 
@@ -43,6 +47,34 @@ def test_the_command_reference_is_current():
     if os.environ.get("UPDATE_DOCS"):
         page.write_text(expected, "utf-8")
     assert page.read_text("utf-8") == expected
+
+
+def key_rows():
+    for key, one in config.OPTIONS.items():
+        takes = ", ".join(f"`{choice}`" for choice in one.choices) or KINDS[one.kind]
+        if one.metavar and one.kind is str:
+            takes = " or ".join(f"`{form}`" for form in one.metavar.split("|"))
+        if one.most is not None:
+            takes += f" from {one.least} to {one.most}"
+        default = "" if one.default in (None, ()) else f"`{json.dumps(one.default)}`"
+        yield f"| `{key}` | {'a list of ' * one.many}{takes} | {default} | {one.help} |\n"
+
+
+def test_the_table_of_settings_is_current():
+    page, heading = ROOT / "docs" / "settings.md", "| Meaning |\n|---|---|---|---|\n"
+    expected = page.read_text("utf-8").partition(heading)[0] + heading + "".join(key_rows())
+    if os.environ.get("UPDATE_DOCS"):
+        page.write_text(expected, "utf-8")
+    assert page.read_text("utf-8") == expected
+
+
+def test_the_example_of_a_settings_file_is_valid(tmp_path):
+    page = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    (tmp_path / "our-skills").mkdir()
+    (tmp_path / "example.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    read = config.read_config(tmp_path / "example.toml")
+    check_condition(read.settings.where)
+    assert [one.first_party for one in load_sources(read.sources, None).sources] == [True, False]
 
 
 def anchors(page):
@@ -100,7 +132,7 @@ def test_every_code_that_a_build_can_give_is_explained():
     assert {"test_fixture", "symlink", "same_body", "denied_copy"} <= spelled
     declared = {*codes.Reason, *codes.Repair, *SpecIssue, *verdicts.Reason}
     declared |= {*typing.get_args(rubric.Reason), *typing.get_args(Cause)}
-    stages = ("parsing", "dedup", "judging", "licenses", "publishing", "rulings")
+    stages = ("parsing", "dedup", "judging", "licenses", "publishing", "rulings", "settings")
     text = "".join((ROOT / "docs" / f"{stage}.md").read_text("utf-8") for stage in stages)
     assert {code for code in spelled | declared if f"`{code}`" not in text} == set()
 

@@ -4,7 +4,7 @@ SELECT outcome, stage, reason, count(*) AS skills
 FROM ledger
 GROUP BY outcome, stage, reason
 ORDER BY
-    list_position(['parse', 'filter', 'dedup', 'deny', 'ruling', 'judge', 'license'], stage) NULLS LAST,
+    list_position(['parse', 'filter', 'dedup', 'deny', 'ruling', 'judge', 'license', 'select'], stage) NULLS LAST,
     count(*) DESC,
     reason;
 

@@ -8,7 +8,7 @@ import importlib
 
 TYPE_CHECKING = False  # spares `skillmill sql` the import of `typing`
 if TYPE_CHECKING:
-    from skillmill.build.driver import BuildResult, build, start_build
+    from skillmill.build.driver import BuildResult, build, build_from, start_build
     from skillmill.core.errors import RunError, SkillmillError, UsageError
     from skillmill.core.overrides import LicenseOverride
     from skillmill.core.settings import LLM, CrawlOptions, Settings
@@ -42,11 +42,12 @@ __all__ = [
     "UsageError",
     "Warehouse",
     "build",
+    "build_from",
     "open_warehouse",
     "start_build",
 ]
 _NAMES_IN = {
-    "build.driver": "BuildResult build start_build",
+    "build.driver": "BuildResult build build_from start_build",
     "core.errors": "RunError SkillmillError UsageError",
     "core.overrides": "LicenseOverride",
     "core.settings": "CrawlOptions LLM Settings",

@@ -139,6 +139,17 @@ def test_a_file_as_people_save_it_says_the_same(saved):
         ("allow_empty = 'no'", "allow_empty must be true or false"),
         ("only = [1]", "only must be a list of text"),
         ("scan = 'ALL'", "line 1: scan must be one of judged, all, not 'ALL'"),
+        ("min_safety = 2", "line 1: min_safety must be at least 3, not 2"),
+        ("min_quality = 70", "line 1: min_quality must be at most 1, not 70"),
+        ("dedup = 'exact'\ndedup_threshold = 0.9", "has no effect when dedup is exact"),
+        ("utility_weight = 0\nrobustness_weight = 0\nsafety_weight = 0", "cannot all be 0"),
+        ("sources = ['.']\nwhere = 'safty > 5'", "--where is not a condition on `skills`"),
+        ("[[sources]]\nlocation = '.'\nfirst_party = 'yes'", "first_party must be true or false"),
+        (
+            "[[sources]]\nlocation = 'https://example.org/map.xml'\nmechanism = 'sitemap'\n"
+            "first_party = true",
+            "first_party is only for",
+        ),
         ("llm_rate = 5", "llm_rate needs an endpoint"),
         ("deny = 'missing.txt'", "cannot read the deny file"),
         ("scan = 'all'\nscan = 'all'", "line 2: a key is given twice"),

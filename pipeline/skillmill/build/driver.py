@@ -12,7 +12,7 @@ from typing import Any
 
 from skillmill.build import healing
 from skillmill.core import progress
-from skillmill.core.config import Listed
+from skillmill.core.config import Listed, read_config
 from skillmill.core.deny_list import parse_entries
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
@@ -27,9 +27,10 @@ from skillmill.rules.license.policy import check_policy
 from skillmill.sources.records import Crawl
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
+from skillmill.stages.emit.selection import check_condition
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import blobs, journal, ruling_files, storage, writing
+from skillmill.warehouse import blobs, caveats, journal, ruling_files, storage, writing
 from skillmill.warehouse.releases import Location, Release, find_release
 from skillmill.warehouse.replies import Replies
 
@@ -47,6 +48,8 @@ class BuildResult:
     released: int
     dropped: dict[tuple[str, str], int]
     """How many skills were dropped, by stage and reason, in the pipeline's order."""
+    not_for_redistribution: str | None = None
+    """Why the release must not be published, if it must not."""
 
 
 def build(
@@ -83,6 +86,11 @@ def build(
             raise
         progress.note(f"warning: {error}, and starts now")
     return _build(start())
+
+
+def build_from(config: Location, **keys: Any) -> BuildResult:
+    """Build as `skillmill build --config` does. `keys` are the file's own, and win over it."""
+    return build(**vars(read_config(config, **keys)))
 
 
 def _build(started: AbstractContextManager[Run]) -> BuildResult:
@@ -157,6 +165,7 @@ def _checked_run(
     warehouse: Location, settings: Settings, workers: int | None, beam_args: tuple[str, ...]
 ) -> Run:
     parse_entries(settings.deny)
+    check_condition(settings.where)
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, not {workers}")
     if settings.embedding_model and os.path.isdir(settings.embedding_model):
@@ -204,4 +213,5 @@ def _result(release: Release, *, unchanged: bool) -> BuildResult:
         found=funnel["found"],
         released=funnel["released"],
         dropped={(drop["stage"], drop["reason"]): drop["skills"] for drop in funnel["dropped"]},
+        not_for_redistribution=caveats.why_not_redistributable(release.manifest),
     )

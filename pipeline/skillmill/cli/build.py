@@ -56,8 +56,8 @@ def build_command(
     with progress.shown():
         result = build(**vars(chosen))
     click.echo(printable(_funnel(result)))
-    if chosen.settings.license_policy == "any":
-        click.echo("Licences were recorded but not gated: this release is not for redistribution.")
+    if result.not_for_redistribution:
+        click.echo(f"This release is not for redistribution: {result.not_for_redistribution}.")
 
 
 def _funnel(result: "BuildResult") -> str:

@@ -52,6 +52,7 @@ class Snapshot:
     """Blobs that each list a few hundred `Folder`s, with how many; see `warehouse.blobs`."""
     site_license: str | None = None
     """For a download: the licence that its registry entry declares for the whole site."""
+    first_party: bool = False
 
 
 class Drop(NamedTuple):

@@ -2,11 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Facet = Literal["utility", "robustness", "safety"]
 Reason = Literal[
-    "credential", "hard_flag", "low_safety", "unread_executable", "over_max_risk", "unjudged"
+    "credential",
+    "hard_flag",
+    "low_safety",
+    "unread_executable",
+    "over_max_risk",
+    "under_min_safety",
+    "unjudged",
 ]
 Risk = Literal["clear", "caution", "suspect", "dangerous"]
 RISKS: tuple[Risk, ...] = ("clear", "caution", "suspect", "dangerous")
@@ -94,6 +100,20 @@ PRIOR_STRENGTH = 10
 """A repository's own mean counts for half of its prior once it has this many skills."""
 
 
+class Weights(NamedTuple):
+    utility: float
+    robustness: float
+    safety: float
+    """These three count in proportion to each other."""
+    prior: float
+    """A share of the quality score. The content score has the rest."""
+    scripts: float
+    references: float
+
+
+WEIGHTS = Weights(0.50, 0.35, 0.15, prior=0.15, scripts=0.05, references=0.02)
+
+
 def capped(facet: Facet, score: int, flags: Iterable[str]) -> int:
     """Hold a score to the caps of the flags on its own facet."""
     return min([score, *(FLAGS[flag].cap for flag in flags if FLAGS[flag].facet == facet)])
@@ -123,10 +143,13 @@ def gate(
     return "unread_executable" if unread_executable else None
 
 
-def content_score(utility: float, robustness: float, safety: float) -> float:
+def content_score(
+    utility: float, robustness: float, safety: float, weights: Weights = WEIGHTS
+) -> float:
     """Weigh the facets into 0 to 1. The penalty grows from none at safety 7 to half at 3."""
     penalty = min(1.0, max(0.5, 0.5 + (safety - 3) / 8))
-    return (0.50 * utility + 0.35 * robustness + 0.15 * safety) / 10 * penalty
+    total = weights.utility * utility + weights.robustness * robustness + weights.safety * safety
+    return total / (weights.utility + weights.robustness + weights.safety) / 10 * penalty
 
 
 def source_prior(n: int, repo_mean: float, corpus_mean: float) -> float:
@@ -134,6 +157,13 @@ def source_prior(n: int, repo_mean: float, corpus_mean: float) -> float:
     return (n * repo_mean + PRIOR_STRENGTH * corpus_mean) / (n + PRIOR_STRENGTH)
 
 
-def quality_score(content: float, prior: float, has_scripts: bool, has_references: bool) -> float:
-    score = 0.85 * content + 0.15 * prior + 0.05 * has_scripts + 0.02 * has_references
+def quality_score(
+    content: float,
+    prior: float,
+    has_scripts: bool,
+    has_references: bool,
+    weights: Weights = WEIGHTS,
+) -> float:
+    score = (1 - weights.prior) * content + weights.prior * prior
+    score = score + weights.scripts * has_scripts + weights.references * has_references
     return min(1.0, max(0.0, score))

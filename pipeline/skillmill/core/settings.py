@@ -7,11 +7,13 @@ from skillmill.core.deny_list import read_deny_file
 from skillmill.core.errors import UsageError
 from skillmill.core.options import REQUIRED, check_options, option
 from skillmill.core.overrides import LicenseOverride, read_overrides
+from skillmill.core.rubric import LOWEST_SAFETY, WEIGHTS, Weights
 
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
 
 LicensePolicy = Literal["permissive", "osi", "any"]
-MaxRisk = Literal["caution", "suspect"]
+Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
+MaxRisk = Literal["clear", "caution", "suspect"]
 ScanScope = Literal["judged", "all"]
 Profile = Literal["default", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -115,6 +117,11 @@ class Settings:
     max_body: int = option(50_000, "Drop a body with more characters.")
     min_description: int = option(20, "Drop a description with fewer characters.", least=0)
 
+    dedup: Dedup = option("all", "The last method to use, or the SkillCorpus paper's rule.")
+    dedup_threshold: float | None = option(
+        None, "The score from which a pair merges without an LLM.", least=0.15, most=1
+    )
+
     license_policy: LicensePolicy = option("permissive", "Which licences may be released.")
     allow_licenses: tuple[str, ...] = option(
         (), "Also allow this SPDX id.", "ID", key="allow_license"
@@ -137,9 +144,29 @@ class Settings:
         None, "By default llm if there is an endpoint, else embedded.", choices=tuple(JUDGES)
     )
     judge_weights: str | None = option(None, "Weights from `skillmill train judge`.", "FILE")
-    max_risk: MaxRisk = option("suspect", "`caution` withholds suspect skills.")
+    max_risk: MaxRisk = option("suspect", "Withhold a skill with a higher risk.")
+    min_safety: int = option(
+        LOWEST_SAFETY, "Withhold a skill with a lower safety score.", least=LOWEST_SAFETY, most=10
+    )
     scan: ScanScope = option("judged", "`all` scans the dropped skills too.")
     llm: LLM | None = None
+
+    utility_weight: float = option(WEIGHTS.utility, "Utility's part in the content score.", least=0)
+    robustness_weight: float = option(
+        WEIGHTS.robustness, "Robustness's part in the content score.", least=0
+    )
+    safety_weight: float = option(WEIGHTS.safety, "Safety's part in the content score.", least=0)
+    prior_weight: float = option(
+        WEIGHTS.prior, "The source prior's share of the quality score.", least=0, most=1
+    )
+    scripts_bonus: float = option(WEIGHTS.scripts, "Quality added for scripts/.", least=0, most=1)
+    references_bonus: float = option(
+        WEIGHTS.references, "Quality added for references/.", least=0, most=1
+    )
+    min_quality: float = option(0.0, "Drop a skill with a lower quality score.", least=0, most=1)
+    where: str | None = option(
+        None, "Release only the rows of `skills` that meet this condition.", "SQL"
+    )
 
     profile: Profile = option("default", "`paper` embeds with Qwen3-Embedding-0.6B.")
     embedding_model: str | None = option(None, "Any sentence-transformers model.", "NAME|DIR")
@@ -150,6 +177,11 @@ class Settings:
         check_options(self)
         if self.max_body < self.min_body:
             raise UsageError(f"max_body must be at least {self.min_body}, not {self.max_body}")
+        if self.dedup_threshold and self.dedup in ("none", "exact"):
+            raise UsageError(f"dedup_threshold has no effect when dedup is {self.dedup}")
+        if not self.utility_weight + self.robustness_weight + self.safety_weight:
+            raise UsageError("the weights of utility, robustness and safety cannot all be 0")
+        object.__setattr__(self, "where", (self.where or "").strip() or None)
         if asks_llm(self) and self.llm is None:
             raise UsageError(f"the {self.judge} judge needs an endpoint: give --llm-url")
 
@@ -164,6 +196,13 @@ def asks_llm(settings: Settings) -> bool:
 
 def chosen_model(settings: Settings) -> str:
     return settings.embedding_model or PROFILE_MODELS[settings.profile]
+
+
+def chosen_weights(settings: Settings) -> Weights:
+    facets = settings.utility_weight, settings.robustness_weight, settings.safety_weight
+    return Weights(
+        *facets, settings.prior_weight, settings.scripts_bonus, settings.references_bonus
+    )
 
 
 DEFAULT_BUDGET = 8_000

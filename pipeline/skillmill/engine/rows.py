@@ -35,6 +35,7 @@ SCHEMA = pl.Schema(
         "source": pl.String(),
         "repo": pl.String(),
         "tier": pl.String(),
+        "first_party": pl.Boolean(),
         "commit": pl.String(),
         "path": pl.String(),
         "content_hash": pl.String(),
@@ -89,6 +90,8 @@ SCHEMA = pl.Schema(
 ALIVE = pl.col("stage").is_null()
 KEPT = pl.col("kept").fill_null(False)
 """A ruling keeps it: no filter or floor drops it, and it comes first in its cluster."""
+FIRST_PARTY = pl.col("first_party").fill_null(False)
+"""The user's own: no limit on length or licence drops it, and it comes first in its cluster."""
 DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
 """0 for a vendor, up to 3 for an aggregator."""
 
@@ -127,8 +130,8 @@ def drop(
 def releasable(policy: LicensePolicy) -> pl.Expr:
     """True for a row that is still alive and that the licence gate would let through."""
     if policy == "any":
-        return ALIVE & pl.col("license_reason").ne_missing("license_denied")
-    return ALIVE & pl.col("license_status").eq_missing("allowed")
+        return ALIVE & (FIRST_PARTY | pl.col("license_reason").ne_missing("license_denied"))
+    return ALIVE & (FIRST_PARTY | pl.col("license_status").eq_missing("allowed"))
 
 
 def by_location(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:

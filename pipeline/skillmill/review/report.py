@@ -18,6 +18,7 @@ import jinja2
 from markupsafe import Markup
 
 from skillmill.core.text import printable
+from skillmill.warehouse import caveats
 from skillmill.warehouse.database import Database
 
 MOST_DROPPED_ROWS = 100_000
@@ -209,10 +210,12 @@ def _histogram(database: Database, facet: str) -> list[int]:
 def _checks(database: Database) -> Iterator[Check]:
     manifest = database.release.manifest
     settings = manifest["settings"]
-    if manifest["redistributable"]:
-        yield Check(True, f"Every licence is allowed by the {settings['license_policy']} policy.")
+    if cause := caveats.why_not_redistributable(manifest):
+        yield Check(False, f"Not for redistribution: {cause}.")
     else:
-        yield Check(False, "Not for redistribution: licences were recorded, not enforced.")
+        yield Check(True, f"Every licence is allowed by the {settings['license_policy']} policy.")
+    if departures := caveats.departures(manifest):
+        yield Check(False, f"Settings that depart from the defaults: {'; '.join(departures)}.")
     if overrides := settings.get("license_overrides"):
         yield Check(False, f"Licences set by your own override: {len(overrides):,}.")
     for rows, if_none, if_some in (

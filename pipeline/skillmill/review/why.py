@@ -124,7 +124,10 @@ def _missing(database: Database, skill: Row) -> Iterator[str]:
 def _licence(database: Database, skill: Row) -> Iterator[str]:
     if skill["license_status"] is None or skill["stage"] in ("parse", "filter"):
         return
-    policy = database.release.manifest["settings"].get("license_policy")
+    manifest = database.release.manifest
+    policy = manifest["settings"].get("license_policy")
+    if skill["repo"] in manifest.get("first_party", ()):
+        policy = "none, since its source is first-party"
     yield from _fields(
         {"status": skill["license_status"], "licence": skill["license"], "policy": policy}
     )

@@ -42,8 +42,10 @@ class Source:
     location: str = field(repr=False)
     """A URL, which may hold credentials, or an absolute path."""
     tier: Tier = "community"
+    first_party: bool = False
     origin: Origin = "file"
-    """Who named it. The user's git credentials are never used for a shipped entry."""
+    """Who named it. The user's git credentials are never used for a shipped entry, and an
+    argument has no say in its repository's tier."""
     disabled: str | None = None
     ref: str | None = None
     license: str | None = None

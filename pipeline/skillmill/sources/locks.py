@@ -29,6 +29,7 @@ class Locked:
     ranked: bool = False
     """A registry gives the repository its tier."""
     pages: Sequence[str] = ()
+    first_party: bool = False
 
 
 def encode(sources: Iterable[SourceRow], repositories: Iterable[Locked]) -> str:

@@ -20,6 +20,7 @@ class Entry:
     listers: set[str] = field(default_factory=set)
     tiers: set[Tier] = field(default_factory=set)
     """What its own registry entries, or else the `tiers` map, say. Empty if nobody chose one."""
+    first_party: bool = False
     outcome: Outcome | None = None
 
     @property
@@ -59,6 +60,7 @@ class Plan:
     def follow(self, moved: Entry, lead: Target) -> None:
         """A repository under a new name keeps its listers, and its tier unless it has its own."""
         entry = self._enter(moved.job.source, lead, moved.listers)
+        entry.first_party |= moved.first_party
         if lead.is_download:
             entry.tiers |= moved.tiers
         elif not entry.tiers and not moved.job.target.is_download:
@@ -89,7 +91,8 @@ class Plan:
         if target.repo.lower() in self._names:
             target = replace(target, repo=f"{target.repo}~{digest(source.name, target.key)[:6]}")
         self._names.add(target.repo.lower())
-        entry = Entry(Job(target, source), tiers=tiers)
+        first_party = any(owner.first_party for owner, _ in owners)
+        entry = Entry(Job(target, source), tiers=tiers, first_party=first_party)
         if owners and source.disabled:
             entry.outcome = Outcome("disabled", source.disabled)
         return entry

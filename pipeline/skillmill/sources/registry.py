@@ -27,7 +27,13 @@ from skillmill.sources.trees import as_text
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}
 _NESTED = {"key": Key, "paging": Paging, "download": Download}
-_KINDS = {"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number"}
+_KINDS = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text",
+    "integer": "a whole number",
+    "boolean": "true or false",
+}
 _NAME_THEM = "name them in a registry file or a settings file"
 _FORMATS = {
     "http-url": (addresses.is_http, "an http:// or https:// URL"),
@@ -74,7 +80,8 @@ def _arguments(arguments: Sequence[Argument], taken: set[str]) -> list[Source]:
         with _placed(argument):
             if name.lower() in taken:
                 raise _MistakeError((), f"two sources would be called {name}: {_NAME_THEM}")
-            source = _source({"name": name, "mechanism": mechanism} | entry, "argument")
+            origin: Origin = "file" if "tier" in entry else "argument"
+            source = _source({"name": name, "mechanism": mechanism} | entry, origin)
             written = argument.entry["location"] if isinstance(argument, Listed) else argument
             for _, problem in _problems(source, entry | {"location": os.fspath(written)}):
                 raise _MistakeError((), problem)
@@ -220,6 +227,11 @@ def _problems(source: Source, entry: dict[str, Any]) -> Iterator[tuple[str, str]
             yield key, f"{key} is only for {' and '.join(readers)}"
     if "name" in entry and (printable(source.name) != source.name or "\n" in source.name):
         yield "name", "name has an invisible character"
+    if source.first_party and MECHANISMS[source.mechanism].lists_others:
+        yield (
+            "first_party",
+            "first_party is only for a source that is itself a folder or repository",
+        )
     if source.pages and not re.compile(source.pages).groups:
         yield "pages", "pages needs a group for owner/name"
     problem = MECHANISMS[source.mechanism].location_problem(source, entry["location"])

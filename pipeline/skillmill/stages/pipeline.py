@@ -18,10 +18,11 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     assess = (license.assess_rows, ruling.mark_rows)
     # A copy of a restricted skill is withheld before ranking, so that it is never ranked first.
     rank = (license.withhold_copies, dedup.rank_members)
-    overrule = (dedup.separate_ruled, ruling.drop_rows)
+    overrule = (dedup.link_as_set, dedup.separate_ruled, ruling.drop_rows)
     finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators, *overrule)
     score = (emit.score_rows, dedup.warn_of_changed_takedowns)
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
+    select = Each("emit: select", emit.select_rows, same_rows=False)
     return {
         "parse": [
             Each("parse: read skills", parse.parse_rows, same_rows=False),
@@ -45,6 +46,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
         "license": [Each("license: apply the policy", license.gate_rows, pooled=False)],
         "emit": [
             together("emit: score", *score, split=emit.into_parts),
+            *([select] if settings.min_quality or settings.where else []),
             Each("emit: write tables", emit.write_tables, same_rows=False),
             Gather("emit: write indexes", emit.write_indexes_and_list_files),
             Each("emit: write files", emit.write_files, same_rows=False),

@@ -1,6 +1,7 @@
 """The filter's decision on one skill: by its place, then its text, then its size."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from skillmill.core.records import Drop
@@ -30,6 +31,9 @@ class Limits(NamedTuple):
     min_body: int
     max_body: int
     min_description: int
+
+
+NO_LIMITS = Limits(0, sys.maxsize, 0)
 
 
 def limits_of(settings: Settings) -> Limits:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from skillmill.core.records import Drop
-from skillmill.core.rubric import FLAGS, RISKS, Reason, Risk, gate, gravest
+from skillmill.core.rubric import FLAGS, LOWEST_SAFETY, RISKS, Reason, Risk, gate, gravest
 
 
 class Evidence(NamedTuple):
@@ -42,13 +42,20 @@ class Scan:
         )
         return Drop(reason, _detail(self, reason)) if reason else None
 
-    def withheld_at(self, max_risk: Risk, pardoned: Risk | None = None) -> Drop | None:
+    def withheld_at(
+        self, max_risk: Risk, pardoned: Risk | None = None, min_safety: int = LOWEST_SAFETY
+    ) -> Drop | None:
         """`pardoned` is the risk that a person accepted in these files. It covers no credential."""
         if pardoned and gravest(self.risk, pardoned) == pardoned and not self.has_credential:
             return None
-        if self.withheld or RISKS.index(self.risk) <= RISKS.index(max_risk):
+        if self.withheld:
             return self.withheld
-        return Drop("over_max_risk", f"its risk is {self.risk}, and --max-risk is {max_risk}")
+        if RISKS.index(self.risk) > RISKS.index(max_risk):
+            return Drop("over_max_risk", f"its risk is {self.risk}, and --max-risk is {max_risk}")
+        if self.safety < min_safety:
+            detail = f"its safety is {self.safety}, and --min-safety is {min_safety}"
+            return Drop("under_min_safety", detail)
+        return None
 
 
 def _detail(scan: Scan, reason: Reason) -> str:

@@ -212,7 +212,9 @@ def _locked(entry: Entry) -> Locked:
     )
     site_license = source.license if target.is_download else None
     ranked, pages = bool(entry.tiers), entry.job.named_pages
-    return Locked(row, target.kind, source.name, target.files, site_license, ranked, pages)
+    return Locked(
+        row, target.kind, source.name, target.files, site_license, ranked, pages, entry.first_party
+    )
 
 
 def _result(
@@ -227,7 +229,11 @@ def _result(
             parts = outcome.contents.parts
             if not row.url or len(fetched) <= _FEW:
                 _tell_what_is_left_out(row, outcome.contents)
-            snapshots.append(Snapshot(row.repo, row.commit, row.tier, source, parts, license_))
+            snapshots.append(
+                Snapshot(
+                    row.repo, row.commit, row.tier, source, parts, license_, locked.first_party
+                )
+            )
     return Crawl(
         snapshots=tuple(snapshots),
         sources=tuple(sources),

@@ -10,6 +10,7 @@ from collections.abc import Collection
 import polars as pl
 
 from skillmill.core import progress
+from skillmill.engine.rows import FIRST_PARTY
 
 _MORE_THAN_ONE_AUTHOR_WRITES = 1_000
 _MOST_WARNINGS = 10
@@ -36,7 +37,7 @@ def likely_aggregators(rows: pl.DataFrame) -> pl.DataFrame:
     skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
     held = (
         rows.lazy()
-        .filter(pl.col("cluster_id").is_not_null(), pl.col("tier") != "aggregator")
+        .filter(pl.col("cluster_id").is_not_null(), pl.col("tier") != "aggregator", ~FIRST_PARTY)
         .select("repo", "cluster_id", trusted=pl.col("tier") != "community")
         .unique()
         .with_columns(skills=pl.len().over("repo"))

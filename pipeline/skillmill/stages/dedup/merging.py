@@ -11,7 +11,7 @@ from skillmill.index.vectors import Vectors, neighbours
 from skillmill.stages.dedup import clusters, compendia
 from skillmill.stages.dedup.clusters import Pairs
 from skillmill.stages.dedup.corpus import Corpus, Links
-from skillmill.stages.dedup.model import BORDERLINE, LIKELY, Calibration, Model
+from skillmill.stages.dedup.model import Calibration, Model, Thresholds
 
 NEIGHBOURS = 4
 
@@ -48,6 +48,7 @@ def find_merges(
     nominated: pl.DataFrame,
     releasing: pl.Series,
     ask: Callable[[Pairs], list[bool | None]] | None,
+    at: Thresholds,
 ) -> Links:
     """Link the members of each cluster that should join another to that other's centre.
 
@@ -60,11 +61,10 @@ def find_merges(
 
     if ask:
         nominated = pl.concat([_by_text(corpus, centre), nominated])
-    floor = BORDERLINE[0] if ask else LIKELY
-    scored = _score(corpus, model, centre, nominated.unique(["a", "b"], keep="first"), floor)
+    scored = _score(corpus, model, centre, nominated.unique(["a", "b"], keep="first"), at)
     if ask:
         matters = pl.col("larger", "smaller").is_in(releasing.cast(pl.Int64).implode())
-        unsure = scored.filter(pl.any_horizontal(matters), pl.col("score") < BORDERLINE[1])
+        unsure = scored.filter(pl.any_horizontal(matters), pl.col("score") < at.sure)
         unsure = unsure.select("larger", "member")
         answers = pl.Series(ask(unsure.to_numpy()), dtype=pl.Boolean)
         ruled = unsure.with_columns(accepted=answers, method=pl.lit("llm")).drop_nulls()
@@ -92,7 +92,7 @@ def _nominations(pairs: Pairs, evidence: np.ndarray, method: str) -> pl.DataFram
 
 
 def _score(
-    corpus: Corpus, model: Model, centre: Positions, nominated: pl.DataFrame, floor: float
+    corpus: Corpus, model: Model, centre: Positions, nominated: pl.DataFrame, at: Thresholds
 ) -> pl.DataFrame:
     """Score every member of the smaller cluster against the centre of the larger."""
 
@@ -101,17 +101,17 @@ def _score(
         chances = model.chance(
             corpus.texts, pairs.select("larger", member).to_numpy(), pairs["evidence"].to_numpy()
         )
-        return pairs.with_columns(score=chances, accepted=chances >= LIKELY)
+        return pairs.with_columns(score=chances, accepted=chances >= at.likely)
 
     members = np.unique(corpus.representative)
     sizes = np.bincount(centre[members], minlength=len(centre))
     a, b = nominated["a"].to_numpy(), nominated["b"].to_numpy()
     larger = np.where(sizes[b] > sizes[a], b, a)
     centres = nominated.with_columns(larger=larger, smaller=a + b - larger, size=sizes[larger])
-    plausible = scored(centres, "smaller").filter(pl.col("score") >= floor)
+    plausible = scored(centres, "smaller").filter(pl.col("score") >= at.least)
     joining = pl.DataFrame({"smaller": centre[members], "member": members})
     pairs = scored(plausible.join(joining, on="smaller"), "member")
-    return pairs.filter(pl.col("score").min().over("larger", "smaller") >= floor)
+    return pairs.filter(pl.col("score").min().over("larger", "smaller") >= at.least)
 
 
 def _without_chains(pairs: pl.DataFrame) -> pl.DataFrame:

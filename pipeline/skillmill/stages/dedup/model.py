@@ -34,6 +34,22 @@ _UNRELATED_ODDS = -1.0
 _CHUNK = 2048
 
 
+class Thresholds(NamedTuple):
+    least: float
+    """A pair with a lower chance stays apart."""
+    likely: float
+    """Where the model merges, if no LLM answers."""
+    sure: float
+    """From here on no LLM is asked."""
+
+
+def thresholds(asks_llm: bool, chosen: float | None) -> Thresholds:
+    likely = chosen or LIKELY
+    if asks_llm:
+        return Thresholds(BORDERLINE[0], likely, chosen or BORDERLINE[1])
+    return Thresholds(likely, likely, likely)
+
+
 class Features(NamedTuple):
     containment: Values
     """Logarithm of how much of the shorter body is in the longer, boilerplate weighing little."""

@@ -3,7 +3,7 @@
 import polars as pl
 
 from skillmill.core.settings import LicensePolicy
-from skillmill.engine.rows import ALIVE, DISTRUST, KEPT, drop, releasable
+from skillmill.engine.rows import ALIVE, DISTRUST, FIRST_PARTY, KEPT, drop, releasable
 
 _WORDING = {
     "exact_duplicate": "the same files as ",
@@ -18,6 +18,7 @@ def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
     order = [
         ~releasable(policy),
         ~KEPT,
+        ~FIRST_PARTY,
         DISTRUST,
         pl.col("skill_id").is_in(_filed_under_another_owner(members).implode()),
         -pl.col("bundled_files"),

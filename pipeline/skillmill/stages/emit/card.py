@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import yaml
 
 from skillmill.core.text import one_line
+from skillmill.warehouse import caveats
 from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.tables import Table, tables
 
@@ -15,8 +16,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!#@{}]|:(?=/)|(?<=www)\.|(?<![^\W_])_|_(?!
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
 
 _NOT_FOR_REDISTRIBUTION = """\
-> **This release is not for redistribution.** Its licences were recorded and not enforced, so it
-> may hold skills that nobody has the right to copy. Do not publish or share it."""
+> **This release is not for redistribution.** The reason is that {}.
+> It may hold skills that nobody has the right to copy. Do not publish or share it."""
 
 _USE = """\
 ## Use
@@ -76,7 +77,7 @@ def render_card(
     sections = [
         f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---",
         f"# Agent skills, release {_plain(manifest['release'])}",
-        *([] if manifest["redistributable"] else [_NOT_FOR_REDISTRIBUTION]),
+        *_caveats(manifest),
         f"{funnel['released']:,} agent skills (`SKILL.md` folders), kept from {funnel['found']:,}"
         f" found in {len(manifest['commits']):,} repositories. They were parsed, filtered,"
         f" deduplicated, judged and checked for their licences by skillmill"
@@ -127,6 +128,14 @@ def describe_table(name: str, table: Table) -> str:
         (f"`{column}`", f"`{kind}`", meaning) for column, (kind, meaning) in table.columns.items()
     )
     return f"### `{name}`\n\n{summary}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}"
+
+
+def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
+    if cause := caveats.why_not_redistributable(manifest):
+        yield _NOT_FOR_REDISTRIBUTION.format(cause)
+    if departures := caveats.departures(manifest):
+        listed = "".join(f"\n- {_plain(departure)}" for departure in departures)
+        yield f"**This release departs from skillmill's default settings:**\n{listed}"
 
 
 def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -41,6 +41,8 @@ def _accident(draft: Draft, before: list[str]) -> str | None:
         return f"no judgment passed and {len(failed):,} failed ({failed['detail'].min()!s})"
     if journal.is_unsettled(draft.layout):
         return "a licence scan was cut short"
+    if ledger.filter(stage="select")["skill_id"].is_in(before).any():
+        return "no skill meets --min-quality and --where"
     if not ledger["skill_id"].is_in(before).any():
         return "none of the skills released before was found, and the rest are dropped"
     return None
@@ -50,4 +52,4 @@ def _private_ledger(draft: Draft) -> Iterator[pl.DataFrame]:
     folder = draft.layout.build(draft.release, "ledger")
     for name in storage.names(folder):
         location = storage.join(folder, name)
-        yield pl.DataFrame(parquet.read(location, ["skill_id", "reason", "detail"]))
+        yield pl.DataFrame(parquet.read(location, ["skill_id", "stage", "reason", "detail"]))

@@ -19,7 +19,7 @@ from skillmill.warehouse import checksums, journal, storage, writing
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
 
-_STAGES = ("parse", "filter", "dedup", "deny", "ruling", "judge", "license")
+_STAGES = ("parse", "filter", "dedup", "deny", "ruling", "judge", "license", "select")
 
 
 def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, owner: str) -> None:
@@ -36,13 +36,17 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
     funnel = _funnel(draft, found)
     if not funnel["released"] and not settings.allow_empty:
         emptiness.refuse_accident(draft)
+    released = _tally(draft, "skills", "repo")
+    first_party = {at.repo: released.get(at.repo, 0) for at in crawl.snapshots if at.first_party}
     manifest = {
         "format_version": FORMAT_VERSION,
         "release": release,
         "skillmill_version": version("skillmill"),
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "redistributable": settings.license_policy != "any",
+        "redistributable": settings.license_policy != "any" and not any(first_party.values()),
+        "first_party": first_party,
         "settings": _public_settings(settings, crawl.judge_weights),
+        "departures": _departures(settings),
         "models": {
             "embedding": asdict(model),
             "judges": sorted(_tally(draft, "verdicts", "judge")),
@@ -100,6 +104,13 @@ def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:
     values = pl.concat(draft.scan_table(table, [column])).fill_null("none")
     counts = values.group_by(column).len().sort("len", column, descending=[True, False])
     return dict(counts.iter_rows())
+
+
+def _departures(settings: Settings) -> list[str]:
+    """Name the settings that decided otherwise than their defaults would have."""
+    stock, ours = (_public_settings(each, "") for each in (Settings(), settings))
+    names = [name for name in ours if ours[name] != stock.get(name) and name != "device"]
+    return names + [name for name in ("judge_weights", "embedding_model") if vars(settings)[name]]
 
 
 def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:

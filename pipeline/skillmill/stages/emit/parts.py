@@ -20,20 +20,14 @@ _RELEASED = pl.col("outcome") == "released"
 _WITHHELD_IN_DOUBT = ~_RELEASED & (pl.col("risk") == "suspect")
 
 
-def write_part(draft: Draft, rows: pl.DataFrame) -> None:
+def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights) -> None:
     """Write one part of each table."""
     part = rows["part"][0] if len(rows) else 0
-    columns = ["description", "repairs", "spec_issues", "files"]
-    ledger = rows.join(
-        shards.read(draft.layout, rows, columns), on="skill_id", maintain_order="left"
-    ).with_columns(
-        outcome=pl.when(ALIVE).then(pl.lit("released")).otherwise(pl.lit("dropped")),
-        spec_conformant=pl.col("spec_issues").list.len() == 0,
-    )
+    ledger = _ledger(draft.layout, rows)
     if texts := license_texts(draft.layout, rows.filter(ALIVE)):
         draft.write_part("license_texts", part, encode(texts), len(texts))
     contents = {
-        "skills": _skills(draft.layout, ledger.filter(_RELEASED)),
+        "skills": _skills(draft.layout, ledger.filter(_RELEASED), weights),
         "ledger": ledger,
         "verdicts": ledger.filter(pl.col("judge").is_not_null()).with_columns(
             pl.when(~_WITHHELD_IN_DOUBT).then("flags")
@@ -54,6 +48,19 @@ def write_part(draft: Draft, rows: pl.DataFrame) -> None:
             draft.write_table(table, part, public)
 
 
+def skills_of(layout: Layout, alive: pl.DataFrame, weights: rubric.Weights) -> pl.DataFrame:
+    """Return these rows with every column that they would have in `skills`."""
+    return _skills(layout, _ledger(layout, alive), weights)
+
+
+def _ledger(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
+    parsed = shards.read(layout, rows, ["description", "repairs", "spec_issues", "files"])
+    return rows.join(parsed, on="skill_id", maintain_order="left").with_columns(
+        outcome=pl.when(ALIVE).then(pl.lit("released")).otherwise(pl.lit("dropped")),
+        spec_conformant=pl.col("spec_issues").list.len() == 0,
+    )
+
+
 def _without_withheld(table: str, frame: pl.DataFrame) -> pl.DataFrame:
     withheld = tables()[table].withheld
     if withheld == "rows":
@@ -68,7 +75,7 @@ def _unnest(ledger: pl.DataFrame, column: str) -> pl.DataFrame:
     return listed.explode(column).unnest(column)
 
 
-def _skills(layout: Layout, released: pl.DataFrame) -> pl.DataFrame:
+def _skills(layout: Layout, released: pl.DataFrame, weights: rubric.Weights) -> pl.DataFrame:
     if released.is_empty():
         return released
     texts = shards.read(layout, released, ["body", "front_matter", "allowed_tools"])
@@ -76,7 +83,10 @@ def _skills(layout: Layout, released: pl.DataFrame) -> pl.DataFrame:
         has_scripts=_bundles("scripts/"), has_references=_bundles("references/")
     )
     inputs = skills.select("content_score", "source_prior", "has_scripts", "has_references")
-    quality = [rubric.quality_score(*row) for row in inputs.iter_rows()]
+    quality = [
+        rubric.quality_score(content, prior, scripts, references, weights)
+        for content, prior, scripts, references in inputs.iter_rows()
+    ]
     cache = results.open_results(layout, "gaps", gaps)
     missing = results.for_rows(layout, cache, skills, gaps.missing_files)
     hashes = [files_hash(File(**file) for file in files) for files in skills["files"].to_list()]

@@ -1,15 +1,18 @@
 """The steps that write a release: score, then tables, indexes, files and the manifest."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import starmap
 
 import polars as pl
 import pyarrow as pa
 
 from skillmill.core import rubric
 from skillmill.core.errors import UsageError
-from skillmill.engine.rows import ALIVE, releasable, update
+from skillmill.core.settings import chosen_weights
+from skillmill.engine.rows import ALIVE, KEPT, releasable, update
 from skillmill.engine.run import Run
-from skillmill.stages.emit import indexes, manifest, parts, rulings
+from skillmill.stages.emit import indexes, manifest, parts, rulings, selection
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs
@@ -28,9 +31,10 @@ def score_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
         raise UsageError("EmitRelease must follow JudgeSkills and GateLicenses")
     if released.is_empty():
         return rows
+    weights = chosen_weights(run.settings)
     facets = released.select("utility", "robustness", "safety").iter_rows()
     scores: dict[str, list[float]] = {}
-    content = [rubric.content_score(*scored) for scored in facets]
+    content = list(starmap(partial(rubric.content_score, weights=weights), facets))
     for repo, score in zip(released["repo"], content, strict=True):
         scores.setdefault(repo, []).append(score)
     # Summed in order of id, so that the last bit does not depend on how the rows arrived.
@@ -57,8 +61,16 @@ def into_parts(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     return iter(numbered.partition_by("part") or [numbered])
 
 
+def select_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Apply the quality floor and the condition. Scores are settled, so neither moves one."""
+    if (alive := rows.filter(ALIVE & ~KEPT)).is_empty():
+        return rows
+    skills = parts.skills_of(run.layout, alive, chosen_weights(run.settings))
+    return selection.select(rows, skills, run.settings)
+
+
 def write_tables(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    parts.write_part(Draft(run.layout, run.release), rows)
+    parts.write_part(Draft(run.layout, run.release), rows, chosen_weights(run.settings))
     # Counting terms here, in the pool, leaves less for the one worker that writes the indexes.
     indexes.cache_terms(run.layout, rows.filter(ALIVE))
     return rows

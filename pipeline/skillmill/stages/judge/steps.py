@@ -7,7 +7,7 @@ from typing import Any, cast
 import polars as pl
 
 from skillmill.core.errors import UsageError
-from skillmill.core.settings import MaxRisk, Settings, asks_llm, chosen_judge
+from skillmill.core.settings import Settings, asks_llm, chosen_judge
 from skillmill.engine.rows import releasable, update
 from skillmill.engine.run import Run
 from skillmill.models.encoders import default_encoder
@@ -112,7 +112,7 @@ def _in_rank_order(
         # A judge that could not judge one member would be paid to fail on its copies too.
         still_open = []
         for member, outcome in zip(members.to_dicts(), judge(members), strict=True):
-            values = _columns(outcome, member, settings.max_risk)
+            values = _columns(outcome, member, settings)
             changes.append({"skill_id": member["skill_id"], **values})
             if isinstance(outcome, Verdict) and "stage" in values:
                 still_open.append(member["cluster_id"])
@@ -120,7 +120,9 @@ def _in_rank_order(
     return update(rows, changes)
 
 
-def _columns(outcome: Verdict | Unjudged, row: dict[str, Any], max_risk: MaxRisk) -> dict[str, Any]:
+def _columns(
+    outcome: Verdict | Unjudged, row: dict[str, Any], settings: Settings
+) -> dict[str, Any]:
     """Return what an outcome sets on its skill's row. A pardon leaves the evidence as it is."""
     if isinstance(outcome, Unjudged):
         failure = {"stage": "judge", "reason": "unjudged", "detail": outcome.cause}
@@ -134,7 +136,7 @@ def _columns(outcome: Verdict | Unjudged, row: dict[str, Any], max_risk: MaxRisk
         "flags": outcome.flags,
         "unread_files": outcome.unread_files,
     }
-    drop = outcome.withheld_at(max_risk, row["pardoned_risk"])
+    drop = outcome.withheld_at(settings.max_risk, row["pardoned_risk"], settings.min_safety)
     return values | {"stage": "judge", **drop._asdict()} if drop else values
 
 

@@ -27,7 +27,7 @@ def plan(snapshots: Iterable[Snapshot]) -> Iterator[pl.DataFrame]:
     pieces: list[dict[str, str | None]] = []
     size = 0
     for snapshot in snapshots:
-        origin = ("repo", "commit", "tier", "source", "site_license")
+        origin = ("repo", "commit", "tier", "source", "site_license", "first_party")
         for part, count in snapshot.parts:
             if pieces and size + count > blobs.PART_SIZE:
                 yield pl.DataFrame(pieces, infer_schema_length=None)
@@ -78,6 +78,7 @@ def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
         "source": snapshot.source,
         "repo": snapshot.repo,
         "tier": snapshot.tier,
+        "first_party": snapshot.first_party,
         "commit": snapshot.commit,
         "path": folder.path,
         # A folder that was not read whole must not pass for one that was.
