@@ -1,7 +1,11 @@
 import subprocess
 import sys
 
+import pytest
 
-def test_the_package_called_build_never_hides_the_function():
-    program = "import skillmill.build.pruning, skillmill; print(skillmill.build.__name__)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "build\n"
+
+@pytest.mark.parametrize("module", ["build.pruning", "check.results"])
+def test_a_package_never_hides_the_function_of_its_name(module):
+    name = module.partition(".")[0]
+    program = f"import skillmill.{module}; from skillmill import {name}; print({name}.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{name}\n"

@@ -9,6 +9,8 @@ import importlib
 TYPE_CHECKING = False  # spares `skillmill sql` the import of `typing`
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult, build, build_from, start_build
+    from skillmill.check.driver import check
+    from skillmill.check.results import CheckedSkill
     from skillmill.core.errors import RunError, SkillmillError, UsageError
     from skillmill.core.overrides import LicenseOverride
     from skillmill.core.settings import LLM, CrawlOptions, Settings
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "LLM",
     "BuildResult",
+    "CheckedSkill",
     "CrawlOptions",
     "DeduplicateSkills",
     "EmitRelease",
@@ -43,11 +46,14 @@ __all__ = [
     "Warehouse",
     "build",
     "build_from",
+    "check",
     "open_warehouse",
     "start_build",
 ]
 _NAMES_IN = {
     "build.driver": "BuildResult build build_from start_build",
+    "check.driver": "check",
+    "check.results": "CheckedSkill",
     "core.errors": "RunError SkillmillError UsageError",
     "core.overrides": "LicenseOverride",
     "core.settings": "CrawlOptions LLM Settings",
@@ -59,9 +65,10 @@ _NAMES_IN = {
 _HOMES = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
 
 # Python binds a package to its parent once, at its first import. Doing that now, and unbinding it,
-# keeps the package `build` from ever hiding the function `build`.
-importlib.import_module(f"{__name__}.build")
-del globals()["build"]
+# keeps the packages `build` and `check` from ever hiding the functions of those names.
+for _name in ("build", "check"):
+    importlib.import_module(f"{__name__}.{_name}")
+    del globals()[_name]
 
 
 def __getattr__(name: str) -> object:

@@ -12,6 +12,7 @@ from skillmill.core.text import one_line
 
 # The module of this package that defines each command, as NAME_command.
 _COMMANDS = {
+    "check": "check",
     "build": "build",
     "sources": "build",
     "sql": "sql",

@@ -72,6 +72,11 @@ def read_config(path: str | os.PathLike[str] | None, **flags: Any) -> Config:
     )
 
 
+def settings_of(keys: Mapping[str, Any]) -> Settings:
+    """Return the settings that some of `read_keys`' keys make, with no endpoint."""
+    return Settings(**_fields(Settings, keys))
+
+
 def llm_of(flags: Mapping[str, Any], written: Mapping[str, Any] | None = None) -> LLM | None:
     """Return the endpoint that the flags, the environment or a file's keys name, if any does."""
     values = {**(written or {}), **_environment(), **flags}

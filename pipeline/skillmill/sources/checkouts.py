@@ -14,7 +14,7 @@ from skillmill.sources import trees
 # A checkout's own settings could name a file monitor, which git would run.
 _LIST = ("git", "-c", "core.fsmonitor=false", "ls-files", "-ztco", "--exclude-standard")
 # Inside a git hook these would point git at another repository.
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 class Checkout:
@@ -61,7 +61,7 @@ def checkout_of(folder: str) -> Checkout | None:
 
 def _list(top: str, folder: str) -> dict[str, bool] | None:
     """Map each file and folder that is not ignored to whether git tracks it."""
-    variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    variables = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
     variables |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_CEILING_DIRECTORIES": os.path.dirname(top)}
     try:
         done = subprocess.run(_LIST, cwd=folder, env=variables, capture_output=True, check=True)

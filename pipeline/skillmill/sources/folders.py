@@ -38,14 +38,14 @@ def find_at(root: str, put: Put, warehouse: str | None = None) -> Found:
     for prefix, part in parts.items():
         inner = find_skills(part, put)
         inner.notes["folders that cannot be read"].update(part.unreadable)
-        found.add(inner, prefix, _terms_above(part.root, put))
+        found.add(inner, prefix, terms_above(part.root, put))
     if not found.folders:
         ignored = (p for p in tree.ignored if not _is_absent_or_empty(f"{tree.root}/{p}"))
         found.private["paths that git ignores"].update(ignored)
     return found
 
 
-def _terms_above(folder: str, put: Put) -> tuple[File, ...]:
+def terms_above(folder: str, put: Put) -> tuple[File, ...]:
     return tuple(file for file in files_above(folder, put) if not is_clutter(file.path))
 
 

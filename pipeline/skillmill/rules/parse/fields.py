@@ -90,7 +90,7 @@ class SpecIssue(StrEnum):
 
 
 _TEXT_FIELDS = ("name", "description", "license", "compatibility", "allowed-tools")
-_LIMITS = {
+LIMITS = {
     "name": (64, SpecIssue.NAME_TOO_LONG),
     "description": (1024, SpecIssue.DESCRIPTION_TOO_LONG),
     "compatibility": (500, SpecIssue.COMPATIBILITY_TOO_LONG),
@@ -115,7 +115,7 @@ def spec_issues(
         or not all(isinstance(fields.get(key, ""), str) for key in _TEXT_FIELDS),
         SpecIssue.UNKNOWN_FIELD: fields.keys() - {*_TEXT_FIELDS, "metadata"},
     }
-    for key, (limit, issue) in _LIMITS.items():
+    for key, (limit, issue) in LIMITS.items():
         faults[issue] = len(str(fields.get(key, "")).strip()) > limit
     return tuple(issue for issue in SpecIssue if faults[issue])
 
