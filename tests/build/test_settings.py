@@ -1,6 +1,7 @@
 """Builds from settings files: first-party sources, floors, weights and the final condition."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -85,6 +86,17 @@ def test_a_replay_keeps_the_mark_and_a_release_without_such_skills_may_be_shared
     assert result.dropped["select", "condition_not_met"] == 3
 
 
+def test_a_condition_that_leaves_nothing_or_fails_replaces_no_release(company, tmp_path):
+    warehouse = shutil.copytree(company.warehouse, tmp_path / "w")
+    build = ("build", "--config", company.root / "skillmill.toml", "--warehouse", warehouse)
+    status, _, err = cli(*build, "--where", "category = 'dev'")
+    assert (status, "no skill meets --min-quality and --where" in err) == (1, True)
+    status, _, err = cli(*build, "--where", "name::INT > 0")
+    assert status == 2
+    assert err.splitlines()[-1].startswith("skillmill: --where is not a condition on `skills`")
+    assert os.listdir(warehouse / "releases") == ["0001"]
+
+
 def test_a_narrower_rule_releases_no_copy_of_what_is_withheld(tmp_path):
     for name, license in (("secret", "Proprietary"), ("denied", "MIT"), ("free", "MIT")):
         write_skill(tmp_path / "theirs" / name, body=prose(name, 240), license=license)
@@ -108,7 +120,13 @@ def test_floors_weights_and_a_condition_explain_their_drops_and_call_no_model(
 ):
     library, warehouse = write_library(tmp_path / "lib", 4), tmp_path / "w"
     write_skill(library / "doubtful", license="MIT", **SUSPECT)
-    scores = {"skill-000": {"utility": 4}, "skill-001": {"safety": 7}, "doubtful": {"safety": 4}}
+    write_skill(library / "favourite", license="MIT")
+    scores = {
+        "favourite": {"utility": 3},
+        "skill-000": {"utility": 4},
+        "skill-001": {"safety": 7},
+        "doubtful": {"safety": 4},
+    }
 
     def script(call):
         own = next((own for name, own in scores.items() if f"name: {name}" in call.text), {})
@@ -118,7 +136,11 @@ def test_floors_weights_and_a_condition_explain_their_drops_and_call_no_model(
         (tmp_path / "base.toml").write_text(
             f'sources = ["lib"]\nwarehouse = "w"\nworkers = 1\nllm_url = "{server.url}"'
         )
-        assert skillmill.build_from(tmp_path / "base.toml").released == 5
+        assert skillmill.build_from(tmp_path / "base.toml").released == 6
+        kept = cli(
+            "rule", "favourite", "--keep", "--reason", "We use it.", "--warehouse", warehouse
+        )
+        assert kept.status == 0
         calls = len(server.calls)
         monkeypatch.setattr(type(encoders.default_encoder()), "encode", None)
         monkeypatch.setattr(static, "scan_skill", None)
@@ -132,12 +154,11 @@ def test_floors_weights_and_a_condition_explain_their_drops_and_call_no_model(
             prior_weight=0,
             **weights,
         )
-        with pytest.raises(skillmill.RunError, match="no skill meets --min-quality and --where"):
-            skillmill.build_from(tmp_path / "base.toml", where="category = 'dev'")
         assert len(server.calls) == calls
 
-    assert query(warehouse, "SELECT name, quality_score FROM skills") == [
-        {"name": "skill-003", "quality_score": pytest.approx(0.8)}
+    assert query(warehouse, "SELECT name, quality_score FROM skills ORDER BY name") == [
+        {"name": "favourite", "quality_score": pytest.approx(0.3)},
+        {"name": "skill-003", "quality_score": pytest.approx(0.8)},
     ]
     for name, said in {
         "skill-000": ["under_min_quality", "its quality score is 0.4, and --min-quality is 0.5"],
