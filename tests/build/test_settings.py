@@ -152,6 +152,7 @@ def test_floors_weights_and_a_condition_explain_their_drops_and_call_no_model(
             min_quality=0.5,
             where="name <> 'skill-002' AND tokens > 0",
             prior_weight=0,
+            max_repos=5,
             **weights,
         )
         assert len(server.calls) == calls
@@ -170,7 +171,7 @@ def test_floors_weights_and_a_condition_explain_their_drops_and_call_no_model(
         assert [words for words in said if words not in why] == []
     manifest, card = json.loads(public(result, "manifest.json")), public(result, "README.md")
     assert manifest["settings"]["min_safety"] == 8
-    assert {*weights, "min_quality", "where"} <= {*manifest["departures"]}
+    assert {*weights, "min_quality", "where", "max_repos"} <= {*manifest["departures"]}
     assert "dedup" not in manifest["departures"]
     assert "departs from skillmill's default settings" in card
     assert "\n- min_quality = 0.5\n- where = name &#60;&#62; 'skill-002'" in card

@@ -133,7 +133,8 @@ def start_build(
                 llm = resolve(Replies(run.layout), run.settings.llm)
                 run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
             progress.enter("crawl")
-            crawled = crawl(run, entries, crawl_options or CrawlOptions())
+            options = crawl_options or CrawlOptions()
+            crawled = crawl(run, entries, options)
             deciding = dataclasses.replace(run.settings, allow_empty=False)
             inputs = _digest_inputs(
                 crawled, deciding, sorted(map(repr, run.rulings)), model, judge_weights
@@ -149,6 +150,7 @@ def start_build(
                     crawled.lock,
                     inputs,
                     judge_weights,
+                    {"only": options.only, "max_repos": options.max_repos},
                 ),
             )
             found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)

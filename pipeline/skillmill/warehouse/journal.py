@@ -20,6 +20,8 @@ class Journal:
     inputs: str
     """A digest of all that decides the release's rows."""
     judge_weights: str
+    scope: dict[str, Any]
+    """The crawl's options that leave sources out, by key."""
 
 
 def write(layout: Layout, journal: Journal) -> None:

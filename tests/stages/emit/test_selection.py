@@ -29,6 +29,7 @@ def test_a_condition_on_one_row_is_accepted(where):
         ("catgory = 'DEV'", '"category"'),
         ("category = ", "syntax error"),
         ("WHERE safety > 5", "syntax error"),
+        ("name = 'caf\udce9'", "utf-8"),
         ("quality_score", "it gives DOUBLE"),
         ("safety > avg(safety) OVER ()", "window functions"),
         ("safety > (SELECT avg(safety) FROM skills)", "cannot hold a query"),

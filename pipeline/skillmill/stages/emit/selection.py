@@ -52,6 +52,7 @@ def check_condition(where: str | None) -> None:
     if not where:
         return
     with _connected(arrow_schema("skills").empty_table()) as connection:
+        where.encode()  # an argument may hold bytes that are not UTF-8
         if len(connection.extract_statements(_query(where))) > 1:
             raise UsageError("--where takes one condition, and no statements")
         [(tree,)] = connection.execute("SELECT json_serialize_sql(?)", [_query(where)]).fetchall()
