@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill.cli import options
+from skillmill.cli import options, trials
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -24,6 +24,10 @@ _PATH = click.Path(exists=True, path_type=Path)
 @click.group("eval")
 def eval_command() -> None:
     """Measure search, and whether the skills that it finds help an agent."""
+
+
+eval_command.add_command(trials.check_command)
+eval_command.add_command(trials.run_command)
 
 
 @eval_command.command("retrieval")

@@ -36,8 +36,17 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 def read_yaml(path: str | PathLike[str], what: str) -> tuple[Any, yaml.Node | None]:
     """Return a file's value, and its nodes, which know their lines."""
     root = compose_yaml(read_file(path, what), path)
+    return _value(root, path), root
+
+
+def parse_yaml(text: str, path: object) -> Any:
+    """Return the value of YAML that is part of a file."""
+    return _value(compose_yaml(text, path), path)
+
+
+def _value(root: yaml.Node | None, path: object) -> Any:
     with _explained("", path):
-        return root and yaml.SafeLoader("").construct_document(root), root
+        return root and yaml.SafeLoader("").construct_document(root)
 
 
 def compose_yaml(text: str, path: object) -> yaml.Node | None:

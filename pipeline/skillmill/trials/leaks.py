@@ -1,8 +1,8 @@
-"""Corpus skills that would give a benchmark task away, found by shared runs of eight words."""
+"""Skills that would give a benchmark task away, found by shared runs of eight words."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -47,6 +47,11 @@ class _Original:
 
 def find_leaks(database: Database, tasks: Sequence[Task]) -> list[Leak]:
     """Compare every released skill, bundled files included, with every task."""
+    return compare(_corpus(database), tasks)
+
+
+def compare(texts: Iterable[tuple[str, str]], tasks: Sequence[Task]) -> list[Leak]:
+    """Compare texts, each given after the id of its skill, with every task."""
     originals: list[_Original] = []
     holders: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for task in tasks:
@@ -61,7 +66,7 @@ def find_leaks(database: Database, tasks: Sequence[Task]) -> list[Leak]:
 
     known = set(holders)
     leaks = []
-    for skill_id, text in _corpus(database):
+    for skill_id, text in texts:
         runs = _runs(text)
         shared = Counter(number for run in runs & known for number in holders[run])
         for number, count in shared.items():

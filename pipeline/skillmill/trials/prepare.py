@@ -50,6 +50,20 @@ def prepare(
 ) -> list[Prepared]:
     """Write `skills/`, `selection.jsonl`, `leaks.jsonl` and `run.sh` into an empty folder."""
     _check(tasks, to, runner)
+    prepared, leaks = choose(warehouse, tasks, select, keep_leaks=keep_leaks)
+    try:
+        _write(warehouse, tasks, prepared, leaks, to, runner)
+    except BaseException:
+        # The folder was empty, and half an experiment would only block the next attempt.
+        shutil.rmtree(to, ignore_errors=True)
+        raise
+    return prepared
+
+
+def choose(
+    warehouse: Warehouse, tasks: Sequence[Task], select: Select, *, keep_leaks: bool = False
+) -> tuple[list[Prepared], list[Leak]]:
+    """Select each task's skills from a release, passing over those that give the task away."""
     leaks = find_leaks(database_of(warehouse), tasks)
     leaking: dict[str, set[str]] = defaultdict(set)
     for leak in leaks:
@@ -69,14 +83,7 @@ def prepare(
             )
         )
         progress.advance("selecting")
-
-    try:
-        _write(warehouse, tasks, prepared, leaks, to, runner)
-    except BaseException:
-        # The folder was empty, and half an experiment would only block the next attempt.
-        shutil.rmtree(to, ignore_errors=True)
-        raise
-    return prepared
+    return prepared, leaks
 
 
 def _check(tasks: Sequence[Task], to: Path, runner: Runner) -> None:

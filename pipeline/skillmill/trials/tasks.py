@@ -1,5 +1,6 @@
 """SkillsBench tasks on disk, in the first release's layout or the present one."""
 
+import hashlib
 import re
 import shlex
 import shutil
@@ -7,13 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillmill.core.errors import UsageError
+from skillmill.core.records import digest
 from skillmill.core.text import decode, read_file
 from skillmill.search.queries import checked_task
 
+SKILLS = "environment/skills"
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+
+_CLUTTER = frozenset({"__pycache__", ".pytest_cache", ".DS_Store", ".git"})
 _LARGEST_COMPARED = 1_000_000
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?:.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _PROMPT_HEADING = re.compile(r"\A\s*## prompt[ \t]*\n")
 _DOCKER_COPY = re.compile(rb"(?im)^[ \t]*(?:COPY|ADD)[ \t]+((?:.*\\\r?\n)*.*)\n?")
+
+
+class Broken(UsageError):
+    """A task that no sandbox could run as it stands."""
+
+
+class Unsupported(UsageError):
+    """A task that needs something which this sandbox does not give."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +40,32 @@ class Task:
     """The text of each file of the reference solution, by its path in the task."""
 
 
-def read_tasks(root: Path) -> list[Task]:
-    """Read one task's folder, a folder of tasks, or a checkout that has them under `tasks/`."""
+def task_folders(root: Path) -> list[Path]:
+    """Find one task's folder, a folder of tasks, or a checkout that has them under `tasks/`."""
     for folders in ([root], sorted(root.glob("*")), sorted(root.glob("tasks/*"))):
-        if found := [task for folder in folders if (task := _task(folder))]:
+        if found := [folder.resolve() for folder in folders if _instruction_file(folder)]:
             return found
     raise UsageError(f"{root} holds no task: a task's folder has instruction.md or task.md")
 
 
+def read_tasks(root: Path) -> list[Task]:
+    return [read_task(folder) for folder in task_folders(root)]
+
+
+def task_hash(task: Task) -> str:
+    """Hash every file of a task but its skills, and what running it by hand leaves behind."""
+    parts = []
+    for file in sorted(task.folder.rglob("*")):
+        path = file.relative_to(task.folder)
+        if file.is_file() and not path.is_relative_to(SKILLS) and _CLUTTER.isdisjoint(path.parts):
+            with open(file, "rb") as stream:
+                parts += [path.as_posix(), hashlib.file_digest(stream, "sha256").hexdigest()]
+    return digest(*parts)
+
+
 def copy_without_skills(task: Task, target: Path) -> None:
     """Copy a task less its own skills, which its Dockerfile would put into every run."""
-    skills = task.folder / "environment" / "skills"
+    skills = task.folder / SKILLS
     shutil.copytree(
         task.folder,
         target,
@@ -64,31 +92,34 @@ def _copies_skills(arguments: bytes) -> bool:
     return bool(sources) and all(Path(source).parts[:1] == ("skills",) for source in sources)
 
 
-def _task(given: Path) -> Task | None:
-    names = [name for name in ("task.md", "instruction.md") if (given / name).is_file()]
-    if not names:
-        return None
-    folder = given.resolve()
-    file = folder / names[0]
+def _instruction_file(folder: Path) -> Path | None:
+    files = (folder / name for name in ("task.md", "instruction.md"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def read_task(folder: Path) -> Task:
+    file = _instruction_file(folder) or folder / "instruction.md"
     text = read_file(file, "the task")
     if file.name == "task.md":
-        text = _PROMPT_HEADING.sub("", _FRONT_MATTER.sub("", text))
+        text = _PROMPT_HEADING.sub("", FRONT_MATTER.sub("", text))
     try:
         instruction = checked_task(text.strip())
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
-    skills = sorted(folder.glob("environment/skills/**/[Ss][Kk][Ii][Ll][Ll].md"))
+    skills = sorted(folder.glob(f"{SKILLS}/**/[Ss][Kk][Ii][Ll][Ll].md"))
     solutions = sorted([*folder.glob("solution/**/*"), *folder.glob("oracle/**/*")])
     return Task(
         name=folder.name,
         folder=folder,
         instruction=instruction,
-        bundled={skill.parent.name: _text(skill) for skill in skills},
-        solutions={file.relative_to(folder).as_posix(): _text(file) for file in solutions},
+        bundled={skill.parent.name: text_to_compare(skill) for skill in skills},
+        solutions={
+            file.relative_to(folder).as_posix(): text_to_compare(file) for file in solutions
+        },
     )
 
 
-def _text(file: Path) -> str:
+def text_to_compare(file: Path) -> str:
     """Folders, and the data files that some solutions ship, have no text to compare."""
     if not file.is_file() or file.stat().st_size > _LARGEST_COMPARED:
         return ""

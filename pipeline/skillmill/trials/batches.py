@@ -1,0 +1,218 @@
+"""Many trials in one call of Inspect. Each is admitted within the budget, and stored as it ends."""
+
+import asyncio
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+import inspect_ai
+from inspect_ai import hooks
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalSample
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import EarlyStop, LimitExceededError
+from platformdirs import user_cache_dir
+
+from skillmill.core import progress
+from skillmill.core.errors import RunError
+from skillmill.trials import agents, episodes
+from skillmill.trials.benches import Bench
+from skillmill.trials.budget import Budget
+from skillmill.trials.experiment import Experiment, Trial
+from skillmill.trials.inspecting import evaluate
+from skillmill.warehouse import storage, trials
+from skillmill.warehouse.layout import Layout
+
+_FAULTS_IN_A_ROW = 3
+"""After so many, a task is left alone. If they were the model's or the agent's, so is the rest."""
+_PASSED_ON = "outcome"
+
+
+def run_batch(
+    batch: Sequence[Trial],
+    benches: Mapping[str, Bench],
+    experiment: Experiment,
+    layout: Layout,
+    run: str,
+) -> None:
+    steward = _Steward(batch, benches, experiment, layout, run)
+    model, make_agent = agents.open_model(experiment), agents.agent_maker(experiment.agent)
+
+    @solver
+    def episode() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            trial = steward.trials[str(state.sample_id)]
+            bench = benches[trial.task]
+            outcome = await episodes.play(state, bench, trial.arm, make_agent(), experiment)
+            state.store.set(_PASSED_ON, outcome)
+            return state
+
+        return solve
+
+    samples = [
+        Sample(
+            benches[trial.task].task.instruction,
+            id=trial.trial_id,
+            sandbox=benches[trial.task].sandbox,
+            metadata={"task": trial.task, "arm": trial.arm.name, "attempt": trial.attempt},
+        )
+        for trial in batch
+    ]
+    task = inspect_ai.Task(
+        samples, name="trials", solver=episode(), scorer=_reward(), early_stopping=steward
+    )
+    progress.expect("running trials", len(batch))
+    _Events.steward = steward
+    try:
+        evaluate(task, model, steward.logs, experiment.workers, log_buffer=1)
+    finally:
+        _Events.steward = None
+        progress.note(f"this run spent {steward.budget}")
+    if steward.fault:
+        raise RunError(f"{steward.fault}. Finished trials are kept: run the same command to go on")
+    if steward.unaffordable:
+        progress.note("stopped at the budget: run the same command to spend as much again")
+
+
+@scorer(metrics=[mean()], name="reward")
+def _reward() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        outcome = state.store.get(_PASSED_ON) or {}
+        reward = outcome.get("reward")
+        return Score(
+            value=float("nan") if reward is None else reward, explanation=outcome.get("detail")
+        )
+
+    return score
+
+
+class _Steward:
+    """Admits trials, through Inspect's protocol for early stopping, and stores their rows."""
+
+    def __init__(
+        self,
+        batch: Sequence[Trial],
+        benches: Mapping[str, Bench],
+        experiment: Experiment,
+        layout: Layout,
+        run: str,
+    ) -> None:
+        self.trials = {trial.trial_id: trial for trial in batch}
+        self.budget = Budget(experiment)
+        self.fault: str | None = None
+        self.unaffordable = False
+        # Inspect would reach an object store by a client and credentials of its own.
+        local = (
+            layout if not storage.is_remote(layout.root) else Layout(user_cache_dir("skillmill"))
+        )
+        self.logs = local.private("trials", "logs", run)
+        self._benches, self._experiment, self._layout, self._run = benches, experiment, layout, run
+        self._running: set[str] = set()
+        self._faults: Counter[str | None] = Counter()
+        self._ended = asyncio.Condition()
+
+    async def start_task(self, task: object, samples: object, epochs: int) -> str:
+        return "skillmill"
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        async with self._ended:
+            await self._ended.wait_for(
+                lambda: not self._running or self.budget.covers(len(self._running) + 1)
+            )
+        self.unaffordable |= not self.budget.covers(1)
+        task = self.trials[str(id)].task
+        if self.fault or self.unaffordable or self._faults[task] >= _FAULTS_IN_A_ROW:
+            return EarlyStop(id=id, epoch=epoch)
+        self._running.add(str(id))
+        return None
+
+    async def complete_sample(self, id: str | int, epoch: int, scores: object) -> None:
+        pass
+
+    async def complete_task(self) -> dict[str, Any]:
+        return {}
+
+    async def end(self, sample: EvalSample) -> None:
+        try:
+            if not (sample.error and "Cancel" in sample.error.message):
+                self._store(self.trials[str(sample.id)], sample)
+        except Exception as error:  # Inspect would log it, and go on paying for trials.
+            self.fault = f"cannot store a trial in {self._layout.root}: {error}"
+        self._running.discard(str(sample.id))
+        async with self._ended:
+            self._ended.notify_all()
+
+    def _store(self, trial: Trial, sample: EvalSample) -> None:
+        row = self._row(trial, sample)
+        trials.write(self._layout, [row])
+        self.budget.note_trial(row["tokens"], row["cost"])
+        if row["reward"] is not None:
+            self._faults[None] = self._faults[trial.task] = 0
+        elif not sample.limit:
+            self._faults[None if sample.error else trial.task] += 1
+        if self._faults[None] >= _FAULTS_IN_A_ROW:
+            self.fault = self.fault or f"trials keep failing: {row['detail']}"
+        result = row["detail"] if row["reward"] is None else f"reward {row['reward']:g}"
+        name = f"{trial.task}, {trial.arm.name}, attempt {trial.attempt}"
+        progress.note(f"{name}: {result} ({row['failure'] or 'passed'}); so far {self.budget}")
+        progress.advance("running trials")
+
+    def _row(self, trial: Trial, sample: EvalSample) -> dict[str, Any]:
+        usages = list(sample.model_usage.values())
+        cause = _cause(sample.error.message) if sample.error else "the budget ran out"
+        unscored = {"reward": None, "valid": False, "failure": "infrastructure", "detail": cause}
+        return {
+            "trial_id": trial.trial_id,
+            "run": self._run,
+            "task": trial.task,
+            "task_hash": trial.task_hash,
+            "domain": self._benches[trial.task].settings.metadata.category,
+            "arm": trial.arm.name,
+            "skills": len(trial.arm.skills),
+            "skills_hash": trial.arm.skills_hash,
+            "agent": self._experiment.agent.rpartition("@")[2],
+            "model": self._experiment.model,
+            "attempt": trial.attempt,
+            "sandbox": self._experiment.sandbox,
+            "tokens": sum(usage.total_tokens for usage in usages),
+            "output_tokens": sum(usage.output_tokens for usage in usages),
+            "cost": self.budget.cost(usages),
+            "finished_at": datetime.now(UTC).isoformat(),
+            "log": storage.join(self.logs, next(iter(storage.names(self.logs)), "")),
+            **sample.store.get(_PASSED_ON, unscored),
+        }
+
+
+def _cause(error: str) -> str:
+    """Inspect may quote a whole request before it names the cause, and a service may echo a key."""
+    for name, value in os.environ.items():
+        if name.endswith(("_KEY", "_TOKEN")) and len(value) >= 8:
+            error = error.replace(value, f"${name}")
+    return " ".join(re.split(r"\\n\\n|\n\n", error.rstrip("')\""))[-1].split())[:300]
+
+
+@hooks.hooks("skillmill", "Stores trials as they end, and keeps their budget.")
+class _Events(hooks.Hooks):
+    """Inspect keeps one of these for the life of the process."""
+
+    steward: ClassVar[_Steward | None] = None
+
+    def enabled(self) -> bool:
+        return self.steward is not None
+
+    async def on_before_model_generate(self, data: hooks.BeforeModelGenerate) -> None:
+        if self.steward and self.steward.budget.is_spent:
+            self.steward.unaffordable = True
+            raise LimitExceededError("custom", value=1, limit=1, message="the budget ran out")
+
+    async def on_model_usage(self, data: hooks.ModelUsageData) -> None:
+        if self.steward:
+            self.steward.budget.spend(data.usage)
+
+    async def on_sample_end(self, data: hooks.SampleEnd) -> None:
+        if self.steward:
+            await self.steward.end(data.sample)

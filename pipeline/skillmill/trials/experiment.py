@@ -1,0 +1,75 @@
+"""What `eval run` was asked to do, and the trials that this comes to."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillmill.core.records import digest
+from skillmill.trials.arms import Arm
+from skillmill.trials.sandbox.choice import Kind
+from skillmill.trials.tasks import Task, task_hash
+
+DEFAULT_AGENT = "react"
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    model: str
+    model_url: str | None = None
+    model_options: Mapping[str, Any] = field(default_factory=dict)
+    agent: str = DEFAULT_AGENT
+    """A name in Inspect's registry, or `FILE.py@NAME`."""
+    sandbox: Kind
+    attempts: int
+    timeout: int | None = None
+    """None leaves it to each task."""
+    max_turns: int
+    workers: int
+    price: Price | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+
+    def conditions(self) -> list[str]:
+        """All that can change a trial's outcome. A budget, a price or an address cannot."""
+        file, _, name = self.agent.rpartition("@")
+        source = Path(file).read_bytes().hex() if file else ""
+        options = json.dumps(self.model_options, sort_keys=True)
+        limits = f"{self.timeout} {self.max_turns}"
+        return [self.model, options, name, source, self.sandbox, limits]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    trial_id: str
+    task: str
+    task_hash: str
+    arm: Arm
+    attempt: int
+
+
+def plan(
+    experiment: Experiment, tasks: Sequence[Task], arms: Mapping[str, Sequence[Arm]]
+) -> list[Trial]:
+    hashes, conditions = {task.name: task_hash(task) for task in tasks}, experiment.conditions()
+    trials = []
+    for attempt in range(1, experiment.attempts + 1):
+        for task, files in hashes.items():
+            for arm in arms[task]:
+                key = digest(
+                    task, files, arm.name, arm.skills_hash or "", str(attempt), *conditions
+                )
+                trials.append(
+                    Trial(trial_id=key, task=task, task_hash=files, arm=arm, attempt=attempt)
+                )
+    return trials

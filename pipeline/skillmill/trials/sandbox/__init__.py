@@ -1,0 +1,1 @@
+"""Where a task runs: its Dockerfile built by Docker, or replayed in bubblewrap."""
