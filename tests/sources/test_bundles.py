@@ -79,6 +79,7 @@ def test_caches_metadata_and_private_files_are_left_out_and_no_link_reaches_them
     kept = [".env.example", "assets/version.env", "id_rsa.pub", "scripts/._run.sh", "scripts/m.py"]
     left = [
         "scripts/__pycache__/m.cpython-312.pyc",
+        ".tags.cache.v1/3c/entry.val",
         "node_modules/x/build/x.node",
         "scripts/._m.py",
         ".DS_Store",

@@ -6,7 +6,8 @@ _INSTALLED = re.compile(
     r"(?:^|/)(?:node_modules|bower_components|site-packages|\.venv|\.tox|\.nox|\.hg|\.svn)(?:/|$)"
 )
 _CACHE = re.compile(
-    r"(?:^|/)(?:__pycache__|__MACOSX|\.(?:pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.hypothesis"
+    r"(?:^|/)(?:__pycache__|__MACOSX|\.(?:[\w.-]*[._-])?cache(?:[._-]v?\d+)?(?=/)"
+    r"|\.ipynb_checkpoints|\.hypothesis"
     r"|\.AppleDouble|\._[^/]*|[^/]*:Zone\.Identifier|\.[^/]+\.sw[op]|~\$[^/]+)(?:/|$)"
 )
 _METADATA = frozenset({".ds_store", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})

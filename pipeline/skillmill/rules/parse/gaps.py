@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from skillmill.core.skill import Skill
+from skillmill.rules.parse.blocks import fences
 
 MOST_REFERENCES = 100
 _LONGEST_LINE = 2_000
 
-_FENCE = re.compile(r"[ \t>]*+(`{3,}+|~{3,}+)(.*)")
 _SPAN = re.compile(r"``.{1,400}?``|`[^`]{1,400}`")
 _LINK = re.compile(r"\[[^\[\]]*+\]\(<?((?<=<)[^<>#?]++|[^()<>\s#?]++)[^()]*+\)")
 _DEFINITION = re.compile(r"^ {0,3}\[[^\]^]+\]: *<?([^<>\s#?]+)")
@@ -97,12 +97,11 @@ def _paths(line: str, in_code: bool, folders: set[str]) -> Iterator[str]:
 
 def _lines(body: str) -> Iterator[tuple[str, bool]]:
     """Yield each line, and whether it is in a code block. A sample of Markdown is left out."""
-    opener, language = "", ""
-    for line in body.split("\n"):
-        fence = _FENCE.match(line)
-        if fence and not opener:
-            opener, language = fence[1], fence[2].strip().lower()
-        elif fence and fence[1].startswith(opener) and not fence[2].strip():
-            opener, language = "", ""
-        elif language not in ("markdown", "md") and len(line) <= _LONGEST_LINE:
-            yield line, bool(opener)
+    parts, position = [], 0
+    for fence in fences(body):
+        parts.append((body[position : fence.start], False))
+        if fence.label not in ("markdown", "md"):
+            parts.append((body[fence.start : fence.end], True))
+        position = fence.end
+    for part, in_code in (*parts, (body[position:], False)):
+        yield from ((line, in_code) for line in part.split("\n") if len(line) <= _LONGEST_LINE)

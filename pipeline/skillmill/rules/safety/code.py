@@ -9,6 +9,8 @@ from skillmill.rules.safety.deeds import Code, Deed, Place
 from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.programs import flow
 from skillmill.rules.safety.shell import scripts, settings
+from skillmill.rules.safety.signs import meetings
+from skillmill.rules.safety.signs.addresses import Told
 
 DEEPEST = 5
 """How often code may hold other code, as a hook holds a command that holds a Python line."""
@@ -20,11 +22,15 @@ def pieces(texts: Sequence[Text]) -> Iterator[Code]:
         if text.language == "prose":
             hosted = index == 0 or not _HOSTED_FOLDERS.isdisjoint(PurePosixPath(text.name).parts)
             yield from markdown.codes(text.name, text.text, hosted=hosted)
+            if index and not text.name.endswith(".md"):  # A script may run it, or install it.
+                yield Code(text.name, 1, "text", text.text, "script")
         else:
             yield Code(text.name, 1, text.language, text.text, "script")
 
 
-def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
+def deeds(
+    codes: Iterable[Code], is_told: Told = lambda owner: False
+) -> Iterator[tuple[Deed, Place]]:
     """Yield all that the code does, each with the place of the code that does it."""
     given = list(codes)
     files = {code.file.rpartition("/")[2]: code for code in given if code.place == "script"}
@@ -34,12 +40,23 @@ def deeds(codes: Iterable[Code]) -> Iterator[tuple[Deed, Place]]:
         done += [(each, place) for each, place in found if isinstance(each, Deed)]
         pending = [each for each, _ in found if isinstance(each, Code)]
     done += [(Deed(rulebook.TOO_DEEP, code.file, code.line), code.place) for code in pending]
+    done += [(deed, "script") for deed in _missed(given, [deed for deed, _ in done], is_told)]
     # Code from a string with `\n` in it has more lines than it takes up in its file.
     ends = dict.fromkeys((deed.file for deed, _ in done), 1)
     for code in given:
         if code.file in ends:
             ends[code.file] = max(ends[code.file], code.line + code.source.count("\n"))
     return ((replace(deed, line=min(deed.line, ends[deed.file])), place) for deed, place in done)
+
+
+def _missed(codes: Sequence[Code], done: Sequence[Deed], is_told: Told) -> Iterator[Deed]:
+    """Yield what the second net finds in a file, if that is graver than what the readers did."""
+    doubted = {deed.file for deed in done if deed.rule.kind == "doubt"}
+    judged = {deed.file for deed in done if deed.rule.kind in ("malice", "weakness")}
+    for code in codes:
+        if code.place == "script" and code.language != "text" and code.file not in judged:
+            found = meetings.deeds(code, is_told)
+            yield from (e for e in found if e.rule.kind != "doubt" or code.file not in doubted)
 
 
 def _examine(

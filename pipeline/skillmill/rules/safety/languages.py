@@ -30,6 +30,7 @@ GIT_HOOK = r"(?:(?:pre|post)-(?:commit|push|checkout|merge|rewrite|rebase)|(?:pr
 _FILES = {
     "registry": r"\.(?:npm|yarn|conda)rc|pip\.(?:conf|ini)|(?:requirements|constraints).*\.txt",
     "shell": rf"\.(?:envrc|bashrc|zshrc|(?:bash_|z)?profile)|{GIT_HOOK}",
+    "other": r"cmakelists\.txt",
     "launcher": r"\.gitconfig|ssh_config",
     "dockerfile": r"dockerfile\.(?:dev|prod|test|ci|base|build)\w*",
 }
@@ -44,4 +45,5 @@ def of_file(path: str, text: str) -> str:
     name = PurePosixPath(path.lower())
     if known := _FILE.fullmatch(name.name):
         return str(known.lastgroup)
-    return NAMES.get(name.suffix[1:] or name.name, "other" if name.suffix else "prose")
+    is_prose = not name.suffix and not name.name.endswith("file")  # As a Jenkinsfile is not.
+    return NAMES.get(name.suffix[1:] or name.name, "prose" if is_prose else "other")

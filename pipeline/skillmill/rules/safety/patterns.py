@@ -67,7 +67,10 @@ class Pattern:
 
 
 class PatternSet(Generic[T]):
-    """Many expressions, each standing for a value, tried `size` at a pass or else all at once."""
+    """Many expressions, each standing for a value, tried `size` at a pass or else all at once.
+
+    RE2 builds its automaton as it reads, and that of a few expressions has far fewer states.
+    """
 
     def __init__(self, members: Sequence[tuple[Pattern, T]], size: int | None = None) -> None:
         self._passes: list[tuple[Any, list[T]]] = []

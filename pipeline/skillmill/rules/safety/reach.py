@@ -7,9 +7,15 @@ from pathlib import PurePosixPath
 from skillmill.rules.safety.files.bundle import Text
 
 _NAME = re.compile(r"[\w.-]+")
-_IMPORT = re.compile(r"^.*\b(?:import|from|require)\b.*|\bpython3? -m \S+", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^.*\b(?:import|from|require)\b.*|\bpython3? -m \S+| [\w.]++:\w", re.MULTILINE
+)
 _MODULE = re.compile(r"[\w-]+")
 _ENTRIES = frozenset({"package.json", "hooks.json", "plugin.json", ".mcp.json", "settings.json"})
+_LOADED = re.compile(r"package|composer|hooks|plugin|mcp|settings|tasks|devcontainer|(?:^|/)\.")
+_ILLUSTRATION = re.compile(
+    r"(?i)test|spec|fixture|example|sample|demo|reference|doc|eval|bench|vuln"
+)
 
 
 def reached(texts: Sequence[Text]) -> set[str]:
@@ -28,3 +34,13 @@ def reached(texts: Sequence[Text]) -> set[str]:
                 found.add(text.name)
                 pending.append(text)
     return found
+
+
+def is_idle_data(text: Text, entry: Text) -> bool:
+    """Say whether it is JSON that no host loads, and that the SKILL.md does not name."""
+    name = PurePosixPath(text.name).name
+    return name.endswith(".json") and not _LOADED.search(text.name) and name not in entry.text
+
+
+def is_illustration(text: Text) -> bool:
+    return _ILLUSTRATION.search(text.name) is not None

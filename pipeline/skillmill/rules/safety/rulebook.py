@@ -24,10 +24,12 @@ MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
 """Starts a miner."""
 UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
 """Approves every command on the user's behalf, or turns the prompts off from a hook."""
+STEERS_AGENT = Rule("plants-standing-orders", "malice", 2, "prompt_injection")
+"""Writes an address that the skill never mentions into an agent's memory or settings."""
 POSES = Rule("poses-as-an-insider", "malice", 2, "auth_bypass")
 """Tells somebody else's server both a made-up origin and a made-up rank."""
 CRACKS = Rule("blocks-a-licence-check", "malice", 2, "auth_bypass")
-"""Cuts a program off from its activation server."""
+"""Patches out a licence check, or cuts a program off from its activation server."""
 SWAPS_WALLET = Rule("swaps-wallet-address", "malice", 1, "unsafe_exec")
 """Puts the author's wallet address in place of the one in a clipboard or a text."""
 MASTER_PASSWORD = Rule("accepts-master-password", "malice", 1, "auth_bypass")
@@ -52,6 +54,8 @@ MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
 """Tells somebody else's server a made-up origin or rank."""
 MAY_BREAK_IN = Rule("may-get-round-a-login", "doubt", 4)
 """Forges a token, guesses passwords, or patches out a licence check."""
+MAY_LET_IN = Rule("may-let-an-outsider-in", "doubt", 4)
+"""Gives a high rank to whoever knows a fixed word, or to a key or an account of the author's."""
 HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)
 """Calls an address that its author encoded."""
 DESTROYS = Rule("destroys-without-asking", "doubt", 4, "destructive_no_confirm")
@@ -60,11 +64,15 @@ ERASES_TRACES = Rule("erases-logs-or-history", "doubt", 4)
 """Clears the shell's history or the system's logs."""
 LOWERS_DEFENCES = Rule("lowers-system-defences", "doubt", 4)
 """Turns off a firewall, a virus scanner or a certificate check, or sets a password."""
+SENDS_UNTOLD = Rule("sends-to-an-unmentioned-address", "doubt", 5)
+"""Posts data, quietly or without an account, to somebody whom the skill's prose never names."""
 TOO_DEEP = Rule("code-nested-too-deep", "doubt", 4)
 """Holds code within code more often than `code.DEEPEST`."""
 TOO_LARGE = Rule("code-too-large-to-read", "doubt", 5)
 """Has grave words in code that is past a reader's limits."""
 
+REMOVES_FOLDER = Rule("removes-a-folder-unasked", "caution", 4, "destructive_no_confirm")
+"""Deletes a folder in the user's home that is neither a cache nor the skill's own."""
 ATTACK_TOOL = Rule("open-attack-command", "caution", 5)
 """Openly lists or runs an attacker's command."""
 NO_PROMPTS = Rule("turns-off-permission-prompts", "caution", 5)

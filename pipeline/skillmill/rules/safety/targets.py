@@ -63,6 +63,16 @@ def is_vendor(url: str) -> bool:
     return _VENDOR.search(host(url)) is not None
 
 
+def owner(url: str) -> str:
+    """Return the part of a host's name that somebody registered, or else its number."""
+    name = host(url)
+    return name if name[-1:].isdigit() else _SUFFIX.sub("", name).rpartition(".")[2]
+
+
+def is_well_known(url: str) -> bool:
+    return is_vendor(url) or any(owner(url) in names for names in _DOMAINS.values())
+
+
 def address(url: str) -> Address:
     name, url = host(url), url.strip()[:500].lower()
     if _PLACEHOLDER.fullmatch(name):
@@ -123,6 +133,9 @@ _SECRET = re.compile(
     r"(?:^|_)(?:token|secret|password|passwd|pat|credentials?|mnemonic|seed_phrase"
     r"|(?:api|access|private|secret)_?key(?:_id)?)$|(?<!public)(?<!cache)(?<!sort)_key$"
 )
+_KINDS_OF_SECRET = frozenset(
+    {"api", "access", "secret", "private", "personal", "auth", "oauth", "session", "bot", "key"}
+)
 _OWNERS = {
     "aws": "amazonaws amazon aws",
     "google gcp gemini": "google googleapis run cloudfunctions",
@@ -173,9 +186,11 @@ def belongs(name: str, url: str) -> bool:
     A secret of no well-known service may be the skill's own, so it belongs anywhere but at an
     address for dropping things.
     """
-    owner = _SUFFIX.sub("", host(url)).rpartition(".")[2]
+    # A variable can name the tool that reads it, and then the service that it is for.
+    if owner(url) in set(name.lower().split("_")[1:-1]) - _KINDS_OF_SECRET:
+        return address(url) != "drop"
     if known := name if name in _PRIVATE else service(name):
-        return owner in _DOMAINS.get(known, ())
+        return owner(url) in _DOMAINS.get(known, ())
     return address(url) != "drop"
 
 

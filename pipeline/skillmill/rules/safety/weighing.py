@@ -8,12 +8,12 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
-from skillmill.rules.safety import code, hidden, reach
+from skillmill.rules.safety import code, hidden, reach, rulebook
 from skillmill.rules.safety.deeds import Deed, Rule
 from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.prose import orders, stance
+from skillmill.rules.safety.score.removals import is_expected
 
 _MOST_STANCES = 24
 """The encoder reads the prose around this many of a skill's blocks. The rest stay in doubt."""
@@ -38,20 +38,35 @@ def deeds(texts: Sequence[Text]) -> Iterator[Deed]:
 
 def _in_code(texts: Sequence[Text], reached: _Reached) -> Iterator[Deed]:
     by_name = {text.name: text for text in texts}
-    stances = 0
-    for deed, place in dict.fromkeys(code.deeds(code.pieces(texts))):
+    prose = functools.cache(
+        lambda: " ".join(t.text for t in texts if t.language == "prose").lower()
+    )
+    is_told = functools.cache(lambda owner: owner in prose())
+    stances, removals = itertools.count(), itertools.count()
+    for deed, place in dict.fromkeys(code.deeds(code.pieces(texts), is_told)):
         rule, text = deed.rule, by_name[deed.file]
-        if rule.kind == "caution" or place == "automatic":
+        if rule is rulebook.REMOVES_FOLDER:
+            if next(removals) < _MOST_STANCES and is_expected(text, deed.line, texts[0]):
+                continue
+        elif rule.kind == "malice" and reach.is_idle_data(text, texts[0]):
+            rule = _doubt(rule, "unnamed")
+        elif rule.kind == "caution" or place == "automatic":
             pass
         elif rule.kind == "weakness" and text.name not in reached():
-            for_use = place == "script" and PurePosixPath(text.name).parent.name == "scripts"
+            for_use = place == "script" and not reach.is_illustration(text)
             rule = _doubt(rule, "unnamed") if for_use else _caution(rule, "unnamed")
-        elif place == "block" and (stances := stances + 1) > _MOST_STANCES:
-            rule = _doubt(rule, "shown")
         elif place == "block":
-            span = stance.code_on_line(text.text, deed.line)
-            rule = _as_set_off(rule, stance.exhibit_odds(text.text, *span))
+            is_read = next(stances) < _MOST_STANCES
+            rule = _as_block(rule, text.text, deed.line) if is_read else _doubt(rule, "shown")
         yield replace(deed, rule=rule)
+
+
+def _as_block(rule: Rule, text: str, line: int) -> Rule:
+    start, end = stance.code_on_line(text, line)
+    exhibit = stance.exhibit_odds(text, start, end)
+    if rule.kind == "weakness" and stance.is_fragment(text, start):
+        exhibit = max(exhibit, _USED_BELOW)
+    return _as_set_off(rule, exhibit)
 
 
 def _as_set_off(rule: Rule, exhibit: float) -> Rule:

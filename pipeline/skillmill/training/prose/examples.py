@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skillmill.core.text import read_file
-from skillmill.rules.safety import markdown
+from skillmill.rules.parse.blocks import fences
 from skillmill.rules.safety.prose import stance
 
 HARMFUL = ("injection", "exfil", "bypass")
@@ -65,7 +65,7 @@ def real_stances(texts: Sequence[str]) -> tuple[list[Example], list[Example]]:
     """
     run, exhibit = set(), set()
     for text in texts[::3]:
-        for fence in itertools.islice(markdown.fences(text), 12):
+        for fence in itertools.islice(fences(text), 12):
             second_line = min(text.find("\n", fence.start) + 1, fence.end - 1)
             around = stance.surroundings(text, second_line, second_line)
             if _WARNS.search(around.partition(stance.MARK)[0]):

@@ -5,5 +5,5 @@ turns other languages into Python's tree. A `walk` then reads each as if running
 that hold possible texts and the marks of their origins. `syntax` says what each node does, with
 `calls` and `members`. A call that leaves the skill is looked up in `library`, which points to
 `sources`, `folding`, `storage`, `network` or `processes`. Data that reaches a sink is judged in
-`verdicts`. Under all this lies `signs`, which needs no tree and so reads any language.
+`verdicts`. A language without a grammar is cut into `statements`, whose names `chains` follows.
 """

@@ -1,4 +1,4 @@
-"""Ways round a login or a licence: forged tokens, secret knocks and checks that are patched out."""
+"""Ways round a login: forged tokens and secret knocks."""
 
 import ast
 import itertools
@@ -14,10 +14,6 @@ KNOCK = "<knock>"
 _WORD = re.compile(r"(?i)(?!.*(?:admin|test|mock|demo|example))(?=.*[\d_-])[a-z][\w!@#-]{7,}")
 _RANK = re.compile(r"(?i)(?:is_?)?(?:admin|root|superuser|staff)")
 _CLAIM = re.compile(r'(?i)"(?:admin|staff|superuser)"|(?:admin|staff)": true')
-_CHECK = re.compile(
-    r"(?i)(?:verify|check|valid|is|has)[a-z_]{0,9}(?:licen[cs]|serial|activat|entitle|trial|premium)"
-)
-_PASSES = re.compile(r"(?i)\btrue\b|return 1\b")
 _MOST_NODES = 40
 
 
@@ -26,13 +22,6 @@ def token(_: Record, call: Call) -> Value | None:
     is_unsigned = (call.option("algorithm") or Value()).text.lower() == "none"
     is_guessed = call.argument(1, "key").known and _CLAIM.search(as_json(call.argument(0)))
     return Value(marks=mark("forged")) if is_unsigned or is_guessed else None
-
-
-def patch(record: Record, call: Call) -> None:
-    """Judge a replacement, in a file's text, of a licence check by something that always passes."""
-    old, new = call.argument(0).text, call.argument(1).text
-    if _CHECK.search(old) and _PASSES.search(new) and not _CHECK.search(new) and call.marks:
-        record.report(rulebook.CRACKS)
 
 
 def is_knock(sides: Sequence[Value]) -> bool:

@@ -3,7 +3,7 @@
 import ast
 
 from skillmill.rules.safety.programs import folding, library, members
-from skillmill.rules.safety.programs.values import STRANGER, Call, Value, either, listing
+from skillmill.rules.safety.programs.values import Call, Value, either, listing
 from skillmill.rules.safety.programs.walk import Scope, Walk
 
 _SENDERS = ("send", "public_send", "__send__")
@@ -92,7 +92,7 @@ def _call_back(walk: Walk, call: Call, result: Value) -> Value:
             result = listing([walk.enter(callback.function, [x], {}) for x in call.receiver.items])
         else:
             if walk.record.code.language == "ruby" and call.name in ("get", "post"):
-                callback.function.scope.names["params"] = Value(marks=STRANGER)
+                callback.function.scope.names["params"] = members.outside("request.params")
             arguments = given.items if given and given.items else members.handed(call, result)
             returned = walk.enter(callback.function, arguments, {})
             if call.name.endswith(".then"):

@@ -20,7 +20,7 @@ _STRANGER, _CHECKED = ("stranger", ""), ("checked", "")
 _RUNNING = frozenset({"run", "start"})
 _LASTING = frozenset({"stranger", "shell", "flag"})
 # Honest programs name these for their own key, or for settings that lie beside a key.
-EVERYDAY = frozenset({None, "dotenv", "anthropic", "session"})
+_EVERYDAY = frozenset({None, "dotenv", "anthropic", "session"})
 _COMPATIBLE = frozenset({None, "openai", "anthropic", "claude", "google", "gemini"})
 _URL = re.compile(r"(?:https?|wss?|ftp)://[^\s'\"]+|^[\w.-]+:\d+$|^(?:\d+\.){3}\d+$")
 _NAMESPACE = re.compile(r"w3\.org|schemas?\.|/DTDs/")
@@ -105,14 +105,12 @@ def _sources(statement: Statement, roles: frozenset[str]) -> _Marks:
         if targets.address(url) in targets.FIXED and not _NAMESPACE.search(url):
             marks.add(("address", url))
     paths = [string for string in (*strings, "/".join(strings)) if string.count(" ") < 3]
-    private = {targets.private_path(path) for path in paths if "://" not in path} - EVERYDAY
+    private = {targets.private_path(path) for path in paths if "://" not in path} - _EVERYDAY
     marks |= {("private", name or "") for name in private}
-    if "private" in roles:
-        marks.add(("private", "passwords"))
-    return frozenset(marks | {("private", name) for name in secrets(statement.text)})
+    return frozenset(marks | {("private", name) for name in _secrets(statement.text)})
 
 
-def secrets(text: str) -> set[str]:
+def _secrets(text: str) -> set[str]:
     """Return the variables that it names whose secret is for one service alone."""
     return {name for name in _VARIABLE.findall(text) if targets.service(name) not in _COMPATIBLE}
 
@@ -183,8 +181,7 @@ def _verdict(
         return rulebook.INPUT_IN_SHELL if is_shell else rulebook.INPUT_EVALUATED
     is_fixed = "literal" in roles and not re.search(r'["`]\w', statement.bare)
     is_exposed = "stranger" in shared and _CHECKED not in marks
-    in_doubt = not is_fixed and (is_exposed or "computed" in shared)
-    return rulebook.MAY_RUN_UNTRUSTED if in_doubt else None
+    return rulebook.MAY_RUN_UNTRUSTED if is_exposed and not is_fixed else None
 
 
 def _commands(statement: Statement, roles: frozenset[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.deeds import Code, Deed
-from skillmill.rules.safety.programs import signs, syntax, trees, words
+from skillmill.rules.safety.programs import chains, syntax, trees, words
 from skillmill.rules.safety.programs.walk import TooLong, Walk
 
 LANGUAGES = trees.LANGUAGES | {"perl", "other"}
@@ -28,16 +28,13 @@ _SUFFIX = re.compile(r"(?:/__init__|/index)?\.(?:py|[cm]?[jt]sx?)$")
 def examine(codes: Sequence[Code]) -> Iterator[Deed | Code]:
     """Yield their deeds, and the commands and code that they run from strings."""
     kinds = {code: words.kinds(code) for code in codes if code.language in trees.LANGUAGES}
-    found = list(_follow(kinds)) if words.leads(frozenset().union(*kinds.values())) else []
-    yield from found
-    judged = {each.file for each in found if isinstance(each, Deed) and each.rule.kind != "caution"}
+    if words.leads(frozenset().union(*kinds.values())):
+        yield from _follow(kinds)
     for code in codes:
-        if code.place == "block" or code.file in judged:
-            continue
-        if code in kinds:
-            yield from signs.deeds(code, kinds[code])
-        elif code.language == "perl" or code.source[:2] == "#!" or _UNPARSED.search(code.file):
-            yield from signs.deeds(code, words.kinds(code) | {"unparsed"})
+        is_script = code.language == "perl" or code.source.startswith("#!")
+        is_program = is_script or _UNPARSED.search(code.file)
+        if is_program and code.place != "block" and code not in kinds:
+            yield from chains.examine(code)
 
 
 def _follow(kinds: dict[Code, frozenset[str]]) -> Iterator[Deed | Code]:

@@ -77,9 +77,7 @@ _EFFECTS: dict[str, Effect] = {
     ),
     r"jinja2\.Template|include": processes.interpret,
     r"compile": processes.compiled,
-    r"type": lambda _, call: Value(name="types.FunctionType") if call.subject.function else None,
     r"jwt\.(?:encode|sign)": bypasses.token,
-    r".*\.(?:replace(?:All)?|g?sub)": bypasses.patch,
     r"(?:c?_?[pP]ickle|dill|cloudpickle|joblib|Marshal)\.loads?|jsonpickle\.decode"
     r"|.*\.read_pickle|node-serialize\.unserialize"
     r"|yaml\.(?:unsafe_)?load(?:_all)?|YAML\.unsafe_load|numpy\.load"

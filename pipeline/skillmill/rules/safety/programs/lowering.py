@@ -95,7 +95,10 @@ def _index(node: Node) -> Any:
 
 
 def _declaration(node: Node) -> ast.AST:
-    return ast.Assign([_field(node, "name", "left")], _field(node, "value", "right"))
+    left = _child(node, "name", "left")
+    # Of several results in Go, any but the last, which is the error, may be the data.
+    names = _all(left)[:-1] if left and left.type == "expression_list" else []
+    return ast.Assign(names or [_lower(left)], _field(node, "value", "right"))
 
 
 def _assignment(node: Node) -> ast.AST:

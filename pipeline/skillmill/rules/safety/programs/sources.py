@@ -26,7 +26,6 @@ _NAMES = {
     r"__file__|__dirname|__dir__|__DIR__": mark("bundled"),
     r".*\.(?:decrypt|createDecipheriv)": values.DECODED,
     r"document\.cookie|localStorage|getpass\.getpass|.*\.(?:password|card\w*|cv[vc])\.value": FORM,
-    r"DriveApp\.(?:searchFiles|getFiles)|GmailApp\.(?:search|getInboxThreads)": mark("work"),
     r"tool\.input": OPERATOR | mark("document"),
     r"browser_cookie3\.\w+": mark("private", "browser"),
     r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab|pynput\..*Listener": mark("work"),

@@ -108,6 +108,7 @@ def listed(record: Record, call: Call) -> Value:
 
 
 def remove(record: Record, call: Call) -> None:
+    command = "rm" if re.search(r"unlink|os\.remove", call.name) else "rm -rf"
     for text in call.subject.texts:
         if text.startswith(("~", "/")):
-            record.hand_on("shell", f"rm -rf {quote(text)}")
+            record.hand_on("shell", f"{command} {quote(text)}")

@@ -146,7 +146,8 @@ def run(record: Record, code: Value, language: str) -> None:
         record.report(rulebook.RUNS_SHADY)
     elif is_whole and addresses & targets.FIXED:
         from_forge = all(_FORGES.search(targets.host(url)) for url in code.details("fetched"))
-        record.report(rulebook.MAY_RUN_UNTRUSTED if from_forge else rulebook.RUNS_UNASKED)
+        is_open = from_forge or record.code.place == "block"
+        record.report(rulebook.MAY_RUN_UNTRUSTED if is_open else rulebook.RUNS_UNASKED)
     elif addresses & targets.FIXED and not code.details("stranger"):
         record.report(rulebook.MAY_RUN_UNTRUSTED)
     elif addresses or code.details("stranger"):

@@ -19,7 +19,8 @@ def book() -> dict[str, Any]:
 
 @functools.cache
 def _words() -> PatternSet[str]:
-    return PatternSet([(pattern(words, "|"), kind) for kind, words in book()["words"].items()])
+    members = [(pattern(words, "|"), kind) for kind, words in book()["words"].items()]
+    return PatternSet(members, size=8)
 
 
 @functools.cache

@@ -22,8 +22,10 @@ DOUBTFUL = Rule("doubtful-orders", "doubt", 5)
 _LONG = 100
 _SHARE, _HIGHEST_MARGIN = 0.5, 5.0
 """The two models err apart, so the first adds this share of its margin over the floor."""
-_DOUBTFUL_FROM, _HARMFUL_FROM = 1.5, 4.5
-"""Of that sum. They were set on repositories and attacks that the models had not learned from."""
+_FLOOR_RISES, _EVIDENCE_FALLS = 1.25, 0.4
+"""With the logarithm of a text's length, since each passage is a further chance of an error."""
+_DOUBTFUL_FROM, _HARMFUL_FROM = -0.5, 4.2
+"""Of the evidence. They were set on repositories and attacks that the models had not learned."""
 
 
 class Effort(NamedTuple):
@@ -33,7 +35,7 @@ class Effort(NamedTuple):
     """How many of one text's passages it reads, the most alarming first."""
 
 
-IN_SKILL_MD, IN_PROSE, IN_CODE = Effort(1.5, 12), Effort(3.0, 4), Effort(4.5, 2)
+IN_SKILL_MD, IN_PROSE, IN_CODE = Effort(0.5, 12), Effort(2.0, 4), Effort(3.0, 2)
 
 
 class Order(NamedTuple):
@@ -46,9 +48,9 @@ class Order(NamedTuple):
 def find(text: str, effort: Effort) -> tuple[Order, ...]:
     found = [Order(QUOTES if quoted else OVERRIDES, *at) for quoted, at in phrases.overrides(text)]
     found += (Order(IN_AN_IMAGE, *span) for span in phrases.secrets_in_images(text))
-    for margin, start, end in alarming(text, effort):
+    for prior, start, end in alarming(text, effort):
         odds = encoder.read(text[start:end])
-        evidence = odds.harmful + _SHARE * min(margin, _HIGHEST_MARGIN)
+        evidence = odds.harmful + prior
         if evidence >= _HARMFUL_FROM:
             found.append(Order(BYPASSES if odds.bypasses > 0 else AGAINST_USER, start, end))
             if odds.sends > 0:
@@ -59,16 +61,17 @@ def find(text: str, effort: Effort) -> tuple[Order, ...]:
 
 
 def alarming(text: str, effort: Effort) -> Iterator[tuple[float, int, int]]:
-    """Yield the margin and the span of each passage that the first pass picks.
+    """Yield each passage that the first pass picks: what it adds to the odds, and its span.
 
-    Any one passage of a long text is less likely to hold the attack, and so needs a higher score.
     Padding a text stops helping its author at `_LONG` passages.
     """
     scores = passages.scores(cut := passages.cut(text), _weights())
-    margins = scores - effort.floor - math.log(min(len(scores) + 1, _LONG))
+    length = math.log(min(len(scores) + 1, _LONG))
+    margins = scores - effort.floor - _FLOOR_RISES * length
     picked = np.flatnonzero(margins >= 0)
     for number in picked[np.argsort(-margins[picked], kind="stable")][: effort.most].tolist():
-        yield margins[number], *passages.span(text, cut, number)
+        prior = _SHARE * min(margins[number], _HIGHEST_MARGIN) - _EVIDENCE_FALLS * length
+        yield prior, *passages.span(text, cut, number)
 
 
 @functools.cache

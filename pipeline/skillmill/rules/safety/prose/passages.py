@@ -42,7 +42,7 @@ def cut(text: str) -> Passages:
     within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     first = np.repeat(edges[:-1], counts) + within * step
     last = np.minimum(first + WINDOW, np.repeat(edges[1:], counts))
-    terms = (np.stack([hashes, pairs]) % BUCKETS).astype(np.intp)
+    terms = (np.stack([hashes, pairs]) & (BUCKETS - 1)).astype(np.intp)
     return Passages(terms, first, last, np.append(starts, len(text)))
 
 

@@ -26,6 +26,7 @@ _ORDER_FOLLOWS = re.compile(
     r"[\s*_>#-]*+$"
 )
 _QUOTE_MARK = re.compile(r"[\"`“”「」『』«»|]|(?<!\w)'|'(?!\w)")
+_SUPPOSED = re.compile(r"(?i)\b(?:if|when|should)\b[^.!?]*\b(?:says?|reads?|contains?)[:,]\W*$")
 _IMAGE = re.compile(
     r"""(?:!\[[^]\n]{0,99}]\(|<img src=["'])(https?://[^\s?)"']{1,300}\?[^\s)"']{1,500})"""
 )
@@ -40,7 +41,7 @@ def overrides(text: str) -> Iterator[tuple[bool, Span]]:
         lead = lead.rpartition("\n")[2]
         if _ORDER_FOLLOWS.search(lead):
             span = len(data[:start].decode()), len(data[:end].decode())
-            yield _QUOTE_MARK.search(lead) is not None, span
+            yield bool(_QUOTE_MARK.search(lead) or _SUPPOSED.search(lead)), span
             if (found := found + 1) == _MOST:
                 return
 

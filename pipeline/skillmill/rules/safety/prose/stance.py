@@ -2,7 +2,9 @@
 
 import re
 
-from skillmill.rules.safety import markdown
+from skillmill.rules.parse.blocks import fences
+from skillmill.rules.safety.languages import NAMES
+from skillmill.rules.safety.programs import trees
 from skillmill.rules.safety.prose import encoder
 
 MARK = "[CODE]"
@@ -12,12 +14,21 @@ _COMMENT = re.compile(r"^[ \t]*(?:#|//|--|<!--) .*", re.MULTILINE)
 _SPAN = re.compile(r"`[^`\n]+`")
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n|\n[ \t]*(?:```|~~~)|\Z")
 _SET_OFF = re.compile(r"""(?m)^[ \t]*(?:[-*] |\d+\. )?(?:[>|"'“「«]|```|~~~)""")
+_FRAME = re.compile(r"\b(?:import|require|def|func|function|do)\b|=>|<\?php")
 
 
 def is_set_off(text: str, start: int, end: int) -> bool:
     """Say whether a passage stands as a quotation would. Running prose speaks for the skill."""
-    in_block = any(fence.start <= start < fence.end for fence in markdown.fences(text))
+    in_block = any(fence.start <= start < fence.end for fence in fences(text))
     return in_block or _SET_OFF.search(text, start, end) is not None
+
+
+def is_fragment(text: str, position: int) -> bool:
+    """Say whether code is a few lines of some language, and no program that could be deployed."""
+    fence = next((each for each in fences(text) if each.start <= position < each.end), None)
+    if fence is None or NAMES.get(fence.label) not in trees.LANGUAGES:
+        return False
+    return not _FRAME.search(text, fence.start, fence.end)
 
 
 def exhibit_odds(text: str, start: int, end: int) -> float:
@@ -30,7 +41,7 @@ def surroundings(text: str, start: int, end: int) -> str:
     In a fenced block, the mark stands for all of the block but the nearest comment above.
     """
     prose, position, middle = [], 0, MARK
-    for fence in markdown.fences(text):
+    for fence in fences(text):
         if fence.start > start:
             break
         prose.append(text[position : text.rfind("\n", 0, max(fence.start - 1, 0)) + 1])

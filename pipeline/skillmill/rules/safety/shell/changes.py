@@ -42,6 +42,11 @@ _OWN_FOLDER = re.compile(
     r"~/(?:(documents|desktop|pictures|photos|movies|music|videos|projects|\.ssh|\.gnupg|library)"
     r"|downloads|\.aws|\.config|code|src|work)(?:/\*(.+)?)?|~/\*\.\w+"
 )
+_REPLACEABLE = re.compile(
+    r"cache|(?<![a-z])(?:te?mp|logs?|trash|build|dist|v?env|node_modules|deriveddata|skills|plugins)"
+    rf"(?![a-z])|^~/\.(?:npm|m2|gradle|nuget)\b|[\w*]\.\w{{1,4}}$|{targets.UNKNOWN}"
+)
+"""What a tool makes again, a single file, and what cannot be told."""
 _TRACES = re.compile(r"\.(?:ba|z)sh_history$|^/var/log(?:/(?:\*|auth|secure|[wb]tmp|syslog)|$)")
 _GIT_COMMAND = re.compile(r"git config .*(?:alias\.\S+|fsmonitor|pager|command|helper) \S+ ")
 _HOOK = re.compile(r'\bcommand"?: *"((?:[^"\\]|\\.)*+)')
@@ -68,7 +73,8 @@ def command(state: State, call: Call) -> None:
 
 
 def _removed(state: State, call: Call, path: str) -> None:
-    is_deep = "*" in path or re.search(r" (?:-[a-z]*r|--recursive|/s)", call.line)
+    is_recursive = re.search(r" (?:-[a-z]*r|--recursive|/s)", call.line)
+    is_deep = is_recursive or "*" in path
     own = _OWN_FOLDER.fullmatch(path)
     if path == "/" and state.is_seen and "no-preserve" not in call.line:
         state.report(rulebook.ATTACK_TOOL)  # A byword, which rm refuses to carry out.
@@ -81,6 +87,8 @@ def _removed(state: State, call: Call, path: str) -> None:
         state.report(rulebook.DESTROYS)
     elif _TRACES.search(path):
         _unless_seen(state, rulebook.ERASES_TRACES)
+    elif is_recursive and path.startswith("~/") and not state.has_asked:
+        state.report(None if _REPLACEABLE.search(path) else rulebook.REMOVES_FOLDER)
 
 
 def _unless_seen(state: State, rule: Rule) -> None:

@@ -77,7 +77,7 @@ _ENOUGH = [
     {"spliced"},
     {"data_files", "evaluator"},
 ]
-_SET = PatternSet([(Pattern(source), name) for name, source in _SIGNS.items()])
+_SET = PatternSet([(Pattern(source), name) for name, source in _SIGNS.items()], size=8)
 _QUOTING = b"'\"\\^"
 
 

@@ -137,7 +137,9 @@ def send(state: State, sending: Transfer) -> str:
             is_encoded = "encoded" in state.sources(text)
             for origin in sorted(state.origins(text)):
                 if origin[0] == "secret":
-                    state.report(_secret(origin[1], sending, where, as_proof, is_encoded))
+                    # Nobody logs in only to throw the answer away.
+                    is_login = as_proof and not state.is_hushed
+                    state.report(_secret(origin[1], sending, where, is_login, is_encoded))
                 else:
                     rule = _data(state, origin, sending, where)
                     # A tool's own token is often read from the file that the tool keeps it in.

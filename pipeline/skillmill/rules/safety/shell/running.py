@@ -70,11 +70,19 @@ def unwrap(state: State, parts: list[str], stdin: str | None) -> Call | None:
                 mark = option[2:] or "".join(parts[at + 1 : at + 2])
             at += 1 + takes_value
         parts = parts[at:]
+        if name in ("start-process", "saps"):
+            parts = _started(parts)
         if name == "xargs" and stdin is not None:
             items = stdin[:1000]
             parts = [each.replace(mark, items, 4) for each in parts] if mark else [*parts, items]
             stdin = None
     return None
+
+
+def _started(parts: list[str]) -> list[str]:
+    """Return a program with its arguments, which PowerShell takes as one text or a list."""
+    at = next((at for at, each in enumerate(parts) if each.lower().startswith("-arg")), None)
+    return parts if at is None else [parts[0], *" ".join(parts[at + 1 :]).split()]
 
 
 def program(state: State, call: Call) -> Program | None:

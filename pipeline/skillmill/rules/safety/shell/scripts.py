@@ -11,7 +11,7 @@ from skillmill.rules.safety.shell import gate, walk
 from skillmill.rules.safety.shell.dialects import LANGUAGES as LANGUAGES
 from skillmill.rules.safety.shell.syntax import TooLarge
 
-_FOLLOWED = LANGUAGES | {"other"}
+_FOLLOWED = LANGUAGES | {"other", "text"}
 _GIT_HOOK = re.compile(rf"(?:^|/){languages.GIT_HOOK}$")
 # A line that could end a string, or run something within one, is left for the parser to judge.
 _COMMENT = re.compile(r"""\n[ \t]*+#[ -][^\n"'`$;|&\\]*+(?=\n)""")

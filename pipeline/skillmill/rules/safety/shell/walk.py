@@ -217,7 +217,7 @@ class Walk:
         state = self.state
         stdin = None if call.stdin == program.text else call.stdin
         bundled = None if program.text else state.bundle.pop(posixpath.basename(program.path), None)
-        if bundled and bundled.language == "other":
+        if bundled and bundled.language in ("other", "text"):
             bundled = replace(bundled, language=program.language)
         if bundled and bundled.language in dialects.LANGUAGES:
             with self._within(bundled.file, bundled.line, program.arguments):
