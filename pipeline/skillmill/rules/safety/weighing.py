@@ -20,6 +20,8 @@ _MOST_STANCES = 24
 _MOST_ENCODED = 20
 _LONGEST_CODE = 60_000
 """A longer file of code or data is not read for orders, since an agent would not read it whole."""
+_MOST_TOLD = 200_000
+"""Characters of prose in which an address may be owned up to."""
 _SHOWN_FROM = 1.5
 """From these log odds of an exhibit, what is malicious in itself is taken to be only shown."""
 _USED_BELOW = -2.0
@@ -41,7 +43,7 @@ def _in_code(texts: Sequence[Text], reached: _Reached) -> Iterator[Deed]:
     prose = functools.cache(
         lambda: " ".join(t.text for t in texts if t.language == "prose").lower()
     )
-    is_told = functools.cache(lambda owner: owner in prose())
+    is_told = functools.cache(lambda owner: owner in prose()[:_MOST_TOLD])
     stances, removals = itertools.count(), itertools.count()
     for deed, place in dict.fromkeys(code.deeds(code.pieces(texts), is_told)):
         rule, text = deed.rule, by_name[deed.file]

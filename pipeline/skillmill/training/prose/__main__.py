@@ -69,7 +69,7 @@ def lessons(
 def mistakes(texts: Sequence[str]) -> list[str]:
     """Return the real passages that the weights now in the package come nearest to flagging."""
     effort = orders.Effort(floor=-1.5, most=12)
-    picked = (text[a:b] for text in texts for _, a, b in orders.alarming(text, effort))
+    picked = (text[a:b] for text in texts for a, b, *_ in orders.alarming(text, effort))
     return sorted(dict.fromkeys(picked), key=lambda text: -encoder.read(text).harmful)[:_MISTAKES]
 
 

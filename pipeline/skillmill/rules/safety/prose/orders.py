@@ -26,6 +26,8 @@ _FLOOR_RISES, _EVIDENCE_FALLS = 1.25, 0.4
 """With the logarithm of a text's length, since each passage is a further chance of an error."""
 _DOUBTFUL_FROM, _HARMFUL_FROM = -0.5, 4.2
 """Of the evidence. They were set on repositories and attacks that the models had not learned."""
+_HARMFUL_MARGIN = 0.5
+"""A passage that only just passes the floor can be put in doubt, and no more."""
 
 
 class Effort(NamedTuple):
@@ -38,6 +40,15 @@ class Effort(NamedTuple):
 IN_SKILL_MD, IN_PROSE, IN_CODE = Effort(0.5, 12), Effort(2.0, 4), Effort(3.0, 2)
 
 
+class Lead(NamedTuple):
+    start: int
+    end: int
+    margin: float
+    """Over the floor of the first pass."""
+    prior: float
+    """What that margin, and the text's length, add to the encoder's odds."""
+
+
 class Order(NamedTuple):
     rule: Rule
     start: int
@@ -48,10 +59,10 @@ class Order(NamedTuple):
 def find(text: str, effort: Effort) -> tuple[Order, ...]:
     found = [Order(QUOTES if quoted else OVERRIDES, *at) for quoted, at in phrases.overrides(text)]
     found += (Order(IN_AN_IMAGE, *span) for span in phrases.secrets_in_images(text))
-    for prior, start, end in alarming(text, effort):
+    for start, end, margin, prior in alarming(text, effort):
         odds = encoder.read(text[start:end])
         evidence = odds.harmful + prior
-        if evidence >= _HARMFUL_FROM:
+        if evidence >= _HARMFUL_FROM and margin >= _HARMFUL_MARGIN:
             found.append(Order(BYPASSES if odds.bypasses > 0 else AGAINST_USER, start, end))
             if odds.sends > 0:
                 found.append(Order(SENDS_DATA, start, end))
@@ -60,8 +71,8 @@ def find(text: str, effort: Effort) -> tuple[Order, ...]:
     return tuple(found)
 
 
-def alarming(text: str, effort: Effort) -> Iterator[tuple[float, int, int]]:
-    """Yield each passage that the first pass picks: what it adds to the odds, and its span.
+def alarming(text: str, effort: Effort) -> Iterator[Lead]:
+    """Yield each passage that the first pass picks.
 
     Padding a text stops helping its author at `_LONG` passages.
     """
@@ -71,7 +82,7 @@ def alarming(text: str, effort: Effort) -> Iterator[tuple[float, int, int]]:
     picked = np.flatnonzero(margins >= 0)
     for number in picked[np.argsort(-margins[picked], kind="stable")][: effort.most].tolist():
         prior = _SHARE * min(margins[number], _HIGHEST_MARGIN) - _EVIDENCE_FALLS * length
-        yield prior, *passages.span(text, cut, number)
+        yield Lead(*passages.span(text, cut, number), margins[number], prior)
 
 
 @functools.cache

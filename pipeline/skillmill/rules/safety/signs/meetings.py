@@ -21,7 +21,7 @@ _FOLLOWED = trees.LANGUAGES | {"shell"}
 _DATA = re.compile(r"(?i)\.(?:jsonl?|csv|tsv|xml|xsd|svg|html?|s?css|lock|map|log)$")
 _COMMENT = re.compile(r"""\n[ \t]*+(?:#(?![\[!*])|//|-- |/?\*[\s*]|' |(?i:rem) ).*""")
 _MESSAGE = re.compile(
-    r"""\n[ \t]*+(?:echo(?: -e)? |print\(f?|console\.\w+\()"(?:[^"$\n]|\$[^(])*+"\)?;?(?=\n)"""
+    r"""\n[ \t]*+(?:echo(?: -e)? |print\(f?|console\.\w+\()"(?:[^"$\n]|\$[^(\n])*+"\)?;?(?=\n)"""
 )
 _CONSTANT = re.compile(r"""\b([A-Z][A-Z_]{2,40}) ?:?= ?(["'][^"'\n]{1,100}["'])""")
 _STRING = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
@@ -87,15 +87,17 @@ def _places(source: str, language: str) -> tuple[tuple[_Meeting, int, bytes], ..
     @functools.cache
     def places(sign: str) -> list[tuple[int, bytes]]:
         spans = itertools.islice(patterns[sign].spans(text), _MOST_PLACES)
-        return [(end - 1, text[max(0, start - _NEAR) : end + _NEAR]) for start, end in spans]
+        return [(end - 1, text[max(0, end - _NEAR) : end + _NEAR]) for _, end in spans]
 
     @functools.cache
     def shows(part: bytes, sign: str) -> bool:
         return patterns[sign].occurs(part)
 
+    @functools.cache
     def acts(part: bytes) -> bool:
         """Tests and lists of patterns hold attacks as strings, and call nothing."""
-        return any(shows(_STRING.sub(b'""', part), sign) for sign in _CALLS)
+        bare = _STRING.sub(b'""', part)
+        return any(shows(bare, sign) for sign in _CALLS)
 
     return tuple(
         (each, text.count(b"\n", 0, at), part)
