@@ -2,9 +2,12 @@
 
 import contextlib
 import io
+import os
 import random
 from pathlib import Path
 from typing import NamedTuple
+
+UNSHARE = "unshare --net" if os.geteuid() == 0 else "unshare --net --map-root-user"
 
 MIT = """MIT License
 
@@ -132,3 +135,9 @@ def write_library(folder, count, **fields):
     for number in range(count):
         write_skill(Path(folder, f"skill-{number:03}"), **{"license": "MIT"} | fields)
     return Path(folder)
+
+
+def files_in(folder):
+    """Map the path of each file under a folder to its bytes."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}

@@ -11,12 +11,11 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from skillmill.models.encoders import default_encoder, load_encoder
 from skillmill.rules.license.catalog import standard_text
 from skillmill.search.rerank import Reranker
-from support import write_library
+from support import UNSHARE, write_library
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
-UNSHARE = "unshare --net" if os.geteuid() == 0 else "unshare --net --map-root-user"
 STRACE = "strace -f --seccomp-bpf -s 200 -e trace=connect,sendto,sendmsg,sendmmsg,execve"
 # Small parts make a few skills enough for a pool of two.
 PROGRAM = """

@@ -20,7 +20,7 @@ each_release = pytest.mark.parametrize("released", RELEASES, ids=lambda folder: 
 def breaks(then, now, path=()):
     """Yield what a caller of `then` would trip over in `now`. Optional additions are fine."""
     if not isinstance(then, dict):
-        if then != now:
+        if then != now and (path[-1], now) != ("required", False):
             yield f"{' > '.join(path)} was {then!r} and is {now!r}"
         return
     for key in then:
@@ -34,11 +34,16 @@ def breaks(then, now, path=()):
 
 
 def test_a_removal_a_change_and_a_new_demand_are_breaks_and_an_option_is_not():
-    then = {"f": {"a": {"default": "1"}, "b": {}}}
-    now = {"f": {"a": {"default": "2"}, "c": {"required": True}, "d": {"required": False}}, "g": {}}
+    demand, option = {"required": True}, {"required": False}
+    then = {"f": {"a": {"default": "1"}, "b": {}, "x": demand, "y": option}}
+    now = {
+        "f": {"a": {"default": "2"}, "c": demand, "d": option, "x": option, "y": demand},
+        "g": {},
+    }
     assert list(breaks(then, now)) == [
         "f > a > default was '1' and is '2'",
         "f > b is gone",
+        "f > y > required was False and is True",
         "f > c is new and required",
     ]
 

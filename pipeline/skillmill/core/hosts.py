@@ -21,6 +21,9 @@ HOSTS = {
 }
 """By the names that the `skills` installer gives them."""
 
+DISCOVERY_0_2 = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+"""The `$schema` of the well-known index in which installers find a site's skills."""
+
 _MOVED_BY = {("claude-code", ".claude"): "CLAUDE_CONFIG_DIR", ("codex", ".codex"): "CODEX_HOME"}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from skillmill.warehouse.database import Database
+from skillmill.warehouse.departures import why_dropped, why_gone
 
 Kind = Literal["added", "changed", "removed"]
 Row = Mapping[str, Any]
@@ -59,10 +60,10 @@ def compare(old: Database, new: Database) -> list[Change]:
         elif now and now["released"]:
             kind, why = "changed", _why_changed(was, now, edits[now["skill_id"]])
         elif now:
-            kind, why = "removed", (now["reason"], _dropped(now))
+            kind, why = "removed", why_dropped(now)
         else:
             moved_to, status = arrived.get(was["content_hash"]), statuses.get(was["repo"])
-            kind, why = "removed", _why_gone(moved_to, status)
+            kind, why = "removed", why_gone(moved_to, status)
         skill = now if now and now["released"] else was
         changes.append(
             Change(kind, skill["skill_id"], skill["name"], skill["repo"], skill["path"], *why)
@@ -108,18 +109,3 @@ def _why_changed(was: Row, now: Row, edits: list[str]) -> tuple[str, str]:
     }
     values = [f"{c} {was[c]} -> {now[c]}" for c in (*moved["license"], *moved["verdict"])]
     return ",".join(reason for reason in moved if moved[reason]), "; ".join([*edits, *values])
-
-
-def _dropped(now: Row) -> str:
-    survivor = now["duplicate_of"] and f"duplicate of {now['duplicate_of']}"
-    return f"dropped at {now['stage']}: {now['detail'] or survivor or now['reason']}"
-
-
-def _why_gone(moved_to: Row | None, status: str | None) -> tuple[str, str]:
-    if moved_to:
-        return "moved", f"to {moved_to['repo']}/{moved_to['path']}"
-    if status is None:
-        return "source_removed", "no source leads to its repository any more"
-    if status != "ok":
-        return "source_failed", f"its repository's status is {status}"
-    return "deleted", "no longer in its repository"

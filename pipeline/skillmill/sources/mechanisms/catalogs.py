@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from skillmill.core.hosts import DISCOVERY_0_2
 from skillmill.sources import addresses, targets
 from skillmill.sources.entries import Source
 from skillmill.sources.http.web import Web, joined
@@ -13,7 +14,6 @@ from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import CrawlError
 from skillmill.sources.targets import Find, PassedOver, Target
 
-_DISCOVERY_0_2 = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
 
 
@@ -30,7 +30,7 @@ class JSONCatalog(Mechanism):
                 yield _plugin(plugin, source.location, reply.url)
         elif shape == "well_known":
             schema = items.query('"$schema"', data)
-            if schema not in (None, _DISCOVERY_0_2):
+            if schema not in (None, DISCOVERY_0_2):
                 raise CrawlError("malformed", f"the index has an unknown $schema, {schema!r:.200}")
             for skill in items.items_of(replace(source, items="skills"), data):
                 yield _published(skill, source.location, reply.url, has_digests=bool(schema))

@@ -1,0 +1,49 @@
+"""What whoever exports skills should know of them, on standard error."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from skillmill.core import progress
+from skillmill.core.hosts import skill_folders
+from skillmill.deliver.names import folded
+from skillmill.deliver.subsets import Chosen
+from skillmill.warehouse.database import Database
+from skillmill.warehouse.missing import missing_files
+
+_REFUSED = {
+    "file_name": "its file is not called SKILL.md",
+    "syntax": "its front matter is not strict YAML",
+    "name_missing": "it has no name",
+}
+
+
+def note_written(database: Database, skills: Mapping[str, Chosen], new: Collection[str]) -> None:
+    """Tell of skills, given by folder. Only a doubt is repeated for those that are not `new`."""
+    names = {skills[name].skill_id: name for name in new}
+    for skill_id, path, cause in missing_files(database, list(names)) if names else ():
+        progress.note(f"{names[skill_id]}: {path} is not in the release ({cause})")
+    namesakes = defaultdict(list)
+    for name, skill in skills.items():
+        namesakes[folded(skill.name)].append(name)
+        if skill.risk == "suspect":
+            why = f"skillmill why {skill.skill_id}"
+            progress.note(f"{name} is suspect: read `{why}` before you use it")
+        if name in new and (faults := [_REFUSED[i] for i in skill.spec_issues if i in _REFUSED]):
+            progress.note(f"{name}: a host or an installer may pass it over, since {faults[0]}")
+    for shared in namesakes.values():
+        if len(shared) > 1 and any(name in new for name in shared):
+            progress.note(
+                f"name clash: {', '.join(sorted(shared))} share the name "
+                f"{skills[shared[0]].name}, so an agent may load just one"
+            )
+
+
+def note_rivals(host: str, folders: Iterable[Path]) -> None:
+    """Tell of skills that the host also finds under the same name, in this project or the home."""
+    others = dict.fromkeys(skill_folders(host, Path.cwd()) + skill_folders(host))
+    for folder in folders:
+        for rival in (other / folder.name for other in others):
+            if os.path.isfile(rival / "SKILL.md") and rival.resolve() != folder.resolve():
+                progress.note(f"name clash: {host} also finds {rival}, and may load that instead")
