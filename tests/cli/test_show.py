@@ -79,6 +79,7 @@ def test_the_list_of_files(history):
     [
         (["twin"], "twin matches 7 skills: give an id"),
         (["bundled", "run.sh"], "did you mean scripts/run.sh?"),
+        (["bundled", "scripts/"], "is a folder: name one of its files, such as scripts/run.sh"),
         (["bundled", "../../../skillmill.json"], "--list shows its files"),
         (["bundled", "SKILL.md", "--list"], "not both"),
         (["bundled", "--format", "json"], "goes with --list"),

@@ -86,6 +86,8 @@ def _named(files: Sequence[File], typed: str) -> File:
         if len(found) == 1:
             return found[0]
     paths = [file.path for file in files]
+    if inside := [path for path in paths if _loosely(path).startswith(f"{_loosely(typed)}/")]:
+        raise UsageError(f"{typed} is a folder: name one of its files, such as {inside[0]}")
     near = [path for path in paths if _loosely(path).endswith(f"/{_loosely(typed)}")]
     near += difflib.get_close_matches(typed, paths, 1)
     hint = f"did you mean {near[0]}?" if near else "--list shows its files"
