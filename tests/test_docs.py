@@ -109,7 +109,7 @@ def test_the_api_examples_run(tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, {"__name__": "__main__"})
     with skillmill.open_warehouse("corpus") as warehouse:
-        assert warehouse.release == "0002"
+        assert warehouse.release == "0003"
         assert len(warehouse.arrow("FROM ledger WHERE reason = 'aggregator'")) > 0
 
 

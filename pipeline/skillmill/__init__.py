@@ -9,10 +9,12 @@ import importlib
 TYPE_CHECKING = False  # spares `skillmill sql` the import of `typing`
 if TYPE_CHECKING:
     from skillmill.build.driver import BuildResult, build, build_from, start_build
+    from skillmill.build.table_dedup import dedup
     from skillmill.check.driver import check
     from skillmill.check.results import CheckedSkill
     from skillmill.core.errors import RunError, SkillmillError, UsageError
     from skillmill.core.overrides import LicenseOverride
+    from skillmill.core.plugins import Opinion, Plugin, Skill
     from skillmill.core.settings import LLM, CrawlOptions, Settings
     from skillmill.search.searcher import Match, Searcher
     from skillmill.stages.transforms import (
@@ -37,25 +39,31 @@ __all__ = [
     "JudgeSkills",
     "LicenseOverride",
     "Match",
+    "Opinion",
     "ParseSkills",
+    "Plugin",
     "RunError",
     "Searcher",
     "Settings",
+    "Skill",
     "SkillmillError",
     "UsageError",
     "Warehouse",
     "build",
     "build_from",
     "check",
+    "dedup",
     "open_warehouse",
     "start_build",
 ]
 _NAMES_IN = {
     "build.driver": "BuildResult build build_from start_build",
+    "build.table_dedup": "dedup",
     "check.driver": "check",
     "check.results": "CheckedSkill",
     "core.errors": "RunError SkillmillError UsageError",
     "core.overrides": "LicenseOverride",
+    "core.plugins": "Opinion Plugin Skill",
     "core.settings": "CrawlOptions LLM Settings",
     "search.searcher": "Match Searcher",
     "stages.transforms": "ParseSkills FilterSkills DeduplicateSkills JudgeSkills GateLicenses "

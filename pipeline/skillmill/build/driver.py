@@ -29,6 +29,7 @@ from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.emit.selection import check_condition
 from skillmill.stages.judge.steps import check_judge
+from skillmill.stages.shared import plugins
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, caveats, journal, ruling_files, storage, writing
 from skillmill.warehouse.releases import Location, Release, find_release
@@ -97,7 +98,8 @@ def _build(started: AbstractContextManager[Run]) -> BuildResult:
     with started as run:
         if current := healing.standing_release(run.layout, journal.read(run.layout).inputs):
             return _result(current, unchanged=True)
-        execute(run, lambda pipeline: _six_stages(pipeline, run))
+        stock = dataclasses.replace(run, stock=True)
+        execute(stock, lambda pipeline: _six_stages(pipeline, stock))
         new, timeline = find_release(run.layout.root, run.release), progress.take_timeline()
         healing.record(new, stock_pipeline=True, timeline=timeline, etags=healing.etags(new))
         return _result(new, unchanged=False)
@@ -168,6 +170,7 @@ def _checked_run(
 ) -> Run:
     parse_entries(settings.deny)
     check_condition(settings.where)
+    settings = plugins.packed(settings)
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, not {workers}")
     if settings.embedding_model and os.path.isdir(settings.embedding_model):

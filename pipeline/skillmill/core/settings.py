@@ -1,5 +1,6 @@
 """What a build decides by. Declared once, and checked before any work starts."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,7 @@ from skillmill.core.deny_list import read_deny_file
 from skillmill.core.errors import UsageError
 from skillmill.core.options import REQUIRED, check_options, option
 from skillmill.core.overrides import LicenseOverride, read_overrides
+from skillmill.core.plugins import Opinion, Plugin, Skill, as_filters, as_plugin
 from skillmill.core.rubric import LOWEST_SAFETY, WEIGHTS, Weights
 
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
@@ -116,6 +118,8 @@ class Settings:
     min_body: int = option(300, "Drop a body with fewer characters.", least=0)
     max_body: int = option(50_000, "Drop a body with more characters.")
     min_description: int = option(20, "Drop a description with fewer characters.", least=0)
+    filters: Sequence[Callable[[Skill], str | None]] = ()
+    """Your own. It has no flag and no key, so that a settings file cannot name code."""
 
     dedup: Dedup = option("all", "The last method to use, or the SkillCorpus paper's rule.")
     dedup_threshold: float | None = option(
@@ -140,7 +144,7 @@ class Settings:
         None, "Keep rulings in this file, not in the warehouse. Later builds remember it.", "FILE"
     )
 
-    judge: str | None = option(
+    judge: str | Callable[[Skill], Opinion] | None = option(
         None, "By default llm if there is an endpoint, else embedded.", choices=tuple(JUDGES)
     )
     judge_weights: str | None = option(None, "Weights from `skillmill train judge`.", "FILE")
@@ -175,6 +179,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_options(self)
+        object.__setattr__(self, "filters", own_filters(self))
+        object.__setattr__(self, "judge", own_judge(self) or self.judge)
         if self.max_body < self.min_body:
             raise UsageError(f"max_body must be at least {self.min_body}, not {self.max_body}")
         if self.dedup_threshold and self.dedup in ("none", "exact"):
@@ -187,7 +193,18 @@ class Settings:
 
 
 def chosen_judge(settings: Settings) -> str:
+    """Name the judge of ours that runs. A judge of the user's own builds on the embedded one."""
+    if callable(settings.judge):
+        return "embedded"
     return settings.judge or ("llm" if settings.llm else "embedded")
+
+
+def own_judge(settings: Settings) -> Plugin | None:
+    return as_plugin(settings.judge) if callable(settings.judge) else None
+
+
+def own_filters(settings: Settings) -> tuple[Plugin, ...]:
+    return as_filters(settings.filters)
 
 
 def asks_llm(settings: Settings) -> bool:

@@ -31,6 +31,8 @@ class Run:
     """How many SKILL.md files the crawl found, which is how many rows every stage must hold."""
     workers: int = 1
     """Processes that one Beam worker may keep busy."""
+    stock: bool = False
+    """`build` wires the pipeline, so no step of the user's own can be in it."""
     beam_args: tuple[str, ...] = field(default=(), repr=False)
     owner: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False, compare=False)
     """The name under which this build holds the warehouse."""

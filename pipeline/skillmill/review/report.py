@@ -214,6 +214,8 @@ def _checks(database: Database) -> Iterator[Check]:
         yield Check(False, f"Not for redistribution: {cause}.")
     else:
         yield Check(True, f"Every licence is allowed by the {settings['license_policy']} policy.")
+    if own_code := caveats.own_code(manifest):
+        yield Check(False, f"Made with the builder's own code: {'; '.join(own_code)}.")
     if departures := caveats.departures(manifest):
         yield Check(False, f"Settings that depart from the defaults: {'; '.join(departures)}.")
     if overrides := settings.get("license_overrides"):

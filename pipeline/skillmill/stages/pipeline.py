@@ -5,6 +5,7 @@ from skillmill.engine.rows import by_cluster, by_location
 from skillmill.engine.run import Each, Gather, together
 from skillmill.stages.dedup import steps as dedup
 from skillmill.stages.emit import steps as emit
+from skillmill.stages.filter import plugins as own
 from skillmill.stages.filter import steps as filter
 from skillmill.stages.judge import steps as judge
 from skillmill.stages.license import steps as license
@@ -20,7 +21,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     rank = (license.withhold_copies, dedup.rank_members)
     overrule = (dedup.link_as_set, dedup.separate_ruled, ruling.drop_rows)
     finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators, *overrule)
-    score = (emit.score_rows, dedup.warn_of_changed_takedowns)
+    score = (judge.hold_to_the_scan, emit.score_rows, dedup.warn_of_changed_takedowns)
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
     select = Each("emit: select", emit.select_rows, same_rows=False)
     return {
@@ -37,6 +38,8 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
             together("dedup: link meanings", dedup.link_meanings, *finish, split=by_cluster),
         ],
         "judge": [
+            # They follow dedup, so that to drop a restricted skill is never to free its copies.
+            *([Each("judge: your own filters", own.filter_rows)] if settings.filters else []),
             Each("judge: embedded judge", judge.judge_embedded),
             *([llm_judge] if asks_llm(settings) else []),
             Each("judge: scan the rest", judge.scan_the_rest, pooled=settings.scan == "all"),

@@ -8,6 +8,7 @@ from typing import Any
 
 import apache_beam as beam
 
+from skillmill.engine.checks import checked
 from skillmill.engine.run import Run
 from skillmill.engine.transforms import Apply, create
 from skillmill.stages.parse.steps import plan
@@ -23,6 +24,9 @@ class _Stage(beam.PTransform):
         self._run = run
 
     def expand(self, batches: Any) -> Any:
+        return self._steps(batches if self._run.stock else batches | beam.Map(checked))
+
+    def _steps(self, batches: Any) -> Any:
         for step in stages(self._run.settings)[self._name]:
             batches = batches | Apply(self._run, step)
         return batches
@@ -39,7 +43,7 @@ class ParseSkills(_Stage):
 
     def expand(self, begin: Any) -> Any:
         snapshots = journal.read(self._run.layout).snapshots
-        return super().expand(create(begin, plan(snapshots)))
+        return self._steps(create(begin, plan(snapshots)))
 
 
 class FilterSkills(_Stage):
@@ -60,7 +64,8 @@ class DeduplicateSkills(_Stage):
 class JudgeSkills(_Stage):
     """Judge each cluster's releasable members in turn until one passes, and drop the others.
 
-    Batches must hold whole clusters, as those of `DeduplicateSkills` do.
+    The settings' `filters` run first. Batches must hold whole clusters, as those of
+    `DeduplicateSkills` do.
     """
 
     _name = "judge"
@@ -75,7 +80,8 @@ class GateLicenses(_Stage):
 class EmitRelease(_Stage):
     """Score the remaining skills and write the release, which appears whole or not at all.
 
-    It refuses rows that skipped the judge or the licence gate, and outputs nothing.
+    It refuses rows that skipped the judge or the licence gate, drops whatever the safety scan
+    drops, and outputs nothing.
     """
 
     _name = "emit"

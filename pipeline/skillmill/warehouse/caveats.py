@@ -24,3 +24,12 @@ def departures(manifest: Mapping[str, Any]) -> list[str]:
             value = ", ".join(value)
         said.append(f"{name} = {value}" if isinstance(value, str | int | float) else name)
     return said
+
+
+def own_code(manifest: Mapping[str, Any]) -> list[str]:
+    """Name the builder's own code that had a part in the release."""
+    said = ["a pipeline with steps of their choosing"] * (manifest.get("pipeline") == "custom")
+    for plugin in manifest.get("plugins", ()):
+        version = "with no version" if plugin["version"] is None else f"version {plugin['version']}"
+        said.append(f"the {plugin['role']} {plugin['name']}, {version}")
+    return said

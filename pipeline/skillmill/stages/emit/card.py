@@ -133,9 +133,12 @@ def describe_table(name: str, table: Table) -> str:
 def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
     if cause := caveats.why_not_redistributable(manifest):
         yield _NOT_FOR_REDISTRIBUTION.format(cause)
-    if departures := caveats.departures(manifest):
-        listed = "".join(f"\n- {_plain(departure)}" for departure in departures)
-        yield f"**This release departs from skillmill's default settings:**\n{listed}"
+    for heading, items in (
+        ("was made with its builder's own code", caveats.own_code(manifest)),
+        ("departs from skillmill's default settings", caveats.departures(manifest)),
+    ):
+        if listed := "".join(f"\n- {_plain(item)}" for item in items):
+            yield f"**This release {heading}:**\n{listed}"
 
 
 def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import polars as pl
 
 from skillmill.core.errors import RunError, SkillmillError
+from skillmill.core.plugins import LABEL
 from skillmill.stages.emit.draft import Draft
 from skillmill.warehouse import journal, parquet, storage
 from skillmill.warehouse.releases import check, find_release, table_files
@@ -43,6 +44,9 @@ def _accident(draft: Draft, before: list[str]) -> str | None:
         return "a licence scan was cut short"
     if ledger.filter(stage="select")["skill_id"].is_in(before).any():
         return "no skill meets --min-quality and --where"
+    by_plugin = ledger.filter(pl.col("reason").str.starts_with(LABEL))
+    if by_plugin["skill_id"].is_in(before).any():
+        return "no skill passes your own filters"
     if not ledger["skill_id"].is_in(before).any():
         return "none of the skills released before was found, and the rest are dropped"
     return None

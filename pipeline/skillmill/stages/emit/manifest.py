@@ -1,7 +1,7 @@
 """The last files of a release: its sources, its card and the manifest that makes it exist."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -10,8 +10,10 @@ import polars as pl
 import pyarrow as pa
 
 from skillmill.core.errors import RunError
+from skillmill.core.plugins import label
 from skillmill.core.records import digest
-from skillmill.core.settings import Settings, chosen_judge
+from skillmill.core.settings import Settings, chosen_judge, own_filters, own_judge
+from skillmill.engine.run import Run
 from skillmill.models.encoders import ModelIdentity
 from skillmill.stages.emit import card, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
@@ -22,8 +24,9 @@ from skillmill.warehouse.tables import arrow_schema, tables
 _STAGES = ("parse", "filter", "dedup", "deny", "ruling", "judge", "license", "select")
 
 
-def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, owner: str) -> None:
-    layout, release = draft.layout, draft.release
+def publish(run: Run, model: ModelIdentity) -> None:
+    layout, release, settings = run.layout, run.release, run.settings
+    draft = Draft(layout, release)
     if storage.exists(layout.release(release, MANIFEST)):
         return  # a runner may repeat a step
     crawl = journal.read(layout)
@@ -33,7 +36,7 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         if not storage.names(layout.draft(release, "data", table)):
             draft.write_table(table, 0, pl.DataFrame())
 
-    funnel = _funnel(draft, found)
+    funnel = _funnel(draft, run.found)
     if not funnel["released"] and not settings.allow_empty:
         emptiness.refuse_accident(draft)
     released = _tally(draft, "skills", "repo")
@@ -47,6 +50,8 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         "first_party": first_party,
         "settings": _public_settings(settings, crawl.judge_weights) | crawl.scope,
         "departures": _departures(settings) + [key for key, on in crawl.scope.items() if on],
+        "pipeline": "stock" if run.stock else "custom",
+        "plugins": _plugins(settings),
         "models": {
             "embedding": asdict(model),
             "judges": sorted(_tally(draft, "verdicts", "judge")),
@@ -65,8 +70,10 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
 
     # A skill that could not be judged may be next time, so such a release is never up to date.
     unjudged = any(drop["reason"] == "unjudged" for drop in funnel["dropped"])
+    # Nor is one made with a plug-in that states no version, whose answers may have changed.
+    unversioned = any(plugin["version"] is None for plugin in _plugins(settings))
     private = {
-        "inputs": None if unjudged or journal.is_unsettled(layout) else crawl.inputs,
+        "inputs": None if unjudged or unversioned or journal.is_unsettled(layout) else crawl.inputs,
         "embedding_model": settings.embedding_model,
         "rulings": settings.rulings,
         "had_rulings": len(ruled) > len(settings.license_overrides),
@@ -75,7 +82,7 @@ def publish(draft: Draft, settings: Settings, model: ModelIdentity, found: int, 
         "files": draft.receipts("private"),
     }
     storage.write(layout.build(release, RECORD), json.dumps(private).encode())
-    writing.publish(layout, release, encoded, owner)
+    writing.publish(layout, release, encoded, run.owner)
 
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
@@ -113,13 +120,18 @@ def _departures(settings: Settings) -> list[str]:
     return names + [name for name in ("judge_weights", "embedding_model") if vars(settings)[name]]
 
 
+def _plugins(settings: Settings) -> list[dict[str, str | None]]:
+    roles = [*(("filter", one) for one in own_filters(settings)), ("judge", own_judge(settings))]
+    return [{"role": role, "name": one.name, "version": one.version} for role, one in roles if one]
+
+
 def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:
     """Leave out what belongs to the builder: paths, the endpoint, and who asked for a takedown."""
-    public = asdict(settings)
-    del public["embedding_model"], public["allow_empty"], public["rulings"]
-    llm = settings.llm
+    public = asdict(replace(settings, filters=(), judge=None))
+    del public["embedding_model"], public["allow_empty"], public["rulings"], public["filters"]
+    llm, judge = settings.llm, own_judge(settings)
     return public | {
-        "judge": chosen_judge(settings),
+        "judge": label(judge) if judge else chosen_judge(settings),
         "judge_weights": judge_weights,
         "llm": {"model": llm.model, "context_tokens": llm.context_tokens} if llm else None,
         "deny": {"entries": len(settings.deny), "digest": digest(*sorted(settings.deny))},

@@ -102,5 +102,5 @@ def write_files(run: Run, wanted: pl.DataFrame) -> pl.DataFrame:
 
 def publish(run: Run, _: pl.DataFrame) -> Iterable[pl.DataFrame]:
     model = chosen_encoder(run.settings).identity
-    manifest.publish(Draft(run.layout, run.release), run.settings, model, run.found, run.owner)
+    manifest.publish(run, model)
     return ()

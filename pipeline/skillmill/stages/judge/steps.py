@@ -1,5 +1,6 @@
 """The judge's steps. Each cluster's members are judged in rank order until one passes the gate."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -7,14 +8,15 @@ from typing import Any, cast
 import polars as pl
 
 from skillmill.core.errors import UsageError
-from skillmill.core.settings import Settings, asks_llm, chosen_judge
-from skillmill.engine.rows import releasable, update
+from skillmill.core.settings import Settings, asks_llm, chosen_judge, own_judge
+from skillmill.engine.rows import ALIVE, releasable, update
 from skillmill.engine.run import Run
 from skillmill.models.encoders import default_encoder
 from skillmill.models.llm.client import Client
 from skillmill.rules.judge.judges import Tools, Unjudged, Verdict, open_judge
 from skillmill.rules.judge.models import load_weights, weights_digest
 from skillmill.rules.judge.scans import Scan
+from skillmill.stages.judge import plugins
 from skillmill.stages.judge.cached import CachedJudge, CachedScans
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH
@@ -25,6 +27,7 @@ Outcomes = Sequence[Verdict | Unjudged]
 
 _SKILLS_PER_CALL_IN_FLIGHT = 16
 _RULED = ("pardoned_risk", "ruled_category")
+_PLACE = ("repo", "path", "shard")
 
 
 def check_judge(settings: Settings) -> str:
@@ -47,8 +50,10 @@ def judge_embedded(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     if asks_llm(run.settings):
         _in_rank_order(rows, run.settings, _open(run, "embedded").on_rows)
         return rows
-    judge = _open(run, chosen_judge(run.settings))
-    return _in_rank_order(rows, run.settings, judge.on_rows)
+    judge: Callable[[pl.DataFrame], Outcomes] = _open(run, chosen_judge(run.settings)).on_rows
+    if own := own_judge(run.settings):
+        judge = functools.partial(plugins.revised, run, own, judge)
+    return _in_rank_order(rows, run.settings, judge)
 
 
 def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
@@ -73,6 +78,19 @@ def scan_the_rest(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     rest = rows.filter(pl.col("risk").is_null())
     scans = zip(rest["skill_id"], CachedScans(run.layout).on_rows(rest), strict=True)
     return update(rows, ({"skill_id": key, **_scan_columns(scan)} for key, scan in scans))
+
+
+def hold_to_the_scan(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop what the scan drops, though a step of the user's own has passed it."""
+    if run.stock:
+        return rows
+    passed, changes = rows.filter(ALIVE & pl.col("judge").is_not_null()), []
+    scans = CachedScans(run.layout).on_rows(passed)
+    for (key, pardon), scan in zip(passed["skill_id", "pardoned_risk"].rows(), scans, strict=True):
+        if scan and (drop := scan.withheld_at("suspect", pardon)):
+            verdict = _scan_columns(scan) | {"flags": scan.flags, "stage": "judge"}
+            changes.append({"skill_id": key, **verdict, **drop._asdict()})
+    return update(rows, changes)
 
 
 def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
@@ -101,7 +119,7 @@ def _in_rank_order(
 ) -> pl.DataFrame:
     waiting = (
         rows.filter(releasable(settings.license_policy))
-        .select("skill_id", "cluster_id", "rank", "content_hash", "name", "shard", "path", *_RULED)
+        .select("skill_id", "cluster_id", "rank", "content_hash", "name", *_PLACE, *_RULED)
         .sort("cluster_id", "rank", "skill_id")
         .unique(["cluster_id", "content_hash"], keep="first", maintain_order=True)
     )
