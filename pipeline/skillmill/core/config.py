@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from skillmill.core import beam_args
 from skillmill.core.errors import UsageError
 from skillmill.core.options import Option, check_options, option, options_of
 from skillmill.core.settings import DEFAULT_WAREHOUSE, LLM, CrawlOptions, Settings
@@ -138,6 +139,7 @@ def _read(key: str, value: Any, path: str) -> Any:
     if key == "beam_args":
         if not all(isinstance(word, str) for word in _listed(value)):
             raise UsageError("beam_args must be a list of text in quotes")
+        beam_args.check_written(_listed(value))
         return _listed(value)
     if key not in OPTIONS:
         raise UsageError(_unknown(key, value))
@@ -167,6 +169,8 @@ def _unknown(key: str, value: Any = None) -> str:
     inner = [f"{key}_{name}" for name in value][:1] if isinstance(value, dict) else []
     if any(map(_SECRET.search, (key, *inner))):
         return f"{key} is no setting: an API key is read only from SKILLMILL_LLM_API_KEY"
+    if key.removesuffix("s") in ("filter", "plugin"):
+        return "a settings file never names code to run: give plug-ins in Python, to Settings"
     if inner:
         return f"there is no table {key}: every key stands at the top level"
     spelt = key.lower().replace("-", "_")
