@@ -66,11 +66,12 @@ def test_each_problem_has_its_line(text, code, line):
         GOOD.replace("\n", "\r\n"),
         with_line("argument-hint: [file]\nuser-invocable: false\nallowed-tools:\n  - Read"),
         f"{GOOD}See [ropes](../ropes/SKILL.md), and `scripts/shared.py`.\n",
+        f"{GOOD}See the `ropes` skill's `references/fibres.md`.\n",
         f"{GOOD}Write the result to `references/result.md`.\n",
     ],
 )
 def test_what_hosts_accept_is_no_problem(text):
-    write_skill("ropes")
+    write_skill("ropes", files={"references/fibres.md": "Hemp.\n"})
     write("scripts/shared.py", "")
     assert problems(text) == []
 

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from skillmill.check import gaps, problems
@@ -45,7 +45,7 @@ class Examined:
     drop: Drop | None = None
     """By the parser or the filter."""
     problems: Sequence[Problem] = ()
-    references: dict[str, int] = field(default_factory=dict)
+    references: Sequence[gaps.Reference] = ()
     license_evidence: str = evidence.NOTHING
 
 

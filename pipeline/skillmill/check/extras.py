@@ -43,10 +43,12 @@ def _extended(skill: Subject, loose: set[str]) -> Subject:
     bundle = [path for file in skill.folder.files if (path := home + file.path) in files.modes]
     taken = {*private, *led_to(files, home, [*bundle, *private], may_take), *_bytecode(files, own)}
     rest = (path[len(home) :] for path in loose - taken if not _GIT.search(path))
+    unread = (name for name in rest if is_installed(name) or not is_clutter(name))
+    opened = {folder for path in (*bundle, *taken) for folder in above(path[len(home) :])}
     return replace(
         skill,
         extras=tuple(_extra(skill, path) for path in sorted(taken)),
-        left_out=tuple(sorted({_top(n) for n in rest if is_installed(n) or not is_clutter(n)})),
+        left_out=tuple(sorted({_widest(name, opened) for name in unread})),
     )
 
 
@@ -69,7 +71,6 @@ def _extra(skill: Subject, path: str) -> File:
     return file
 
 
-def _top(name: str) -> str:
-    """Name a file by its package manager's folder, else by its first."""
-    folders = reversed([*above(name)][:-1])
-    return as_text(next(filter(is_installed, folders), "".join(name.partition("/")[:2])))
+def _widest(name: str, opened: set[str]) -> str:
+    """Name a file by the widest folder of which nothing was read."""
+    return as_text([name, *(folder for folder in above(name) if folder not in opened)][-1])

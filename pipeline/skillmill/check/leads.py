@@ -35,9 +35,9 @@ def led_to(
 
 def _named(files: Files, home: str, path: str) -> Iterator[tuple[str, bool]]:
     text, here = files.text(path), folder_of(path)
-    spelt = {
-        start + tail for w in {*_WORD.findall(text)} for tail in _tails(w) for start in (home, here)
-    }
+    # A bare `README.md` is nearly always the one in the user's own project.
+    words = {w for w in _WORD.findall(text) if "/" in w or not w.rstrip(".").endswith(".md")}
+    spelt = {start + tail for word in words for tail in _tails(word) for start in (home, here)}
     imported, packages = set[str](), set[str]()
     for module in {*_IMPORT.findall(text)}:
         spellings = (module, module.replace(".", "/").lstrip("/"))

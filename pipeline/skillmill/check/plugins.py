@@ -74,7 +74,11 @@ def _plugin(source: Source, home: str, manifests: list[str], entries: list[str])
         refusal = "bundle_too_large", f"it has over {limits.BUNDLE_FILES:,} files for hosts to load"
         return Subject(source, starts[0], Folder(as_text(starts[0]), (), refusal=refusal), home)
     files.prepare(starts)
-    paths = starts + led_to(files, home, starts, lambda path, _: path.startswith(home))
+
+    def may_take(path: str, _: bool) -> bool:
+        return path.startswith(home) and files.modes[files.real(path)] != LINK
+
+    paths = starts + led_to(files, home, starts, may_take)
     named = (replace(files.stored(path), path=as_text(path[len(home) :])) for path in paths)
     return Subject(source, starts[0], Folder(as_text(starts[0]), tuple(named)), home)
 

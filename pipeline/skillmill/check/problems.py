@@ -27,6 +27,7 @@ _FIELDS |= {"hooks", "paths"}
 _HEADER = "Start the file with `---`, a name, a description and `---`, each on its own line."
 _QUOTE = "Put the value in quotes, or write `>-` after the key and indent the text below."
 _UTF8 = "Save the file as UTF-8, without a byte order mark."
+_SIMPLER = "Keep the front matter to a few plain fields, and move the rest to a file."
 _REFUSALS = {
     Reason.UNKNOWN_ENCODING: _UTF8,
     Reason.BINARY_FILE: _UTF8,
@@ -35,6 +36,9 @@ _REFUSALS = {
     Reason.UNCLOSED_FRONT_MATTER: "Add a line with `---` after the last field.",
     Reason.MISSING_DESCRIPTION: "Add `description:`, with what the skill does and when to use it.",
     Reason.UNKNOWN_TAG: _QUOTE,
+    Reason.FRONT_MATTER_TOO_LARGE: _SIMPLER,
+    Reason.YAML_TOO_DEEP: _SIMPLER,
+    Reason.ALIAS_EXPANSION: _SIMPLER,
     Reason.FILE_TOO_LARGE: "Move most of the text to files under references/.",
     "bundle_too_large": "Take the largest files out, or check a smaller folder.",
     "symlink": "Mend the link, or remove it.",
@@ -162,7 +166,8 @@ def _departures(skill: Skill, header: _Header, folder: str | None) -> Iterator[_
     yield from at(SpecIssue.FILE_NAME, "", "hosts look for exactly SKILL.md", "Rename the file.")
     yield from at(SpecIssue.NAME_MISSING, "name", "there is no name", f"Add `name: {fit}`.")
     message = "the name is not lower-case letters and digits, joined by single hyphens"
-    yield from at(SpecIssue.NAME_FORMAT, "name", message, f"Write `name: {fit}`.")
+    mend = f"Write `name: {fit}`{', and rename the folder too' * (folder == name)}."
+    yield from at(SpecIssue.NAME_FORMAT, "name", message, mend)
     message = f"the name, {name[:80]}, is not that of its folder, {folder}"
     yield from at(SpecIssue.NAME_NOT_FOLDER, "name", message, "Rename one of the two.")
     for key, (limit, issue) in LIMITS.items():
@@ -172,7 +177,8 @@ def _departures(skill: Skill, header: _Header, folder: str | None) -> Iterator[_
         if not isinstance(fields.get(key, ""), str):
             message = f"{key} is a list or a map"
             yield from at(SpecIssue.FIELD_TYPE, key, message, "Write it as one line of text.")
-    if not isinstance(fields.get("metadata") or {}, dict):
+    is_valid = Repair.INVALID_YAML not in skill.repairs
+    if is_valid and not isinstance(fields.get("metadata") or {}, dict):
         mend = "Write its keys and values on indented lines below it."
         yield from at(SpecIssue.FIELD_TYPE, "metadata", "metadata is not a map", mend)
     if unknown := [key for key in fields if key not in _FIELDS]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from skillmill.check.aliases import without_false_aliases
 from skillmill.check.disk import DiskTree
 from skillmill.check.extras import with_extras
 from skillmill.check.plugins import find_plugins, plugin_above
@@ -121,7 +122,7 @@ class Reader:
     def _in(
         self, source: Source, outside: tuple[File, ...] = (), within: Sequence[str] = ()
     ) -> list[Subject]:
-        found, tree = Found(), source.files.tree
+        found, tree = Found(), without_false_aliases(source.files)
         found.add(find_skills(tree, self._put, within), "", outside)
         # A build takes these for copies of the folders beside them. They may not be.
         if copies := sorted(found.notes["archives named like a skill's folder"]):
@@ -165,7 +166,8 @@ class Reader:
             if what.startswith(("archives not read", "archives past", "folders more than")):
                 cause = what.replace("archives", "an archive").replace("folders", "a folder")
                 yield from (_unread(source, path, f"it is {cause}") for path in paths)
-        notes["links not followed"] -= {*(source.disk.linked if source.disk else ())}
+        linked = source.disk.linked if source.disk else ()
+        notes["links not followed"] -= {*linked, *filter(is_skill_file, source.files.links)}
         if missed := summary({what: notes[what] for what in (_MISSED if has_skills else _HINTS)}):
             if has_skills:
                 progress.note(f"warning: {source.shown or './'}: {missed}")

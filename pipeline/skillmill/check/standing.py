@@ -1,5 +1,6 @@
 """How installed skills stand to the releases of a warehouse. Files decide, and never a claim."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -58,7 +59,8 @@ def with_standing(
         nearest = _nearest(latest, {at: one for at, one in rest.items() if isinstance(one, Skill)})
     for at in rest:
         copy = nearest.get(at)
-        is_edited = copy and copy.name == results[at].name and copy.similarity >= _SAME_SKILL
+        names = results[at].name, os.path.basename(results[at].folder)
+        is_edited = copy and copy.name in names and copy.similarity >= _SAME_SKILL
         changes[at] = {"status": "modified" if is_edited else "unknown", "nearest": copy}
     return [replace(result, **changes.get(at, {})) for at, result in enumerate(results)]
 
@@ -114,7 +116,7 @@ def _nearest(database: Database, skills: dict[int, Skill]) -> dict[int, Copy]:
     for row in database.dicts(_CANDIDATES, texts) if skills else ():
         at, theirs = row["key"], _runs(row["body"])
         if shared := len(np.intersect1d(ours[at], theirs, assume_unique=True)):
-            similarity = round(shared / (len(ours[at]) + len(theirs) - shared), 2)
+            similarity = 100 * shared // (len(ours[at]) + len(theirs) - shared) / 100
             copies[at].append(Copy(row["skill_id"], row["name"], row["repo"], similarity))
     return {at: max(found, key=lambda copy: copy.similarity) for at, found in copies.items()}
 

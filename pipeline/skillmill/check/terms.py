@@ -46,7 +46,7 @@ class Terms:
     settings: Settings
     rulings: Rulings
     warehouse: str | None
-    """None if there is none, and none was named."""
+    """The one to compare installed skills with, if there is any."""
     workers: int | None
 
 
@@ -80,4 +80,6 @@ def read_terms(
             progress.note(f"warning: the change touches {name}, so no ruling pardons a skill")
             ruled = [ruling for ruling in ruled if ruling.kind != "keep"]
     ruled = [*from_overrides(settings.license_overrides), *ruled]
-    return Terms(settings, Rulings(ruled), location if is_there else None, keys.get("workers"))
+    # Until its first build, the default warehouse may hold nothing but rulings.
+    is_built = is_there and (named or "warehouse" in keys or Layout(location).releases())
+    return Terms(settings, Rulings(ruled), location if is_built else None, keys.get("workers"))

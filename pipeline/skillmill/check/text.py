@@ -57,7 +57,7 @@ def _remarks(skill: CheckedSkill) -> Iterator[str]:
     if skill.hosts:
         yield f"loaded by {', '.join(skill.hosts)}"
     if copy := skill.nearest:
-        alike = f"{copy.similarity:.0%} alike"
+        alike = f"with {copy.similarity:.0%} of the text in common"
         yield f"{skill.status}: nearest is {copy.name} of {copy.repo} ({copy.skill_id}), {alike}"
     elif skill.status:
         yield f"{skill.status}: {skill.status_detail or 'the release has no copy of it'}"
