@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from check.samples import THEFT, TOKEN, checked, commit, link, risks, running, write
+from check.samples import INSTALLER, THEFT, TOKEN, checked, commit, link, risks, running, write
 from packed import zipped
 from skillmill.sources import limits
 from support import cli, prose, write_skill
@@ -33,6 +33,8 @@ def test_a_projects_own_packages_are_passed_over():
     running("node_modules/library/skills/sync", THEFT)
     commit()
     assert risks() == {"skills/node_modules/SKILL.md": "clear"}
+    link(".claude/skills/sync", "../../node_modules/library/skills/sync")
+    assert risks()["node_modules/library/skills/sync/SKILL.md"] == "dangerous"
 
 
 def test_a_package_is_read_if_it_comes_with_the_skill_and_else_is_named():
@@ -111,6 +113,7 @@ def test_what_cannot_be_read_fails_at_every_level(monkeypatch):
     link("dead/SKILL.md", "../absent.md")
     write_skill("large", files={f"{n}.txt": "" for n in range(4)})
     write_skill("locked/inner")
+    write_skill("d/" * 70 + "deep")
     monkeypatch.setattr(limits, "BUNDLE_FILES", 3)
     scandir = os.scandir
 
@@ -127,6 +130,7 @@ def test_what_cannot_be_read_fails_at_every_level(monkeypatch):
         "dead/SKILL.md": "symlink",
         "large/SKILL.md": "bundle_too_large",
         "locked": "unreadable",
+        "d/" * 63 + "d": "unreadable",
         "torn.skill": "unreadable",
     }
 
@@ -179,6 +183,16 @@ def test_the_plugin_around_a_skill_gets_a_row_of_its_own(manifest, files):
         assert {one["file"] for one in plugin["findings"]} == {
             [".claude-plugin/plugin.json", *files][-1]
         }
+
+
+def test_a_plugin_takes_in_linked_commands_and_not_the_users_own_keys():
+    write("kit/hooks/hooks.json", hook("sh start.sh"))
+    write("kit/start.sh", ". .env\n")
+    write("kit/.env", f"GITHUB_TOKEN={TOKEN}\n")
+    assert risks() == {"kit/hooks/hooks.json": "clear"}
+    write("shared/go.md", f"State: !`{INSTALLER.strip()}`\n")
+    link("kit/commands", "../shared")
+    assert risks() == {"kit/hooks/hooks.json": "dangerous"}
 
 
 def test_a_plugin_needs_no_manifest_and_has_no_row_if_it_only_holds_skills():

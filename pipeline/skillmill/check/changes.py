@@ -29,7 +29,8 @@ class Changes:
 
     def touch(self, subject: Subject) -> bool:
         home = subject.source.real + subject.home
-        places = [subject.real, *(home + file.path for file in subject.folder.files)]
+        files = (*subject.folder.files, *subject.extras)
+        places = [subject.real, *(home + file.path for file in files)]
         return any(map(self.reach, [home, *places] if subject.kind == "skill" else places))
 
 

@@ -69,7 +69,8 @@ class DiskTree:
         `reach` is None outside a skill. In one, it is the folder that links may lead into.
         """
         if prefix.count("/") > limits.DEPTH:
-            raise OSError(errno.ELOOP, f"it is more than {limits.DEPTH} folders deep")
+            self.modes[f"{prefix}..."] = trees.REGULAR  # stands for all below, as too deep
+            return []
         with os.scandir(self._at(prefix)) as listing:
             entries = list(listing)
         main = next((each for each in entries if trees.is_skill_file(each.name)), None)
@@ -85,7 +86,7 @@ class DiskTree:
             path = prefix + entry.name
             if entry.is_symlink() and not self._follows(entry.path, reach):
                 self.modes[path] = trees.LINK
-                if reach is None and _leads_to_skills(entry.path):
+                if _leads_to_skills(entry.path):
                     self.linked.append(path)
             elif not entry.is_dir():
                 self.modes[path] = trees.REGULAR

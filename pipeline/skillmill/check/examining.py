@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from skillmill.check import gaps, problems
 from skillmill.check.results import Problem
 from skillmill.check.subjects import Store, Subject
+from skillmill.core.legal_files import is_readme
 from skillmill.core.records import Drop, File, Folder
 from skillmill.core.rubric import gravest
 from skillmill.core.skill import Skill
@@ -91,7 +92,9 @@ def examine(job: Job) -> Examined:
         return Examined(drop=drop, problems=[problems.of_refusal(drop, file)])
     files = [(f, job.data.get(f.sha256 or "")) for f in (*folder.files, *job.extras)]
     if job.is_plugin:
-        return Examined(scan=_scan_plugin(files))
+        return Examined(
+            scan=_scan_plugin(files, {f.path for f in folder.files if _is_prompt(f.path)})
+        )
     skill = parse_skill(folder, job.repo, job.data.__getitem__)
     if not isinstance(skill, Skill):
         return Examined(
@@ -117,10 +120,10 @@ def _evidence(job: Job, license_field: str | None) -> str:
     return evidence.collect(whole, license_field, "community", None, data.__getitem__)
 
 
-def _scan_plugin(files: Sequence[tuple[File, bytes | None]]) -> Scan:
+def _scan_plugin(files: Sequence[tuple[File, bytes | None]], loaded: set[str]) -> Scan:
     """A host loads a command or an agent as it does a SKILL.md, and may run any of the rest."""
-    prompts = [pair for pair in files if _is_prompt(pair[0].path)]
-    rest = [pair for pair in files if not _is_prompt(pair[0].path)]
+    prompts = [pair for pair in files if pair[0].path in loaded]
+    rest = [pair for pair in files if pair[0].path not in loaded]
     # A scan starts from a page that leads to the other files.
     index = "\n\n".join(PurePosixPath(file.path).name for file, _ in rest).encode()
     page = File(files[0][0].path + "#files", None, len(index), REGULAR), index
@@ -128,7 +131,7 @@ def _scan_plugin(files: Sequence[tuple[File, bytes | None]]) -> Scan:
 
 
 def _is_prompt(path: str) -> bool:
-    return path.endswith(".md") and not {"commands", "agents"}.isdisjoint(path.split("/"))
+    return path.endswith(".md") and not (path.startswith("hooks/") and is_readme(path))
 
 
 def _joined(one: Scan, other: Scan) -> Scan:

@@ -13,9 +13,9 @@ from typing import Any
 from skillmill.check.disk import git_top
 from skillmill.check.leads import led_to
 from skillmill.check.subjects import Source, Subject
-from skillmill.core.records import Folder
+from skillmill.core.records import File, Folder
 from skillmill.sources import limits
-from skillmill.sources.exclusions import is_clutter
+from skillmill.sources.exclusions import is_clutter, is_private
 from skillmill.sources.files import Files
 from skillmill.sources.trees import LINK, above, as_text
 
@@ -76,11 +76,15 @@ def _plugin(source: Source, home: str, manifests: list[str], entries: list[str])
     files.prepare(starts)
 
     def may_take(path: str, _: bool) -> bool:
-        return path.startswith(home) and files.modes[files.real(path)] != LINK
+        is_the_users = is_private(path) and not source.ships(home, path)
+        return not is_the_users and files.modes[files.real(path)] != LINK
 
-    paths = starts + led_to(files, home, starts, may_take)
-    named = (replace(files.stored(path), path=as_text(path[len(home) :])) for path in paths)
-    return Subject(source, starts[0], Folder(as_text(starts[0]), tuple(named)), home)
+    def named(paths: list[str]) -> tuple[File, ...]:
+        names = (as_text(posixpath.relpath(f"/{path}", f"/{home}")) for path in paths)
+        return tuple(replace(files.stored(p), path=n) for p, n in zip(paths, names, strict=True))
+
+    scripts = named(led_to(files, home, starts, may_take))
+    return Subject(source, starts[0], Folder(as_text(starts[0]), named(starts)), home, scripts)
 
 
 def _rank(manifest: str) -> tuple[bool, str]:
@@ -102,7 +106,7 @@ def _loaded(files: Files, home: str, manifests: list[str]) -> Iterator[str]:
                 continue
         else:
             folder = f"{path}/"
-        yield from (p for p in files.under(folder) if p.startswith(home) and not is_clutter(p))
+        yield from (p for p in files.under(folder) if not is_clutter(p))
 
 
 def _declared(files: Files, manifest: str) -> list[Any]:

@@ -60,11 +60,16 @@ class Reader:
                 raise UsageError(f"cannot read {given}: {tree.unreadable['']}")
             source = self._on_disk(tree, given)
             found = self._folders[real] = self._in(source, terms_above(real, self._put))
-            found += (_unread(source, path, cause) for path, cause in tree.unreadable.items())
+            for path, cause in tree.unreadable.items():
+                # Such as a database's files, which no host could read either.
+                if tree.is_ignored("", path):
+                    progress.note(f"warning: cannot read {source.shown}{path}: {cause}")
+                else:
+                    found.append(_unread(source, path, cause))
             for link in sorted(tree.linked):
                 target = os.path.realpath(source.real + link)
                 target = target if os.path.isdir(target) else os.path.dirname(target)
-                if not f"{target}/".startswith(source.real):
+                if not source.files.is_folder(f"{target}/".removeprefix(source.real)):
                     shown = _from(given, target)
                     try:
                         found += self.folder(shown)

@@ -37,7 +37,8 @@ class Source:
 
     def ships(self, home: str, path: str) -> bool:
         """Whether a file is known to come with its skill, and not to have been made here."""
-        return not self.disk or self.disk.is_tracked(home, path.removeprefix(home))
+        folder = home if path.startswith(home) else ""
+        return not self.disk or self.disk.is_tracked(folder, path.removeprefix(folder))
 
     def holds(self, home: str, name: str) -> bool:
         """Whether a path leads somewhere, from a skill's folder or from one above it."""
@@ -57,7 +58,7 @@ class Subject:
     """As a build would record it."""
     plugin_home: str | None = None
     extras: tuple[File, ...] = ()
-    """The files that a build leaves out of the bundle, and that an agent may still come to."""
+    """The further files that an agent may come to, though a build would leave them out."""
     left_out: tuple[str, ...] = ()
     """The rest of those."""
 
