@@ -7,7 +7,7 @@ import pytest
 def home(tmp_path, monkeypatch):
     """A home and a current folder of the test's own, with none of the developer's settings."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "XDG_CONFIG")) or name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        if name.startswith(("GIT_", "XDG_CONFIG", "CLAUDE_", "CODEX_")) or "_proxy" in name.lower():
             monkeypatch.delenv(name)
     # Models stay where they are cached.
     monkeypatch.setenv(

@@ -12,6 +12,7 @@ from check.samples import INSTALLER, THEFT, TOKEN, checked, commit, risks, runni
 from packed import zipped
 from skillmill.check import examining, licenses
 from skillmill.core.resources import data_path
+from sources.servers import serving
 from support import MIT, cli, query, write_library, write_skill
 
 PROGRAM = """
@@ -161,3 +162,14 @@ def test_a_mistake_gets_one_line_and_never_passes(arguments, message):
     status, out, err = cli("check", *arguments)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_a_link_to_a_page_checks_that_skill_and_its_plugin_alone(tmp_path):
+    main = (write_skill("knots") / "SKILL.md").read_text()
+    files = {f"{kit}/skills/{name}/SKILL.md": main for kit in "ab" for name in ("knots", "ropes")}
+    files |= {f"{kit}/hooks/hooks.json": "{}" for kit in "ab"}
+    with serving(tmp_path / "site") as site:
+        site.publish("crew/kits", files)
+        url = f"{site.url}/crew/kits"
+        found = risks(f"{url}/tree/trunk/a/skills/knots".replace("//", "//me:secret@"))
+    assert list(found) == [f"{url}/a/hooks/hooks.json", f"{url}/a/skills/knots/SKILL.md"]
