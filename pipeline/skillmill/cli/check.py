@@ -1,5 +1,6 @@
 """`skillmill check`, which needs no warehouse and must start at once."""
 
+import gc
 import json
 import os
 import sys
@@ -67,6 +68,8 @@ def check_command(
         skillmill check --changed-since origin/main --format github
         skillmill check --installed
     """
+    # Loading the rules makes many objects and no garbage. Collecting would add a tenth to the time.
+    gc.set_threshold(200_000)
     from skillmill.check.driver import check
 
     if changed_files:

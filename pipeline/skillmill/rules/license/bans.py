@@ -6,6 +6,7 @@ its parts add up to one and next to nothing is left over.
 """
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 import re2
@@ -18,7 +19,7 @@ Ban = Literal["work", "notice", "hint"]
 
 _SPACELESS = "\u3040-\u30fa\u30fc\u4e00-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W\d_{_SPACELESS}]"
-_WORD = re.compile(
+_WORD = (
     "|".join(
         rf"(?P<{part}>(?<!{_LETTER})(?:{spaced})(?!{_LETTER})|{spaceless or '(?!)'})"
         for part, (spaced, spaceless) in PARTS.items()
@@ -76,13 +77,18 @@ def ban_in(sentence: str) -> Ban | None:
 
 def names_something_else(sentence: str) -> bool:
     words = _OWNER.sub(_without_name, sentence).lower()
-    return any(word.lastgroup == "other" for word in _WORD.finditer(words))
+    return any(word.lastgroup == "other" for word in _words(words))
+
+
+def _words(text: str) -> Iterator[re.Match[str]]:
+    """The pattern is slow to compile, and most checks of one skill never need it."""
+    return re.finditer(_WORD, text)
 
 
 def _in_clauses(clauses: list[str], *, needs_work: bool = False) -> Ban | None:
     about_work = False
     for clause in clauses:
-        parts = [word.lastgroup or "" for word in _WORD.finditer(clause)]
+        parts = [word.lastgroup or "" for word in _words(clause)]
         # A clause goes on from the one before, whether that named the work or something else.
         about_work = about_work or "work" in parts
         if (about_work or not needs_work) and (ban := _ban(parts, about_work, clause)):
@@ -94,7 +100,7 @@ def _in_clauses(clauses: list[str], *, needs_work: bool = False) -> Ban | None:
 
 def _without_name(found: re.Match[str]) -> str:
     """Drop the name in "property of Example", unless its words have a part to play."""
-    words = list(_WORD.finditer(found[1].lower()))
+    words = list(_words(found[1].lower()))
     kept = [word[0] for word in words if word.lastgroup != "other"]
     if len(kept) == len(words):
         return found[0]
