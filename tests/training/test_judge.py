@@ -8,11 +8,13 @@ import pytest
 from llm_server import LLMServer, fitting, verdict
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import Settings
+from skillmill.models.encoders import summary
 from skillmill.rules.judge import models
 from skillmill.rules.judge.features import extract
+from skillmill.rules.judge.judges import Tools
 from skillmill.stages.judge.steps import check_judge, judge_embedded
 from skillmill.training.judge import Example, cross_validate
-from support import cli, prose, write_registry, write_skill
+from support import cli, prose, query, write_registry, write_skill
 
 # Labels that the shipped weights would never give, so that only learning can reproduce them.
 TOPICS = {
@@ -92,6 +94,24 @@ def test_an_llm_s_verdicts_can_be_learned(labelled, tmp_path):
     )
     category = json.loads(outcome.out)[0]
     assert (category["labels"], category["cross_validated"]) == (24, 1)
+
+
+def test_one_ruling_teaches_a_category_and_the_rest_is_not_forgotten(sample_warehouse, tmp_path):
+    where = ("--warehouse", sample_warehouse, "--rulings", tmp_path / "rulings.yaml")
+    training = ("train", "judge", "--out", tmp_path / "w", "--format", "json", *where)
+    assert "nothing to learn from" in cli(*training).err
+    cli("rule", "upgrade-node-packages", "--category", "SECURITY", "--reason", "r", *where)
+    (figure,) = json.loads(cli(*training).out)
+    assert (figure["labels"], figure["measure"]) == (1, "accuracy on rulings")
+
+    skills = query(sample_warehouse, "SELECT name, description, body, category FROM skills")
+    features = [extract(one["name"], one["description"], one["body"]) for one in skills]
+    vectors = Tools().embed([summary(one["name"], one["description"]) for one in skills])
+    guesses = models.predict(models.load_weights((tmp_path / "w").read_bytes()), features, vectors)
+    pairs = zip(skills, guesses, strict=True)
+    changed = {one["name"]: new.category for one, new in pairs if new.category != one["category"]}
+    siblings = {f"upgrade-{tool}-packages": "SECURITY" for tool in ("node", "python", "rust")}
+    assert {("upgrade-node-packages", "SECURITY")} < changed.items() <= siblings.items()
 
 
 def test_nothing_of_a_repository_reaches_the_model_that_is_measured_on_it():

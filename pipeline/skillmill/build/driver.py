@@ -138,9 +138,7 @@ def start_build(
             options = crawl_options or CrawlOptions()
             crawled = crawl(run, entries, options)
             deciding = dataclasses.replace(run.settings, allow_empty=False)
-            inputs = _digest_inputs(
-                crawled, deciding, sorted(map(repr, run.rulings)), model, judge_weights
-            )
+            inputs = _digest_inputs(crawled, deciding, run.rulings, model, judge_weights)
             sources_table = [asdict(row) for row in crawled.sources]
             repositories = [asdict(row) for row in crawled.repositories]
             journal.write(
@@ -185,7 +183,7 @@ def _checked_run(
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)
     named = ruling_files.named_file(layout, settings.rulings)
-    rulings = ruling_files.read_for_build(layout, named)
+    rulings = tuple(sorted(ruling_files.read_for_build(layout, named), key=repr))
     check_policy(settings, rulings)
     settings = dataclasses.replace(settings, rulings=named)
     return Run(

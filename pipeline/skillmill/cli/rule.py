@@ -63,9 +63,9 @@ def rule_command(
         if not (reason or "").strip():
             raise UsageError("give a --reason, which is kept and published with the ruling")
     with open_database(warehouse) as database:
-        if database.release.layout is None:
+        if (layout := database.release.layout) is None:
             raise UsageError(f"{warehouse} is a release alone: rulings need a whole warehouse")
-        file = ruling_files.find_file(database.release.layout, rulings)
+        file = ruling_files.find_file(layout, rulings)
         if listing:
             shown = _listed(database, file, skills, list(given))
         elif withdraw:
@@ -77,6 +77,10 @@ def rule_command(
         for one, key, status in shown
     ]
     print_rows(_COLUMNS, rows, output_format)
+    if not listing:
+        known = file == ruling_files.find_file(layout)
+        build = "the next build" if known else "a build whose `rulings` setting names that file"
+        progress.note(f"Saved in {file}, for {build}.")
 
 
 def _listed(
@@ -93,23 +97,21 @@ def _withdrawn(
     if not (made := _listed(database, file, skills, kinds)):
         raise UsageError(f"{file} has no such ruling on {', '.join(skills)}")
     undo(file, Change(added=tuple(one.ruling for one in made)))
-    progress.note(f"Removed from {file}. Build again for it to take effect.")
     return [one._replace(status="withdrawn") for one in made]
 
 
 def _recorded(
     database: Database, file: str, skills: Sequence[str], kind: Kind, value: str, reason: str
 ) -> list[Standing]:
-    skill_ids = targets.to_rule_on(database, skills)
+    skill_ids, left_out = targets.to_rule_on(database, skills, kind)
     if kind == "distinct_from":
         value = targets.one_skill(database, value)
     change = record(database, file, skill_ids, kind, reason, value)
-    notes = [*change.refused, *targets.caveats(database, change.added)]
+    notes = [*left_out, *change.refused, *targets.caveats(database, change.added)]
     for note in notes[:_MOST_NOTES]:
         progress.note(f"warning: {note}")
     if notes[_MOST_NOTES:]:
         progress.note(f"warning: and {len(notes) - _MOST_NOTES:,} more like these")
-    progress.note(f"Recorded in {file}. Build again for it to take effect.")
     return standing(database, change.added)
 
 

@@ -110,6 +110,7 @@ _add_tuning_command("reranker", "Fine-tune a cross-encoder, for `search --rerank
     type=click.IntRange(2),
     help="Groups of repositories to cross-validate over.",
 )
+@options.rulings_option
 @options.warehouse_option
 @options.release_option
 @options.format_option
@@ -120,6 +121,7 @@ def judge_command(
     corpus: Path | None,
     out: Path,
     folds: int,
+    rulings: str | None,
     warehouse: str,
     release: str | None,
     output_format: str,
@@ -127,24 +129,28 @@ def judge_command(
     """Fit the embedded judge's models, and print how they do on unseen repositories.
 
     LABELS are files of JSON lines, each with `repo`, `path`, and any of `category`, `utility` and
-    `robustness`. A model with fewer than 20 labels keeps its shipped weights.
+    `robustness`. A model with fewer than 20 labels keeps its shipped weights. The warehouse's
+    category rulings, however few, then correct the model of categories.
     """
-    if not files and not verdicts:
-        raise UsageError("nothing to learn from: give files of labels, or --verdicts")
     from skillmill.rules.judge import models
     from skillmill.training import judge, labels
 
     given = [label for file in files for label in labels.read_labels(file)]
     given += [label for file in extra for label in labels.read_labels(file, extra=True)]
-    if not given and not verdicts:
+    if files and not given and not verdicts:
         raise UsageError(f"{files[0]} holds no labels")
-    layout = None
+    layout, ruled = None, []
     with ExitStack() as stack:
         if verdicts or not corpus:
             database = stack.enter_context(open_database(warehouse, release))
             layout = database.release.layout
             given += labels.llm_verdicts(database) if verdicts else []
-        chosen = labels.sample_if_too_many(given)
+            ruled = labels.ruled_categories(database, rulings)
+        if not given and not ruled:
+            raise UsageError(
+                "nothing to learn from: give files of labels or --verdicts, or rule on categories"
+            )
+        chosen = [*labels.sample_if_too_many(given), *labels.sample_if_too_many(ruled)]
         texts = (
             labels.texts_in_folder(corpus, chosen)
             if corpus

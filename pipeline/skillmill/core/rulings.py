@@ -1,6 +1,7 @@
 """A person's word on one skill: what it may say, which skill it is about, and what it pardons."""
 
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,8 @@ from skillmill.core.rubric import CATEGORIES, RISKS, Risk
 Kind = Literal["keep", "drop", "category", "distinct_from", "license"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
+_MOST_HINTS = 10
+"""A hint is slow to find, and a source that is gone may leave thousands of rulings behind."""
 _HASH = "the skill's content_hash, which is 32 hex digits"
 _SHAPES = {
     "keep": ("[0-9a-f]{32}", _HASH),
@@ -107,7 +110,7 @@ def by_content(rulings: Iterable[Ruling]) -> dict[str, Ruling]:
 def locate(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> Iterator[Placed]:
     """Find each ruling among repositories and paths. It never reaches a second skill."""
     exact = {skill: at for at, skill in enumerate(skills)}
-    places = functools.cache(lambda: Places(skills))
+    places, lost = functools.cache(lambda: Places(skills)), itertools.count()
     for ruling in rulings:
         if (at := exact.get((ruling.repo, ruling.path))) is not None:
             yield ruling, at
@@ -117,7 +120,8 @@ def locate(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> Iter
         matches = (places().at(place) or places().at(f"{place}/skill.md") for place in readings)
         found = next(filter(None, matches), [])
         if not found:
-            yield ruling, f"matches no skill{places().hint(readings[-1])}"
+            hint = places().hint(readings[-1]) if next(lost) < _MOST_HINTS else ""
+            yield ruling, f"matches no skill{hint}"
         elif len(found) > 1:
             yield ruling, f"fits {len(found)} skills: spell it as {'/'.join(skills[found[0]])} is"
         else:

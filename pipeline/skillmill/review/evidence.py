@@ -2,9 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
+from skillmill.core.errors import UsageError
+from skillmill.review import rulings
 from skillmill.rules.safety.credentials import redact
+from skillmill.warehouse import ruling_files
 from skillmill.warehouse.database import Database
 
 Row = Mapping[str, Any]
@@ -30,6 +35,11 @@ GROUP BY file, line, quotation, risk
 ORDER BY list_position(['dangerous', 'suspect', 'caution'], risk), count(flag) = 0,
     file, line, quotation
 """
+_RULINGS = """
+SELECT rulings.*, accepted_risk AS risk FROM rulings LEFT JOIN ledger USING (skill_id)
+WHERE skill_id = $id OR value IN ($id, $hash) OR (ruling = 'category' AND content_hash = $hash)
+ORDER BY skill_id <> $id, skill_id, ruling, value
+"""
 _JUDGED_TWIN = """
 SELECT skill_id FROM ledger
 WHERE content_hash = $hash AND cluster_id = $cluster AND skill_id <> $id
@@ -52,6 +62,21 @@ def one(database: Database, columns: str, view: str, skill_id: str) -> Row:
     """Return a skill's row of a view, which is empty if it has none."""
     rows = database.dicts(f"SELECT {columns} FROM {view} WHERE skill_id = ?", [skill_id])
     return rows[0] if rows else {}
+
+
+def rulings_on(database: Database, skill: Row) -> list[Row]:
+    """Its own rulings, built or waiting, and those on other skills that reach it."""
+    key, layout = skill["skill_id"], database.release.layout
+    rows: list[Row] = [*database.dicts(_RULINGS, {"id": key, "hash": skill["content_hash"]})]
+    if layout and layout.releases()[-1:] == [database.release.name]:
+        with suppress(UsageError):  # a broken file is for `build` to report
+            made = rulings.standing(database, ruling_files.read(ruling_files.find_file(layout)))
+            rows += [
+                asdict(ruling) | {"skill_id": key, "ruling": ruling.kind, "detail": status}
+                for ruling, on, status in made
+                if (on, status) == (key, rulings.WAITING)
+            ]
+    return rows
 
 
 def copyrights(database: Database, skill_id: str) -> list[str]:

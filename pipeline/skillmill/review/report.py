@@ -220,6 +220,8 @@ def _checks(database: Database) -> Iterator[Check]:
         yield Check(False, f"Settings that depart from the defaults: {'; '.join(departures)}.")
     if overrides := settings.get("license_overrides"):
         yield Check(False, f"Licences set by your own override: {len(overrides):,}.")
+    if pardoned := database.dicts("SELECT skill_id FROM skills WHERE risk = 'dangerous'"):
+        yield Check(False, f"Dangerous skills that a ruling releases: {len(pardoned):,}.")
     for rows, if_none, if_some in (
         (
             "sources WHERE status <> 'ok' OR stale",
@@ -244,7 +246,7 @@ def _checks(database: Database) -> Iterator[Check]:
         (
             "skills WHERE len(flags) > 0",
             "No released skill has a flag.",
-            "Released skills with a flag that is not a hard gate",
+            "Released skills with a flag",
         ),
         (
             "skills WHERE len(unread_files) > 0",

@@ -7,13 +7,18 @@ from contextlib import suppress
 
 from skillmill.core.errors import UsageError
 from skillmill.core.places import fold
-from skillmill.core.rulings import Ruling
+from skillmill.core.rulings import Kind, Ruling
 from skillmill.review.lookup import find_skills
 from skillmill.review.rulings import Standing
 from skillmill.warehouse.database import Database
 
+_DANGEROUS = """
+SELECT skill_id, repo || '/' || path AS place FROM ledger JOIN scans USING (skill_id)
+WHERE risk = 'dangerous' AND skill_id IN (SELECT unnest(?)) ORDER BY place
+"""
 _AFFECTED = """
-SELECT skill.skill_id, skill.stage, skill.reason, skill.license_status, skill.duplicate_of,
+SELECT skill.skill_id, skill.duplicate_of,
+    skill.license_status <> 'allowed' AS unlicensed,
     survivor.outcome = 'released' AS stood_for,
     skill.outcome = 'released' AND EXISTS (
         FROM ledger AS other
@@ -25,15 +30,22 @@ WHERE skill.skill_id IN (SELECT unnest($ids))
 """
 
 
-def to_rule_on(database: Database, typed: Sequence[str]) -> list[str]:
-    """Return ids. Only a pattern may stand for several skills, since names are not identity."""
-    found = []
-    for text in typed:
-        matches = _by_pattern(database, text) if "*" in text else [one_skill(database, text)]
-        if not matches:
-            raise UsageError(f"no name or path in release {database.release.name} fits {text!r}")
-        found += matches
-    return list(dict.fromkeys(found))
+def to_rule_on(database: Database, typed: Sequence[str], kind: Kind) -> tuple[list[str], list[str]]:
+    """Return ids, and a line for each skill that is left out.
+
+    Only a pattern may stand for several skills, since names are not identity. It pardons no
+    dangerous one, which its author may never have read.
+    """
+    named = [one_skill(database, text) for text in typed if "*" not in text]
+    matched = [key for text in typed if "*" in text for key in _all_fitting(database, text)]
+    swept = [key for key in matched if kind == "keep" and key not in named]
+    unread = {row["skill_id"]: row["place"] for row in database.dicts(_DANGEROUS, [swept])}
+    notes = [
+        f"{at} is dangerous: read it, and keep it by its id, {key}" for key, at in unread.items()
+    ]
+    if not (ids := [key for key in dict.fromkeys(named + matched) if key not in unread]):
+        raise UsageError(notes[0])
+    return ids, notes
 
 
 def one_skill(database: Database, text: str) -> str:
@@ -64,14 +76,18 @@ def among_ruled(
 def caveats(database: Database, rulings: Sequence[Ruling]) -> Iterator[str]:
     """Say where new rulings will do less, or more, than their author may expect."""
     by_id = {ruling.skill_id: ruling for ruling in rulings}
-    gated = database.release.manifest["settings"].get("license_policy") != "any"
+    manifest = database.release.manifest
+    gated, own = (
+        manifest["settings"].get("license_policy") != "any",
+        manifest.get("first_party", ()),
+    )
     for skill in database.dicts(
         f"{_AFFECTED} ORDER BY skill.repo, skill.path", {"ids": list(by_id)}
     ):
         ruling, survivor = by_id[skill["skill_id"]], skill["duplicate_of"]
         place = f"{ruling.repo}/{ruling.path}"
         alone = skill["stood_for"] and survivor not in by_id
-        if ruling.kind == "keep" and gated and skill["license_status"] != "allowed":
+        if ruling.kind == "keep" and gated and skill["unlicensed"] and ruling.repo not in own:
             yield f"{place} stays withheld for its licence, which only --license overrules"
         elif ruling.kind == "keep" and alone:
             yield f"{place} will take the place of {survivor}; --distinct-from releases both"
@@ -79,6 +95,12 @@ def caveats(database: Database, rulings: Sequence[Ruling]) -> Iterator[str]:
             yield f"{place} is a duplicate: {survivor} is the one that is released"
         elif ruling.kind == "drop" and skill["has_stand_in"]:
             yield f"another version of {place} may take its place: `skillmill why` lists them"
+
+
+def _all_fitting(database: Database, pattern: str) -> list[str]:
+    if not (found := _by_pattern(database, pattern)):
+        raise UsageError(f"no name or path in release {database.release.name} fits {pattern!r}")
+    return found
 
 
 def _by_pattern(database: Database, pattern: str) -> list[str]:

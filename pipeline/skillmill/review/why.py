@@ -3,27 +3,16 @@
 import difflib
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import asdict
 
-from skillmill.core.errors import UsageError
 from skillmill.core.text import one_line, printable
-from skillmill.review import evidence, rulings
+from skillmill.review import evidence
 from skillmill.review.evidence import Row, one
 from skillmill.rules.license.remedies import remedy
-from skillmill.warehouse import ruling_files
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.missing import missing_files
 
 MEMBERS_SHOWN = 10
 DIFF_LINES_SHOWN = 80
-
-# Those on other skills matter if they part them from this one, or reach it through its files.
-_RULINGS = """
-SELECT rulings.*, accepted_risk AS risk FROM rulings LEFT JOIN ledger USING (skill_id)
-WHERE skill_id = $id OR value IN ($id, $hash) OR (ruling = 'category' AND content_hash = $hash)
-ORDER BY skill_id <> $id, skill_id, ruling, value
-"""
 
 
 def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
@@ -82,27 +71,12 @@ def _summary(database: Database, skill: Row) -> Iterator[str]:
 
 
 def _rulings(database: Database, skill: Row) -> Iterator[str]:
-    key = skill["skill_id"]
-    about = {"id": key, "hash": skill["content_hash"]}
-    rows = [*database.dicts(_RULINGS, about), *_waiting(database, key)]
-    for row in rows:
+    for row in evidence.rulings_on(database, skill):
         what = "" if row["ruling"] in ("keep", "drop") else f" {row['value']}"
         what += f", accepting the risk {row['risk']}" if row["risk"] else ""
-        whose = "" if row["skill_id"] == key else f" (on {row['skill_id']})"
-        ruled = f"{row['ruling']}{what}{whose}: {row['detail'] or rulings.APPLIED}"
+        whose = "" if row["skill_id"] == skill["skill_id"] else f" (on {row['skill_id']})"
+        ruled = f"{row['ruling']}{what}{whose}: {row['detail'] or 'applied'}"
         yield from _fields({"ruling": ruled, "reason": row["reason"]})
-
-
-def _waiting(database: Database, skill_id: str) -> Iterator[Row]:
-    """A skill's rulings that no build has seen. A broken file is for `build` to report."""
-    layout = database.release.layout
-    if layout is None or layout.releases()[-1:] != [database.release.name]:
-        return
-    with suppress(UsageError):
-        made = ruling_files.read(ruling_files.find_file(layout))
-        for ruling, key, status in rulings.standing(database, made):
-            if (key, status) == (skill_id, rulings.WAITING):
-                yield asdict(ruling) | {"skill_id": key, "ruling": ruling.kind, "detail": status}
 
 
 def _parsing(database: Database, skill: Row) -> Iterator[str]:

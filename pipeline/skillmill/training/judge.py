@@ -1,12 +1,12 @@
 """Fit the small models, and measure them on repositories that they were not fitted to."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.sparse import csr_array
 from scipy.stats import spearmanr
 
 from skillmill.core import progress
@@ -14,16 +14,15 @@ from skillmill.core.errors import UsageError
 from skillmill.core.rubric import CATEGORIES
 from skillmill.rules.judge.features import SUMMARY_MEASURES, Features, Floats, block_of
 from skillmill.rules.judge.models import (
-    REACH,
     TARGETS,
     Model,
-    Neighbours,
     Target,
     Vocabulary,
     Weights,
     load_weights,
     whole,
 )
+from skillmill.training.kernels import gram, neighbours, term_matrix, weighted
 
 MOST_EXAMPLES = 10_000
 """The kernel's memory grows with the square of this."""
@@ -31,6 +30,8 @@ MOST_EXAMPLES = 10_000
 _FEWEST_EXAMPLES = 20
 _MOST_TERMS = 60_000
 _EXTRA_WEIGHT = 0.5
+_RULING_NOISE = 6.0
+"""With less, a ruling pulls unrelated skills along."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Example:
     """A category is its position in `CATEGORIES`."""
     extra: bool = False
     """It counts for less in fitting, and is never measured against."""
+    ruled: bool = False
+    """Its category is a person's ruling, which corrects a model that is already fitted."""
+
+
+Fitter = Callable[[Sequence[Example]], Model]
 
 
 @dataclass(frozen=True)
@@ -75,10 +81,12 @@ class Figure(NamedTuple):
 def train(examples: Sequence[Example], folds: int) -> tuple[Weights, list[Figure]]:
     """Fit and measure each model that has enough labels. The others stay as shipped."""
     fitted, figures = {}, []
+    ruled = [example for example in examples if example.ruled]
     for target in TARGETS:
-        own = [example for example in examples if target in example.labels]
+        own = [example for example in examples if target in example.labels and not example.ruled]
         if len(own) < _FEWEST_EXAMPLES:
-            progress.note(f"{target}: {len(own)} labels are too few to fit")
+            if len(ruled) < len(examples):
+                progress.note(f"{target}: {len(own)} labels are too few to fit")
             continue
         progress.note(f"{target}: fitting to {len(own):,} labels")
         fitted[target] = fit(target, own)
@@ -86,6 +94,11 @@ def train(examples: Sequence[Example], folds: int) -> tuple[Weights, list[Figure
         measure = "accuracy" if target == "category" else "spearman"
         figure = cross_validate(target, own, folds)
         figures.append(Figure(target, len(own) - extra, extra, measure, figure))
+    if ruled:
+        model = fitted.get("category") or load_weights()["category"]
+        fitted["category"] = correct(model, ruled)
+        figure = cross_validate("category", ruled, folds, functools.partial(correct, model))
+        figures.append(Figure("category", len(ruled), 0, "accuracy on rulings", figure))
     if not fitted:
         raise UsageError(f"a model needs at least {_FEWEST_EXAMPLES} labels, and none has as many")
     return {t: fitted.get(t) or load_weights()[t] for t in TARGETS}, figures
@@ -97,14 +110,14 @@ def fit(target: Target, examples: Sequence[Example]) -> Model:
     skills = [example.features for example in examples]
     vocabulary = _vocabulary(recipe, skills)
     block_weights = np.take(np.array(recipe.blocks, np.float32), block_of(vocabulary.terms))
-    terms = _term_matrix(vocabulary, skills)
-    kernel = _gram(terms.multiply(np.sqrt(block_weights)).tocsc())
+    terms = term_matrix(vocabulary, skills)
+    kernel = gram(terms.multiply(np.sqrt(block_weights)).tocsc())
 
     embeddings = np.stack([example.embedding for example in examples])
-    meaning = _neighbours(embeddings, embeddings.std(axis=0).mean() + 1e-4, slice(None), 1.25)
+    meaning = neighbours(embeddings, embeddings.std(axis=0).mean() + 1e-4, slice(None), 1.25)
     kernel += recipe.meaning * meaning.likeness(embeddings)
     shapes = np.stack([skill.shape for skill in skills])
-    shape = _neighbours(shapes, shapes.std(axis=0) + 1e-4, recipe.measures, 0.5)
+    shape = neighbours(shapes, shapes.std(axis=0) + 1e-4, recipe.measures, 0.5)
     kernel += recipe.shape * shape.likeness(shapes)
     weight = np.array([_EXTRA_WEIGHT if example.extra else 1 for example in examples])
     kernel[np.diag_indices(len(examples))] += recipe.noise / weight
@@ -117,21 +130,40 @@ def fit(target: Target, examples: Sequence[Example]) -> Model:
     return Model(
         vocabulary,
         block_weights[:, None] * (terms.T @ dual),
-        *_weighted(meaning, recipe.meaning, dual),
-        *_weighted(shape, recipe.shape, dual),
+        *weighted(meaning, recipe.meaning, dual),
+        *weighted(shape, recipe.shape, dual),
         # Without this, a near tie would go to the commoner category more often than it should.
         bias=0.8 * bias if target == "category" else bias,
     )
 
 
-def cross_validate(target: Target, examples: Sequence[Example], folds: int) -> float | None:
+def correct(model: Model, ruled: Sequence[Example]) -> Model:
+    """Fit the category's term weights to what the model gets wrong, so that it forgets nothing.
+
+    Rulings are few and are all hard cases: a model fitted to them alone would be far worse.
+    """
+    skills = [example.features for example in ruled]
+    terms = term_matrix(model.vocabulary, skills)
+    blocks = np.array(_RECIPES["category"].blocks, np.float32)[block_of(model.vocabulary.terms)]
+    kernel = gram(terms.multiply(np.sqrt(blocks)).tocsc())
+    kernel[np.diag_indices(len(ruled))] += _RULING_NOISE
+    wanted = np.eye(len(CATEGORIES), dtype=np.float32)[[one.labels["category"] for one in ruled]]
+    residual = wanted - model.scores(skills, np.stack([example.embedding for example in ruled]))
+    change = blocks[:, None] * (terms.T @ solve(kernel, residual, assume_a="pos"))
+    return replace(model, term_weights=model.term_weights + change)
+
+
+def cross_validate(
+    target: Target, examples: Sequence[Example], folds: int, fitter: Fitter | None = None
+) -> float | None:
     """Return accuracy for the category, else Spearman's correlation of whole-number scores.
 
     None when there is nothing to measure: a single repository, or scores that are all alike.
     """
+    scored = held_out_scores(fitter or functools.partial(fit, target), examples, folds)
     pairs = [
         (example.labels[target], np.argmax(scores) if target == "category" else whole(scores[0]))
-        for example, scores in held_out_scores(target, examples, folds)
+        for example, scores in scored
     ]
     if not pairs:
         return None
@@ -142,7 +174,7 @@ def cross_validate(target: Target, examples: Sequence[Example], folds: int) -> f
 
 
 def held_out_scores(
-    target: Target, examples: Sequence[Example], folds: int
+    fitter: Fitter, examples: Sequence[Example], folds: int
 ) -> list[tuple[Example, Floats]]:
     """Score each example with a model that saw nothing of its repository."""
     repos = sorted({example.repo for example in examples if not example.extra})
@@ -153,7 +185,7 @@ def held_out_scores(
         if rest := [example for example in examples if example.repo not in held]:
             tried = [each for each in examples if each.repo in held and not each.extra]
             embeddings = np.stack([example.embedding for example in tried])
-            scores = fit(target, rest).scores([each.features for each in tried], embeddings)
+            scores = fitter(rest).scores([each.features for each in tried], embeddings)
             results += zip(tried, scores, strict=True)
     return results
 
@@ -164,34 +196,3 @@ def _vocabulary(recipe: _Recipe, skills: Sequence[Features]) -> Vocabulary:
     commonest = np.argsort(-seen_in, kind="stable")[:_MOST_TERMS]
     kept = np.sort(commonest[seen_in[commonest] >= min(3, seen_in.max())])
     return Vocabulary(terms[kept], (1 + np.log(len(skills) / seen_in[kept])).astype(np.float32))
-
-
-def _term_matrix(vocabulary: Vocabulary, skills: Sequence[Features]) -> Any:
-    positions, values = zip(*map(vocabulary.weigh, skills), strict=True)
-    parts = np.concatenate(values), np.concatenate(positions), np.cumsum([0, *map(len, values)])
-    return csr_array(parts, shape=(len(skills), len(vocabulary.terms)))
-
-
-def _gram(terms: Any) -> Any:
-    """Multiply a matrix by its transpose. The commonest terms are far quicker as a dense one."""
-    by_frequency = np.argsort(-np.diff(terms.indptr), kind="stable")
-    common, rare = terms[:, by_frequency[:1500]].toarray(), terms[:, by_frequency[1500:]].tocsr()
-    gram = common @ common.T
-    for start in range(0, len(gram), 1000):
-        gram[start : start + 1000] += (rare[start : start + 1000] @ rare.T).toarray()
-    return gram
-
-
-def _neighbours(points: Floats, spread: Any, used: slice, sharpness: float) -> Neighbours:
-    """Place points so that they reach the edge at four standard deviations."""
-    unit = REACH / 4
-    scale = np.zeros(points.shape[1], np.float32)
-    scale[used] = np.broadcast_to(unit / spread, scale.shape)[used]
-    decay = np.array(sharpness / unit**2 / np.count_nonzero(scale), np.float32)
-    empty = Neighbours(points.mean(axis=0), scale, points[:0], decay)
-    return replace(empty, anchors=empty.place(points))
-
-
-def _weighted(neighbours: Neighbours, weight: float, dual: Floats) -> tuple[Neighbours, Floats]:
-    kept = slice(None if weight else 0)
-    return replace(neighbours, anchors=neighbours.anchors[kept]), weight * dual[kept]

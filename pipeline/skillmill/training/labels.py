@@ -1,4 +1,4 @@
-"""Examples to train on: from files of labels, and from a warehouse's LLM verdicts."""
+"""Examples to train on: from files of labels, and from a warehouse's LLM verdicts and rulings."""
 
 import json
 import random
@@ -15,13 +15,14 @@ from skillmill.core.errors import UsageError
 from skillmill.core.rubric import CATEGORIES
 from skillmill.core.text import read_file
 from skillmill.models.encoders import MAX_TOKENS, default_encoder, summary
+from skillmill.review.rulings import on_skills
 from skillmill.rules.judge.features import BODY_CHARS, extract
 from skillmill.rules.judge.models import TARGETS, Target
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.skill import parse_document
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.training.judge import MOST_EXAMPLES, Example
-from skillmill.warehouse import shards
+from skillmill.warehouse import ruling_files, shards
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import Layout
 
@@ -35,6 +36,7 @@ class Label:
     path: str
     values: Mapping[Target, int]
     extra: bool
+    ruled: bool = False
 
 
 def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
@@ -57,6 +59,20 @@ def llm_verdicts(database: Database) -> list[Label]:
     if not rows:
         raise UsageError(f"release {database.release.name} has no LLM verdicts")
     return [_label(row) for row in rows]
+
+
+def ruled_categories(database: Database, setting: str | None) -> list[Label]:
+    """Read the category rulings on a release's skills, whether or not a build has applied them."""
+    layout = database.release.layout
+    made = ruling_files.read(ruling_files.find_file(layout, setting)) if layout else ()
+    placed = on_skills(database, [ruling for ruling in made if ruling.kind == "category"])
+    categories = {key: ruling.value for ruling, key in placed.items()}
+    rows = database.dicts(
+        "SELECT skill_id, repo, path FROM ledger WHERE skill_id IN (SELECT unnest(?)) ORDER BY 1",
+        [list(categories)],
+    )
+    labels = (_label(row | {"category": categories[row["skill_id"]]}) for row in rows)
+    return [replace(label, ruled=True) for label in labels]
 
 
 def sample_if_too_many(labels: Sequence[Label]) -> Sequence[Label]:
@@ -117,7 +133,7 @@ def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> li
     # The counts of words are there for tags, and would take most of the memory.
     features = (replace(extract(*skill), words=Counter()) for skill in skills)
     return [
-        Example(label.repo, seen, vector, label.values, label.extra)
+        Example(label.repo, seen, vector, label.values, label.extra, label.ruled)
         for label, seen, vector in zip(found, features, vectors, strict=True)
     ]
 

@@ -48,6 +48,17 @@ def test_the_model_reads_the_whole_bundle_behind_a_fence(judge, rows_of, server,
     assert "1 call, about" in capsys.readouterr().err
 
 
+def test_a_ruling_overrules_the_model_without_asking_it_again(judge, rows_of, server):
+    server.script = lambda _: verdict(safety=1)
+    rows = rows_of({"a": {}})
+    assert judge(rows)[0]["reason"] == "low_safety"
+    asked = len(server.calls)
+    for risk, reason in (("suspect", "low_safety"), ("dangerous", None)):
+        [row] = judge(rows.with_columns(pardoned_risk=pl.lit(risk), ruled_category=pl.lit("AUTH")))
+        assert (row["reason"], row["category"], row["safety"]) == (reason, "AUTH", 1)
+    assert len(server.calls) == asked
+
+
 def test_a_flag_stands_only_on_a_real_quotation_and_code_applies_its_cap(judge, rows_of, server):
     flags = {
         "deprecated_api": "Call the old  gateway first.",

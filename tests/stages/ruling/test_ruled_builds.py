@@ -70,7 +70,7 @@ def story(sample_warehouse, tmp_path_factory):
     (skills / "garage/skills/repo-greeter").rename(skills / "garage/skills/greeter")
     (skills / "commons/skills/upgrade-node-packages").rename(skills / "commons/skills/node")
     shutil.rmtree(skills / "commons/skills/release-notes")
-    withdrawn = rule("settings-sync", "upgrade-python-*", "--withdraw")
+    rule("settings-sync", "upgrade-python-*", "--withdraw")
     (root / "deny.txt").write_text("garage/skills/recipe-scaling\n")
     (root / "overrides.yaml").write_text(
         "- {repo: garage, path: skills/regex-explainer, license: 0BSD, reason: by letter}"
@@ -140,6 +140,8 @@ def test_a_keep_and_a_drop_follow_the_same_files_to_a_new_place(story):
 def test_a_pardon_leaves_the_evidence_and_the_release_verifies(story):
     sql = "SELECT risk, flags FROM skills WHERE name = 'quick-formatter'"
     assert query(story.warehouse, sql, "0002") == [{"risk": "dangerous", "flags": ["unsafe_exec"]}]
+    report = cli("report", "-o-", "--warehouse", story.warehouse, "--release", "0002").out
+    assert "Dangerous skills that a ruling releases: 3." in report
     assert cli("verify", "--warehouse", story.warehouse, "--release", "0002").status == 0
 
 
@@ -205,6 +207,7 @@ def test_rule_warns_of_what_it_leaves_alone(story):
         ("shell-notes --keep --reason r", "could not be read as a skill"),
         ("recipe-scaling --keep --reason r", "taken down"),
         ("docker-image-slimming --drop --reason r", "matches 2 skills"),
+        ("quick-* --keep --reason r", "is dangerous: read it"),
         ("no-such-* --drop --reason r", "no name or path"),
         ("be-consise --drop --reason r", "did you mean be-concise"),
         ("be-concise --keep", "give a --reason"),

@@ -15,6 +15,7 @@ from skillmill.stages.shared.rulings import place
 from skillmill.warehouse.tables import arrow_schema
 
 _MOST_WARNINGS = 10
+_LAPSED = "has lapsed, because the skill's files have changed"
 
 
 def write(draft: Draft, run: Run, rows: pl.DataFrame) -> None:
@@ -26,7 +27,8 @@ def write(draft: Draft, run: Run, rows: pl.DataFrame) -> None:
         judged=pl.col("judge").is_not_null().any().over("content_hash"),
     )
     ids, table, warnings = set(rows["skill_id"]), [], []
-    for ruling, at in placed:
+    # Warnings about skills that are gone must not crowd out a pardon that has lapsed.
+    for ruling, at in sorted(placed, key=lambda one: isinstance(one[1], str)):
         skill = rows.row(at, named=True) if isinstance(at, int) else {"skill_id": ruling.skill_id}
         problem = at if isinstance(at, str) else _problem(ruling, skill, ids)
         table.append(
@@ -40,12 +42,16 @@ def write(draft: Draft, run: Run, rows: pl.DataFrame) -> None:
                 "detail": problem,
             }
         )
-        if problem:
+        # A pattern reaches copies too, and it is no news that they stay dropped.
+        expected = skill.get("stage") == "dedup" and problem != _LAPSED
+        if problem and not expected:
             warnings.append(f"the {ruling.kind} ruling on {ruling.repo}/{ruling.path} {problem}")
     table.sort(key=lambda row: (row["skill_id"], row["ruling"], row["value"] or ""))
     draft.write_table("rulings", 0, pa.Table.from_pylist(table, arrow_schema("rulings")))
     if (more := len(warnings) - _MOST_WARNINGS) > 0:
-        warnings[_MOST_WARNINGS:] = [f"{more:,} more rulings did not apply: see the view `rulings`"]
+        warnings[_MOST_WARNINGS:] = [
+            f"{more:,} more rulings did not apply: see `skillmill rule --list`"
+        ]
     for warning in warnings:
         progress.note(f"warning: {warning}")
 
@@ -57,7 +63,7 @@ def read(draft: Draft) -> list[dict[str, Any]]:
 def _problem(ruling: Ruling, skill: Mapping[str, Any], ids: set[str]) -> str | None:
     """Say why a ruling had no effect, in words that quote no skill."""
     if ruling.kind == "keep" and ruling.value != skill["content_hash"]:
-        return "has lapsed, because the skill's files have changed"
+        return _LAPSED
     if ruling.kind == "keep" and skill["stage"]:
         return f"does not release it: {_withheld(skill)}"
     if ruling.kind == "category" and not skill["judged"]:
