@@ -17,11 +17,12 @@ LicensePolicy = Literal["permissive", "osi", "any"]
 Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
 MaxRisk = Literal["clear", "caution", "suspect"]
 ScanScope = Literal["judged", "all"]
-Profile = Literal["default", "paper"]
+Profile = Literal["default", "multilingual", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 
 PROFILE_MODELS: dict[Profile, str] = {
     "default": "Xenova/all-MiniLM-L6-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "paper": "Qwen/Qwen3-Embedding-0.6B",
 }
 
@@ -172,7 +173,9 @@ class Settings:
         None, "Release only the rows of `skills` that meet this condition.", "SQL"
     )
 
-    profile: Profile = option("default", "`paper` embeds with Qwen3-Embedding-0.6B.")
+    profile: Profile = option(
+        "default", "The embedding model: English, of 50 languages, or the paper's Qwen3."
+    )
     embedding_model: str | None = option(None, "Any sentence-transformers model.", "NAME|DIR")
     device: Device = option("auto", "Where torch and FAISS run.")
     allow_empty: bool = option(False, "Let an empty release replace a good one.")

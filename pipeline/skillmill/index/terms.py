@@ -54,12 +54,6 @@ def count_terms(text: str) -> dict[int, int]:
     return counts
 
 
-def unspaced_share(text: str) -> float:
-    """The share of a text's words in unspaced scripts, at two characters to a word."""
-    unspaced = sum(map(len, _UNSPACED_RUN.findall(text))) / 2
-    return unspaced and unspaced / (unspaced + len(_WORD.findall(_UNSPACED_RUN.sub(" ", text))))
-
-
 @functools.lru_cache(maxsize=100_000)
 def _stretch_terms(stretch: bytes) -> list[int]:
     return [term for word in _WORD.findall(stretch.decode()) for term in _word_terms(word)]

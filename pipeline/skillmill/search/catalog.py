@@ -55,8 +55,9 @@ class Catalog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        _, rows = database.stream(f"SELECT {', '.join(Entry._fields)} FROM skills")
-        self.entries = list(map(Entry._make, rows))
+        rows = list(database.stream(f"SELECT language, {', '.join(Entry._fields)} FROM skills")[1])
+        self.entries = [Entry._make(row[1:]) for row in rows]
+        self.languages: list[str] = [row[0] for row in rows]
         folder = Path(database.release.folder, "index")
         index = (name for name in database.release.manifest["files"] if name.startswith("index/"))
         check(database.release, (storage.join(database.release.folder, name) for name in index))

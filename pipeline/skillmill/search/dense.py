@@ -7,11 +7,10 @@ from typing import Any
 import faiss
 import numpy as np
 
-from skillmill.index.terms import unspaced_share
 from skillmill.index.vectors import Index
 from skillmill.models.encoders import Encoder, Vectors
 from skillmill.search.catalog import Mask
-from skillmill.search.lexical import Rows
+from skillmill.search.lexical import Rows, Terms
 from skillmill.search.queries import PASSAGE_TOKENS
 
 _SAMPLE = 1024
@@ -26,7 +25,6 @@ _REQUESTS = {
 }
 _UNDERSTOOD = 0.3
 """How much nearer than chance a translation is, to a multilingual model."""
-_LEAST_READABLE = 0.1
 
 
 class VectorSearch:
@@ -75,10 +73,9 @@ class SimilarityScale:
         """Rescale so that unrelated texts get 0, which some models put above 0.7."""
         return (float(similarity) - self._chance) / (1 - self._chance)
 
-    def readable_share(self, task: str) -> float:
-        """The share of a task that the model can read. An English model finds all Chinese alike."""
-        share = unspaced_share(task)
-        return max(1 - share, _LEAST_READABLE) if share and not self._is_multilingual else 1.0
+    def can_read(self, task: Terms) -> bool:
+        """An English model finds all Chinese alike, and all Spanish."""
+        return not task.is_foreign or self._is_multilingual
 
     @functools.cached_property
     def _english(self) -> Vectors:

@@ -2,11 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skillmill.core.languages import is_foreign, is_plainly_english
 from skillmill.index.postings import Field, Postings
 from skillmill.index.terms import count_terms
 
@@ -21,7 +23,11 @@ _FIELDS = {
 }
 _RARITY = 1.5
 """The power of IDF. At 1, a long task's many ordinary words outweigh its few rare ones."""
-
+_ENGLISH_TERM = 0.8
+"""How much of the corpus's share of English skills the users of an English term have, at least."""
+_FOREIGN_TERM = 0.7
+_FEW_SKILLS = 10
+"""Added to the size of each language, so that one with few skills still has rare terms."""
 
 _FILE_TYPE = re.compile(r"\.([A-Za-z][A-Za-z0-9]{1,5})\b", re.ASCII)
 
@@ -36,6 +42,8 @@ class Terms:
     is_file_type: NDArray[np.bool_]
     spans: NDArray[np.int64]
     """For each term and field, where its postings start and end."""
+    is_foreign: bool
+    """The task is not in English."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,12 @@ class Named:
 
 
 class Lexicon:
-    def __init__(self, postings: Postings) -> None:
+    def __init__(self, postings: Postings, languages: Sequence[str]) -> None:
         self._postings = postings
+        # English is numbered 0, whether or not any skill is in it.
+        numbers = {code: at for at, code in enumerate(dict.fromkeys(["en", *languages]))}
+        self._languages = np.array([numbers[code] for code in languages], np.uint8)
+        self._speakers = np.bincount(self._languages, minlength=1)
         self.rarest = math.log(postings.size + 2) ** _RARITY
         """About the weight of a term that one skill alone uses."""
         self._saturation = {}
@@ -65,14 +77,40 @@ class Lexicon:
         sides = (np.searchsorted(self._postings.keys, keys, side) for side in ("left", "right"))
         spans = self._postings.starts[np.stack(list(sides), axis=-1)]
         users = (spans[..., 1] - spans[..., 0]).max(axis=1)
-        idf = np.log1p((self._postings.size - users + 0.5) / (users + 0.5))
+        idf = self._idf(users)
+        worth, foreign = idf**_RARITY, False
+        if not is_plainly_english(task):
+            is_english, worth_abroad = self._by_language(spans)
+            # The model of languages is slow to load, and is not needed if every word is English.
+            if foreign := not is_english.all() and is_foreign(task):
+                worth = np.where(is_english, worth, worth_abroad)
         repeats = np.array(list(counts.values()))
-        weights = np.where(users > 0, idf**_RARITY * repeats / (repeats + 1), 0).astype(np.float32)
+        weights = np.where(users > 0, worth * repeats / (repeats + 1), 0).astype(np.float32)
         rarity = (idf / np.log(self._postings.size + 2)).astype(np.float32)
         types = count_terms(" ".join(_FILE_TYPE.findall(task)))
         is_file_type = np.array([term in types for term in counts], bool)
         kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(users)]
-        return Terms(weights[kept], rarity[kept], is_file_type[kept], spans[kept])
+        return Terms(weights[kept], rarity[kept], is_file_type[kept], spans[kept], foreign)
+
+    def _idf(self, users: NDArray[np.number]) -> NDArray[np.float64]:
+        return np.asarray(np.log1p((self._postings.size - users + 0.5) / (users + 0.5)))
+
+    def _by_language(
+        self, spans: NDArray[np.int64]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+        """Tell which terms are English, and weigh each by its rarity in the language that uses it.
+
+        "Para" is rare in the corpus and in every Spanish skill. By its IDF, any Spanish skill
+        would answer a Spanish task better than the right English one.
+        """
+        users = np.zeros((len(spans), len(self._speakers)))
+        for term, fields in enumerate(spans.tolist()):
+            widest = max((self._postings.skills[start:end] for start, end in fields), key=len)
+            users[term] = np.bincount(self._languages[widest], minlength=len(self._speakers))
+        size, total = self._postings.size, users.sum(axis=1)
+        is_english = users[:, 0] * size > _ENGLISH_TERM * self._speakers[0] * total
+        usage = (users / (self._speakers + _FEW_SKILLS)).max(axis=1)
+        return is_english, _FOREIGN_TERM * self._idf(np.maximum(total, usage * size)) ** _RARITY
 
     def named(self, terms: Terms) -> Named:
         starts, ends = terms.spans[:, Field.NAME].T

@@ -4,12 +4,14 @@ Scores are fused rather than ranks, since how far a skill leads says more than t
 weights are in points; docs/measurements.md says how they were chosen.
 """
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from skillmill.models.encoders import Encoder, Vectors
+from skillmill.models.encoders import MAX_TOKENS, Encoder, Vectors
 from skillmill.search.catalog import Catalog, Mask
 from skillmill.search.dense import SimilarityScale, VectorSearch
 from skillmill.search.lexical import Floats, Lexicon, Rows, Terms
@@ -24,6 +26,8 @@ _WORDS_CURVE = 5.0
 _NEAREST_PASSAGE = 0.55
 _WHOLE_TASK = 0.25
 _ANY_TASK = -0.2
+_UNREADABLE = 0.1
+"""What is left of the points for meaning, for a task that the model cannot read."""
 _NAMED = 2.0
 _RARE_NAME = 0.6
 """The rarity at which a name in the task earns all of `_NAMED`."""
@@ -66,17 +70,16 @@ class Ranker:
     def __init__(self, catalog: Catalog, encoder: Encoder) -> None:
         self._catalog = catalog
         self._encoder = encoder
+        # The notes on a task follow its search, and need the same vectors.
+        self._embed = functools.lru_cache(1)(self._embed_passages)
         self._dense = VectorSearch(catalog.vectors)
         self._any_task = encoder.encode(_BOILERPLATE, PASSAGE_TOKENS, query=True).mean(axis=0)
-        self.lexicon = Lexicon(catalog.postings)
+        self.lexicon = Lexicon(catalog.postings, catalog.languages)
         self.scale = SimilarityScale(encoder)
 
     def rank(self, task: str, k: int, mask: Mask | None) -> Ranking:
         """Rank at least `k` skills, if as many pass the mask."""
-        passages = split_passages(task)
-        asked = self._encoder.encode(passages, PASSAGE_TOKENS, query=True)
-        # A task tends to state its subject first, and formats and rules after.
-        whole = (np.arange(1, len(asked) + 1, dtype=np.float32) ** -0.5) @ asked
+        passages, asked, whole = self._embed(task)
         terms = self.lexicon.terms(task)
         if not self._catalog.entries:
             return Ranking(passages, terms, np.arange(0), whole[:0], asked[:0], asked[:0])
@@ -94,12 +97,26 @@ class Ranker:
         rows = np.unique(np.concatenate(shortlists))
 
         vectors = self._dense.vectors(rows)
-        meaning = self._meaning_points(vectors, asked, whole) * self.scale.readable_share(task)
-        scores = _word_points(words, rows) + meaning
+        meaning = self._meaning_points(vectors, asked, whole)
+        scores = _word_points(words, rows) + meaning * (
+            1 if self.scale.can_read(terms) else _UNREADABLE
+        )
         _, places, among_named = np.intersect1d(rows, names.rows, True, True)
         scores[places] += named[among_named]
         ranking = Ranking(passages, terms, rows, scores, vectors, vectors @ asked.T)
         return self._without_repeats(ranking.reordered(scores))
+
+    def similarities(self, task: str, summaries: Sequence[str]) -> Floats:
+        """Compare a whole task with skills that need not be in the index."""
+        whole = self._embed(task)[2]
+        found: Floats = self._encoder.encode(summaries, MAX_TOKENS) @ whole / np.linalg.norm(whole)
+        return found
+
+    def _embed_passages(self, task: str) -> tuple[list[str], Vectors, Vectors]:
+        passages = split_passages(task)
+        asked = self._encoder.encode(passages, PASSAGE_TOKENS, query=True)
+        # A task tends to state its subject first, and formats and rules after.
+        return passages, asked, (np.arange(1, len(asked) + 1, dtype=np.float32) ** -0.5) @ asked
 
     def _meaning_points(self, vectors: Vectors, asked: Vectors, whole: Vectors) -> Floats:
         """Count in standard deviations of the corpus, which mean the same for any model."""

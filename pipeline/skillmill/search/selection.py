@@ -3,7 +3,7 @@
 import numpy as np
 
 from skillmill.core.settings import LLM
-from skillmill.search.catalog import Catalog
+from skillmill.search.catalog import Catalog, Mask
 from skillmill.search.ranking import Ranker, Ranking
 
 MOST = 3
@@ -11,7 +11,6 @@ MOST = 3
 DEPTH = 20
 
 _READ_BY_LLM = 8
-_MOSTLY_READABLE = 0.5
 _NEAR = 0.3
 """The least similarity, above chance, between a skill and some passage of the task."""
 _SHARED_WORDS = 0.6
@@ -24,11 +23,19 @@ _MOST_BEHIND = 4.0
 """How many points a skill may be behind the best."""
 
 
+def fitting(ranker: Ranker, ranking: Ranking) -> Mask:
+    """Mark which of the best candidates have to do with the task at all."""
+    if ranker.scale.can_read(ranking.terms):
+        nearest = ranking.similarities[:DEPTH].max(axis=1, initial=-1)
+        return np.array([ranker.scale.above_chance(each) >= _NEAR for each in nearest], bool)
+    shared = ranker.lexicon.coverage(ranking.terms, ranking.rows[:DEPTH]).sum(axis=1)
+    return np.asarray(shared >= _SHARED_WORDS * ranker.lexicon.rarest)
+
+
 class Selector:
     def __init__(self, catalog: Catalog, ranker: Ranker, llm: LLM | None) -> None:
         self._catalog = catalog
-        self._lexicon = ranker.lexicon
-        self._scale = ranker.scale
+        self._ranker = ranker
         self._chooser = None
         if llm:
             # The HTTP client is slow to import, and most searches have no use for it.
@@ -43,7 +50,7 @@ class Selector:
         if not affordable:
             return []
         if self._chooser is None:
-            return self._by_rule(task, ranking, affordable, budget)
+            return self._by_rule(ranking, affordable, budget)
         shown = affordable[:_READ_BY_LLM]
         chosen: list[int] = []
         for pick in self._chooser.choose(task, [skills[place] for place in shown], MOST, budget):
@@ -52,16 +59,11 @@ class Selector:
                 chosen.append(shown[pick])
         return chosen
 
-    def _by_rule(self, task: str, ranking: Ranking, places: list[int], budget: int) -> list[int]:
+    def _by_rule(self, ranking: Ranking, places: list[int], budget: int) -> list[int]:
         """Take each skill that fits the task and answers a part of it that none before it did."""
-        coverage = self._lexicon.coverage(ranking.terms, ranking.rows[:DEPTH])
-        scaled = self._scale.above_chance
-        readable = self._scale.readable_share(task) >= _MOSTLY_READABLE
-
-        def fits(place: int) -> bool:
-            if readable:
-                return scaled(ranking.similarities[place].max()) >= _NEAR
-            return bool(coverage[place].sum() >= _SHARED_WORDS * self._lexicon.rarest)
+        coverage = self._ranker.lexicon.coverage(ranking.terms, ranking.rows[:DEPTH])
+        scaled = self._ranker.scale.above_chance
+        fits = fitting(self._ranker, ranking)
 
         def adds(place: int, chosen: list[int]) -> bool:
             likeness = scaled((ranking.vectors[chosen] @ ranking.vectors[place]).max())
@@ -72,7 +74,7 @@ class Selector:
         for place in places:
             if ranking.scores[place] < ranking.scores[0] - _MOST_BEHIND:
                 break
-            wanted = fits(place) and (not chosen or adds(place, chosen))
+            wanted = fits[place] and (not chosen or adds(place, chosen))
             if wanted and self._has_room(ranking, chosen, place, budget):
                 chosen.append(place)
         return chosen

@@ -4,6 +4,8 @@ import re
 import string
 from typing import Literal, NamedTuple
 
+from skillmill.core.languages import language_of
+
 SizeClass = Literal["compact", "standard", "detailed", "comprehensive"]
 
 # Each class starts at this many tokens. The Agent Skills specification advises under 5,000.
@@ -55,17 +57,6 @@ _STEP = re.compile(
     r"|第[\d一二三四五六七八九十]{1,3}步)"
 )
 
-_NOT_PROSE = re.compile(r"`[^`\n]*`|https?://\S+")
-_PROSE_CHARS = 1500
-_CJK = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
-_KANA = re.compile("[\u3040-\u30ff]")
-_HANGUL = re.compile("[\uac00-\ud7af]")
-_LETTERS = re.compile(r"[^\W\d_]{2,}")
-_ENGLISH = re.compile(
-    r" (the|and|with|this|that|when|from|your?|are|not|each|use|before|after|only|should|must"
-    r"|if|it|to|for|or)(?= )"
-)
-
 
 class Profile(NamedTuple):
     tokens: int
@@ -83,7 +74,7 @@ def profile(body: str) -> Profile:
         size_class=next(name for least, name in _SIZE_CLASSES if tokens >= least),
         steps=len(_STEP.findall(prose)),
         examples=code_blocks,
-        language=_language(prose),
+        language=language_of(prose),
     )
 
 
@@ -108,28 +99,3 @@ def _without_code(body: str) -> tuple[str, int]:
     if not opener:
         kept.append(text[start:])
     return "".join(kept), blocks
-
-
-def _language(prose: str) -> str:
-    # The opening is often a title, badges or an aggregator's English banner.
-    start = max(0, len(prose) - _PROSE_CHARS) // 3
-    sample = _NOT_PROSE.sub(" ", prose[start : start + _PROSE_CHARS])
-    # English terms take more letters than the CJK around them, which would mislead a model.
-    cjk = 0 if sample.isascii() else len(_CJK.findall(sample))
-    if cjk > max(4, len(sample.split()) / 2):
-        if len(_HANGUL.findall(sample)) > cjk / 2:
-            return "ko"
-        return "ja" if len(_KANA.findall(sample)) > cjk / 10 else "zh"
-    english = _ENGLISH.findall(sample.lower())
-    if len(set(english)) >= 4 and len(english) >= len(sample) / 200:
-        return "en"  # Most skills are, and this is far quicker than the model.
-    return _identify(_LETTERS.findall(sample))
-
-
-def _identify(words: list[str]) -> str:
-    if len(words) < 5:
-        return "und"
-    from py3langid import classify
-
-    code: str = classify(" ".join(words[:70]).lower())[0]
-    return code if len(code) == 2 else "und"
