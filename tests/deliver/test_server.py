@@ -58,6 +58,11 @@ def test_selects(call):
     assert [skill["name"] for skill in found["skills"]] == ["tls-certificates"]
 
 
+def test_an_agent_is_told_when_nothing_fits(call):
+    reply = call("search_skills", task="Who won the league in 1998?")
+    assert reply.structured_content["notes"] == ["no skill fits the task well"]
+
+
 def test_lists_in_pages_and_by_filter(call):
     first = call("list_skills", limit=10).structured_content
     second = call("list_skills", offset=first["next_offset"]).structured_content

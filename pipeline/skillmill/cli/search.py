@@ -66,6 +66,8 @@ def search_command(
         raise UsageError("give either a task or --queries FILE")
     asked = read_queries(queries) if queries else [Query("", _task(task))]
 
+    from skillmill.search.notes import POOR_FIT
+
     with open_searcher(llm) as (opened, searcher):
         results = []
         for query in asked:
@@ -73,8 +75,11 @@ def search_command(
                 matches = searcher.select(query.text, budget, **filters)[:k]
             else:
                 matches = searcher.search(query.text, k, **filters)
+            notes = searcher.notes(query.text, withheld=not queries, **filters)
             if not matches:
-                progress.note(f"no skill fits {f'query {query.id}' if queries else 'the task'}")
+                notes = [*(note for note in notes if note != POOR_FIT), "no skill fits the task"]
+            for note in notes:
+                progress.note(f"query {query.id}: {note}" if queries else note)
             results += [(query.id, rank, match) for rank, match in enumerate(matches, 1)]
 
         stored = _IN_A_TABLE if output_format == "table" else tuple(tables()["skills"].columns)

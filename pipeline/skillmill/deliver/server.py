@@ -2,7 +2,7 @@
 
 import base64
 import importlib.metadata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
@@ -47,6 +47,7 @@ Wanted = Annotated[str, Field(description="A skill's id, or its name")]
 class Results:
     skills: list[Match]
     next_offset: int | None = None
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -115,11 +116,13 @@ class _Tools:
         min_quality: Quality = 0,
         offset: Offset = 0,
     ) -> Results:
-        """Rank skills for a task, best first. The nearest are returned even if none fits well."""
+        """Rank skills for a task, best first. If none fits well, `notes` says so."""
 
         def search(stock: Stock) -> Results:
             filters = _filters(stock, categories, licenses, min_quality)
-            return page(_shown(stock, stock.searcher.search(task, k, **filters)), offset, Results)
+            skills = _shown(stock, stock.searcher.search(task, k, **filters))
+            notes = stock.searcher.notes(task, withheld=False, **filters)
+            return page(skills, offset, partial(Results, notes=notes))
 
         return self._answer(search)
 
@@ -135,7 +138,8 @@ class _Tools:
 
         def select(stock: Stock) -> Results:
             filters = _filters(stock, categories, licenses, min_quality)
-            return Results(_shown(stock, stock.searcher.select(task, budget, **filters)))
+            skills = _shown(stock, stock.searcher.select(task, budget, **filters))
+            return Results(skills, notes=stock.searcher.notes(task, withheld=False, **filters))
 
         return self._answer(select)
 

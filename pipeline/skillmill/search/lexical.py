@@ -82,7 +82,7 @@ class Lexicon:
         if not is_plainly_english(task):
             is_english, worth_abroad = self._by_language(spans)
             # The model of languages is slow to load, and is not needed if every word is English.
-            if foreign := not is_english.all() and is_foreign(task):
+            if foreign := not (task.isascii() and is_english.all()) and is_foreign(task):
                 worth = np.where(is_english, worth, worth_abroad)
         repeats = np.array(list(counts.values()))
         weights = np.where(users > 0, worth * repeats / (repeats + 1), 0).astype(np.float32)
@@ -109,7 +109,9 @@ class Lexicon:
             users[term] = np.bincount(self._languages[widest], minlength=len(self._speakers))
         size, total = self._postings.size, users.sum(axis=1)
         is_english = users[:, 0] * size > _ENGLISH_TERM * self._speakers[0] * total
-        usage = (users / (self._speakers + _FEW_SKILLS)).max(axis=1)
+        # A term that a language's few skills all share is common too.
+        shared = (users - 1) / np.maximum(self._speakers, 1)
+        usage = np.maximum(users / (self._speakers + _FEW_SKILLS), shared).max(axis=1)
         return is_english, _FOREIGN_TERM * self._idf(np.maximum(total, usage * size)) ** _RARITY
 
     def named(self, terms: Terms) -> Named:

@@ -26,6 +26,8 @@ _WORDS_CURVE = 5.0
 _NEAREST_PASSAGE = 0.55
 _WHOLE_TASK = 0.25
 _ANY_TASK = -0.2
+_TELLING = 0.5
+"""The lexical score, in rarest terms, at which a foreign task's words earn all their points."""
 _UNREADABLE = 0.1
 """What is left of the points for meaning, for a task that the model cannot read."""
 _NAMED = 2.0
@@ -97,10 +99,9 @@ class Ranker:
         rows = np.unique(np.concatenate(shortlists))
 
         vectors = self._dense.vectors(rows)
-        meaning = self._meaning_points(vectors, asked, whole)
-        scores = _word_points(words, rows) + meaning * (
-            1 if self.scale.can_read(terms) else _UNREADABLE
-        )
+        in_words, in_meaning = self._trust(words, terms)
+        scores = in_words * _word_points(words, rows)
+        scores += in_meaning * self._meaning_points(vectors, asked, whole)
         _, places, among_named = np.intersect1d(rows, names.rows, True, True)
         scores[places] += named[among_named]
         ranking = Ranking(passages, terms, rows, scores, vectors, vectors @ asked.T)
@@ -117,6 +118,15 @@ class Ranker:
         asked = self._encoder.encode(passages, PASSAGE_TOKENS, query=True)
         # A task tends to state its subject first, and formats and rules after.
         return passages, asked, (np.arange(1, len(asked) + 1, dtype=np.float32) ** -0.5) @ asked
+
+    def _trust(self, words: Floats, terms: Terms) -> tuple[float, float]:
+        """Return the share of their points that words and meaning keep."""
+        if not terms.is_foreign:
+            return 1, 1
+        if not self.scale.can_read(terms):
+            return 1, _UNREADABLE
+        # The task may share no word with the right skill, and a trifle with some other.
+        return min(1, float(words.max()) / (_TELLING * self.lexicon.rarest)), 1
 
     def _meaning_points(self, vectors: Vectors, asked: Vectors, whole: Vectors) -> Floats:
         """Count in standard deviations of the corpus, which mean the same for any model."""

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import DEFAULT_BUDGET, LLM
-from skillmill.search import rerank, selection
+from skillmill.search import notes, rerank, selection
 from skillmill.search.catalog import Catalog, Filters, release_encoder
 from skillmill.search.queries import checked_task
 from skillmill.search.ranking import Ranker, Ranking
@@ -36,7 +36,7 @@ class Searcher:
     `embedding_model` says where the release's model is, if that is a folder that has moved.
     `reranker` names a cross-encoder. `llm` makes the choice in `select`.
 
-    Both methods take the filters `categories`, `licenses`, `min_quality` and `exclude` (ids).
+    Each method takes the filters `categories`, `licenses`, `min_quality` and `exclude` (ids).
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Searcher:
         reranker: str | None = None,
         llm: LLM | None = None,
     ) -> None:
-        database = database_of(warehouse)
+        self._database = database = database_of(warehouse)
         self._catalog = Catalog(database)
         encoder = release_encoder(database.release, embedding_model)
         self._ranker = Ranker(self._catalog, encoder)
@@ -70,6 +70,21 @@ class Searcher:
         task = checked_task(task)
         ranking = self._rank(task, selection.DEPTH, filters)
         return [self._match(ranking, at) for at in self._selector.choose(task, ranking, budget)]
+
+    def notes(self, task: str, *, withheld: bool = True, **filters: Unpack[Filters]) -> list[str]:
+        """Say, a sentence each, what to know of a task's results.
+
+        The model may be unable to read the task, no skill may fit it, or a closer one may have
+        been withheld. With `withheld` off, no dropped skill is named.
+        """
+        task = checked_task(task)
+        ranking = self._ranker.rank(task, selection.DEPTH, self._catalog.mask(filters))
+        said = notes.on_ranking(self._ranker, ranking)
+        if withheld:
+            # Against all that is released: a filter withholds nothing.
+            ranking = self._ranker.rank(task, 1, None) if any(filters.values()) else ranking
+            said += notes.on_withheld(self._database, self._catalog, self._ranker, task, ranking)
+        return said
 
     def _rank(self, task: str, k: int, filters: Filters) -> Ranking:
         ranking = self._ranker.rank(task, k, self._catalog.mask(filters))

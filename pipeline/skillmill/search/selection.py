@@ -23,11 +23,11 @@ _MOST_BEHIND = 4.0
 """How many points a skill may be behind the best."""
 
 
-def fitting(ranker: Ranker, ranking: Ranking) -> Mask:
+def fitting(ranker: Ranker, ranking: Ranking, near: float = _NEAR) -> Mask:
     """Mark which of the best candidates have to do with the task at all."""
     if ranker.scale.can_read(ranking.terms):
         nearest = ranking.similarities[:DEPTH].max(axis=1, initial=-1)
-        return np.array([ranker.scale.above_chance(each) >= _NEAR for each in nearest], bool)
+        return np.array([ranker.scale.above_chance(each) >= near for each in nearest], bool)
     shared = ranker.lexicon.coverage(ranking.terms, ranking.rows[:DEPTH]).sum(axis=1)
     return np.asarray(shared >= _SHARED_WORDS * ranker.lexicon.rarest)
 
