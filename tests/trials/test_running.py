@@ -195,20 +195,24 @@ assert answer == ["heron", "otter"]
     for name in commands:
         write_task(f"tasks/{name}", files={"tests/verify.py": verify, "tests/test.sh": test})
     write_task("tasks/timeout", files={"task.toml": "[agent]\ntimeout_sec = 5"})
+    write_task("tasks/unanswered", files={"task.toml": "[agent]\ntimeout_sec = 1"})
     write_task("tasks/unreadable", files={"instruction.md": ""})
     write_task("tasks/unbuilt", files={"environment/Dockerfile": "FROM node"})
 
     def model(call):
+        if task_of(call) == "unanswered":
+            return error(503)
         line = commands.get(task_of(call), commands[None])
         return running(line)(call) if line else error(400, f"no model for the key {KEY}")
 
     with LLMServer(model) as server:
         summary, err = run(server, "--arms", "none")
     rows = {row["task"]: row for row in stored()}
+    assert rows.pop("unanswered")["detail"].startswith("the model's service kept the agent waiting")
     assert {task: row["failure"] for task, row in rows.items()} == {str(n): n for n in commands}
     assert {task for task, row in rows.items() if row["reward"] is None} == {"infrastructure"}
     assert "no model for the key $LOCAL_API_KEY" in rows["infrastructure"]["detail"]
-    assert (summary["none"]["trials"], summary["none"]["unfinished"]) == (7, 2)
+    assert (summary["none"]["trials"], summary["none"]["unfinished"]) == (7, 3)
     assert "unreadable is broken" in err
     assert "unbuilt is unsupported" in err
 
@@ -240,6 +244,14 @@ def test_a_model_that_keeps_failing_stops_the_run():
         status, out, err = cli(*command(server, "--trials", "50", "--workers", "1"))
     assert (status, out, len(server.calls)) == (1, "", 3)
     assert "trials keep failing: Error code: 401 - Incorrect key." in err.splitlines()[-1]
+
+
+def test_one_task_that_keeps_failing_does_not_hold_up_the_others():
+    for name in "ab":
+        write_task(f"tasks/{name}")
+    with LLMServer(lambda call: reply() if task_of(call) == "b" else error(400)) as server:
+        run(server, "--arms", "none,bundled,self", "--workers", "1")
+    assert [task_of(call) for call in server.calls] == list("aaabbb")
 
 
 def test_ones_own_agent_runs_with_the_models_options_and_a_limit_on_turns(tmp_path):

@@ -28,7 +28,9 @@ from skillmill.warehouse import storage, trials
 from skillmill.warehouse.layout import Layout
 
 _FAULTS_IN_A_ROW = 3
-"""After so many, a task is left alone. If they were the model's or the agent's, so is the rest."""
+"""After so many, a task is left alone."""
+_FAILING_TASKS = 5
+"""Errors in so many tasks running, or in all, are the model's or the sandbox's, and end the run."""
 _PASSED_ON = "outcome"
 
 
@@ -47,7 +49,11 @@ def run_batch(
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             trial = steward.trials[str(state.sample_id)]
             bench = benches[trial.task]
-            outcome = await episodes.play(state, bench, trial.arm, make_agent(), experiment)
+            try:
+                outcome = await episodes.play(state, bench, trial.arm, make_agent(), experiment)
+            except TimeoutError as error:
+                # Inspect would pass over this one kind of error.
+                raise RunError(str(error) or "the sandbox stopped answering") from error
             state.store.set(_PASSED_ON, outcome)
             return state
 
@@ -106,20 +112,19 @@ class _Steward:
         self.fault: str | None = None
         self.unaffordable = False
         # Inspect would reach an object store by a client and credentials of its own.
-        local = (
-            layout if not storage.is_remote(layout.root) else Layout(user_cache_dir("skillmill"))
-        )
+        local = Layout(user_cache_dir("skillmill")) if storage.is_remote(layout.root) else layout
         self.logs = local.private("trials", "logs", run)
         self._benches, self._experiment, self._layout, self._run = benches, experiment, layout, run
         self._running: set[str] = set()
-        self._faults: Counter[str | None] = Counter()
-        self._ended = asyncio.Condition()
+        self._faults: Counter[str] = Counter()
+        self._streak: list[str] = []
+        self._queue, self._ended = asyncio.Lock(), asyncio.Condition()
 
     async def start_task(self, task: object, samples: object, epochs: int) -> str:
         return "skillmill"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
-        async with self._ended:
+        async with self._queue, self._ended:
             await self._ended.wait_for(
                 lambda: not self._running or self.budget.covers(len(self._running) + 1)
             )
@@ -149,12 +154,12 @@ class _Steward:
     def _store(self, trial: Trial, sample: EvalSample) -> None:
         row = self._row(trial, sample)
         trials.write(self._layout, [row])
-        self.budget.note_trial(row["tokens"], row["cost"])
-        if row["reward"] is not None:
-            self._faults[None] = self._faults[trial.task] = 0
-        elif not sample.limit:
-            self._faults[None if sample.error else trial.task] += 1
-        if self._faults[None] >= _FAULTS_IN_A_ROW:
+        if row["tokens"]:
+            self.budget.note_trial(row["tokens"], row["cost"])
+        self._faults[trial.task] = self._faults[trial.task] + 1 if row["reward"] is None else 0
+        self._streak = [*self._streak, trial.task] if sample.error else []
+        widespread = len(set(self._streak)) >= min(_FAILING_TASKS, len(self._benches))
+        if widespread and len(self._streak) >= _FAULTS_IN_A_ROW:
             self.fault = self.fault or f"trials keep failing: {row['detail']}"
         result = row["detail"] if row["reward"] is None else f"reward {row['reward']:g}"
         name = f"{trial.task}, {trial.arm.name}, attempt {trial.attempt}"
@@ -192,7 +197,9 @@ def _cause(error: str) -> str:
     for name, value in os.environ.items():
         if name.endswith(("_KEY", "_TOKEN")) and len(value) >= 8:
             error = error.replace(value, f"${name}")
-    return " ".join(re.split(r"\\n\\n|\n\n", error.rstrip("')\""))[-1].split())[:300]
+    if quoted := re.fullmatch(r"(?s)\w+\((['\"])(.*)\1\)", error):
+        error = quoted[2]
+    return " ".join(re.split(r"\\n\\n|\n\n", error)[-1].split())[:300]
 
 
 @hooks.hooks("skillmill", "Stores trials as they end, and keeps their budget.")

@@ -52,6 +52,7 @@ def build(
         "x-local": True,
         # As the first process, this outlives the signal that ends the agent's processes.
         "command": ["tail", "-f", "/dev/null"],
+        "stop_grace_period": "1s",
         "network_mode": "none",
         "security_opt": ["no-new-privileges"],
         "mem_limit": str(limits.memory_bytes),
