@@ -45,7 +45,7 @@ def runner(server: LLMServer, warehouse: str, attempts: int) -> list[str]:
 
 
 def timed(command: list[str]) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU in the command and all that it started."""
+    """Seconds on the clock, and of CPU. The kernel does not count commands inside a sandbox."""
     start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, check=True, capture_output=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -63,7 +63,7 @@ def overhead(attempts: int, repeats: int) -> None:
             assert len(server.calls) == 2 * asked
             server.calls.clear()
             print(f"skillmill {ours[-1]}, Inspect alone {theirs[-1]}", flush=True)
-    for column, name in enumerate(("wall", "CPU")):
+    for column, name in enumerate(("wall", "CPU outside the sandboxes")):
         a, b = (statistics.median(run[column] for run in runs) for runs in (ours, theirs))
         print(f"{name}: skillmill {a:.1f} s, Inspect alone {b:.1f} s, ratio {a / b:.2f}")
 
@@ -90,7 +90,7 @@ def kills(attempts: int, count: int) -> None:
         subprocess.run(runner(server, "calm", attempts), check=True, capture_output=True)
         expected, survivors = rows("calm"), 0
         for kill in range(1, count + 1):
-            asked = len(server.calls) + chance.randint(1, 16)
+            asked = len(server.calls) + chance.randint(6, 28)
             process = psutil.Popen(runner(server, "killed", attempts), stderr=subprocess.DEVNULL)
             while len(server.calls) < asked:
                 assert process.poll() is None, "the trials ran out before the kills did"

@@ -85,9 +85,16 @@ CASES = {
         ("broken", 1, 1, "does nothing scores 1"),
     ),
     "silent": ({"tests/test.sh": "echo oops"}, ("broken", None, None, "no reward: oops")),
+    "offline": (
+        {"solution/solve.sh": "echo 'gaierror: Temporary failure in name resolution'"},
+        ("unsupported", 0, 0, "it needs a network"),
+    ),
     "lacking": (
-        {DOCKERFILE: "FROM debian\nRUN apt install -y rare-tool", "solution/solve.sh": "rare-tool"},
-        ("unsupported", 0, 0, "this machine lacks rare-tool"),
+        {
+            DOCKERFILE: "FROM debian\nRUN apt install -y python3-pip python3-yaml rare-tool",
+            "solution/solve.sh": "rare-tool",
+        },
+        ("unsupported", 0, 0, "this machine lacks python3-yaml, rare-tool"),
     ),
 }
 REFUSED = {
@@ -199,7 +206,7 @@ PIECES = ["FROM a\n", "COPY ", "RUN ", "skills", "\\", "\n", "<<E", "E", '"', "[
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_dockerfile_is_parsed_or_refused(text):
     try:
-        steps = dockerfile.parse(text).steps
+        steps = dockerfile.parse(text)
     except UsageError:
         return
     assert [step.line for step in steps] == sorted({step.line for step in steps})

@@ -125,7 +125,7 @@ def test_docker_builds_without_the_skills_and_runs_without_a_network(tmp_path, m
     assert (service.network_mode, service.volumes, service.mem_limit) == ("none", None, str(2**31))
     lines = (tmp_path / "built").read_text().splitlines()
     assert lines[:2] == ["FROM node:22", "COPY data.txt ."]
-    assert json.loads(lines[4].removeprefix("RUN "))[-2:] == ["install", "pytest==8.4.1"]
+    assert json.loads(lines[-3].removeprefix("RUN "))[-2:] == ["install", "pytest==8.4.1"]
     assert (tmp_path / "context").read_text().split() == ["Dockerfile", "data.txt"]
 
     program(tmp_path, "docker", "echo no such image >&2; exit 1")

@@ -23,7 +23,7 @@ from skillmill.core.text import one_line
 from skillmill.trials.arms import Arm, Offer
 from skillmill.trials.experiment import DEFAULT_AGENT, Experiment
 from skillmill.trials.inspecting import silenced
-from skillmill.trials.workspace import SKILLS
+from skillmill.trials.sandbox.dockerfile import SKILLS
 
 _COMMAND_SECONDS = 600
 _DEFAULTS = {"max_retries": 4, "max_tool_output": 64_000}

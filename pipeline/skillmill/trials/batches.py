@@ -12,6 +12,7 @@ import inspect_ai
 from inspect_ai import hooks
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSample
+from inspect_ai.model import Model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import EarlyStop, LimitExceededError
@@ -38,11 +39,12 @@ def run_batch(
     batch: Sequence[Trial],
     benches: Mapping[str, Bench],
     experiment: Experiment,
+    model: Model,
     layout: Layout,
     run: str,
 ) -> None:
     steward = _Steward(batch, benches, experiment, layout, run)
-    model, make_agent = agents.open_model(experiment), agents.agent_maker(experiment.agent)
+    make_agent = agents.agent_maker(experiment.agent)
 
     @solver
     def episode() -> Solver:

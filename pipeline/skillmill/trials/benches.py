@@ -37,7 +37,6 @@ class Bench:
     verifier: Script
     oracle: Script | None
     sandbox: SandboxEnvironmentSpec
-    skill_links: dict[str, str]
     lacking: list[str]
     """System packages that the task installs, and that bubblewrap cannot find on this machine."""
 
@@ -96,7 +95,6 @@ def _set_up(task: Task, kind: Kind, folder: Path) -> Bench:
         verifier=verifier,
         oracle=oracle,
         sandbox=SandboxEnvironmentSpec(kind, image),
-        skill_links=steps.skill_links,
         lacking=replay.lacking(needs.system) if kind == "bubblewrap" else [],
     )
 

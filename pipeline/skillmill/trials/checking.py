@@ -22,7 +22,7 @@ from skillmill.trials.verdicts import Verdict, raised, verify
 _OFFLINE = re.compile(
     r"(?i)name resolution|name or service not known|network is unreachable|could not resolve host"
 )
-_ABSENT = re.compile(r"\S+: (?:command )?not found|No module named \S+|\S+: cannot open shared.*")
+_ABSENT = re.compile(r"\S+: (?:command )?not found|\S+: cannot open shared.*")
 
 
 class Checked(NamedTuple):
@@ -74,7 +74,7 @@ def _attempt(
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             name, _, agent = str(state.sample_id).partition("/")
             bench, skills = ready[name]
-            await workspace.install(skills, bench.skill_links)
+            await workspace.install(skills)
             output = await _solve(bench, seconds) if agent == "oracle" else ""
             attempts[str(state.sample_id)] = _Attempt(await verify(bench), output)
             progress.advance("checking")

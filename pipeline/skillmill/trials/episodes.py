@@ -3,7 +3,8 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,6 +14,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolCall
 from inspect_ai.util import apply_limits, sample_limits, span, time_limit, turn_limit
 
+from skillmill.core.records import File, content_hash
 from skillmill.trials import workspace
 from skillmill.trials.agents import opening
 from skillmill.trials.arms import Arm, Offer
@@ -29,7 +31,7 @@ async def play(
     state: TaskState, bench: Bench, arm: Arm, agent: Agent, experiment: Experiment
 ) -> dict[str, Any]:
     """Return the columns of `trials` that tell what the agent did, and how it was scored."""
-    before = await workspace.install(arm.skills, bench.skill_links)
+    await workspace.install(arm.skills)
     seconds = experiment.timeout or bench.settings.agent.timeout_sec
     work = AgentState(messages=opening(bench.task.instruction, arm))
     start, waited = time.monotonic(), _waited()
@@ -49,7 +51,7 @@ async def play(
             f"the model's service kept the agent waiting until {seconds:g} s were up"
         )
 
-    after = await workspace.skills_now() if arm.skills or arm.writes else {}
+    written = await workspace.written() if arm.skills or arm.writes else []
     verdict = await verify(bench)
     valid = verdict.failure not in ("infrastructure", "timeout", "no_output", "format")
     if limit and verdict.reward is not None and verdict.failure:
@@ -60,7 +62,7 @@ async def play(
         "turns": len(replies),
         "tool_calls": len(calls),
         "seconds": took,
-        "trial_skills": list(_skill_rows(arm, calls, before, after)),
+        "trial_skills": list(_skill_rows(arm, calls, written)),
     }
 
 
@@ -71,7 +73,7 @@ def _waited() -> float:
 
 
 def _skill_rows(
-    arm: Arm, calls: Sequence[ToolCall], before: Mapping[str, str], after: Mapping[str, str]
+    arm: Arm, calls: Sequence[ToolCall], written: Sequence[File]
 ) -> Iterator[dict[str, Any]]:
     unused = dict.fromkeys(("offered", "read", "ran", "created", "changed", "leaks"), False)
     for skill in arm.skills:
@@ -82,11 +84,19 @@ def _skill_rows(
             "offered": True,
             "read": any(reads(call, skill) for call in calls),
             "ran": any(runs(call, skill) for call in calls),
-            "changed": before.get(skill.folder) != after.get(skill.folder),
+            "changed": bool(_within(skill.folder, written)),
             "leaks": skill.leaks,
         }
-    for folder in sorted(after.keys() - before.keys()):
-        yield unused | {"name": folder, "content_hash": after[folder], "created": True}
+    names = (file.path.rpartition("/") for file in written)
+    folders = {folder for folder, _, name in names if folder and name.lower() == "skill.md"}
+    for folder in sorted(folders - {skill.folder for skill in arm.skills}):
+        files = content_hash(_within(folder, written))
+        yield unused | {"name": folder, "content_hash": files, "created": True}
+
+
+def _within(folder: str, files: Sequence[File]) -> list[File]:
+    inside = (file for file in files if file.path.startswith(f"{folder}/"))
+    return [replace(file, path=file.path.removeprefix(f"{folder}/")) for file in inside]
 
 
 def reads(call: ToolCall, skill: Offer) -> bool:

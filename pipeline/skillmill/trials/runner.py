@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import filelock
+from apache_beam.utils.shared import Shared
+from inspect_ai.model import Model
 from platformdirs import user_cache_path
 
 from skillmill.core import progress
@@ -65,8 +68,10 @@ def run_trials(
         progress.note(
             f"{len(planned)} trials in {experiment.sandbox}, {len(finished)} already done"
         )
+        # A model cannot be pickled, and a wrong name should not wait for the sandboxes.
+        model = partial(Shared().acquire, partial(agents.open_model, experiment))
         if len(finished) < len(planned):
-            agents.open_model(experiment)
+            model()
             writing.mark(layout)
 
         def wire(pipeline: Any) -> None:
@@ -78,7 +83,7 @@ def run_trials(
                 | "Build sandboxes" >> beam.FlatMap(_built, tasks, experiment, scratch)
                 # Inspect allows one evaluation in a process, and the budget is one too.
                 | "Gather" >> beam.combiners.ToList()
-                | "Run" >> beam.Map(_run, experiment, layout)
+                | "Run" >> beam.Map(_run, experiment, model, layout)
             )
 
         runners.execute(Run(layout=layout), wire)
@@ -126,13 +131,16 @@ def _built(
     progress.advance("building sandboxes")
 
 
-def _run(ready: list[_Ready], experiment: Experiment, layout: Layout) -> None:
+def _run(
+    ready: list[_Ready], experiment: Experiment, model: Callable[[], Model], layout: Layout
+) -> None:
     batch = [trial for _, pending in ready for trial in pending]
     # With a task's arms side by side, a run that is cut short leaves pairs.
     batch.sort(key=lambda trial: (trial.attempt, trial.task))
     if batch:
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
-        run_batch(batch, {bench.task.name: bench for bench, _ in ready}, experiment, layout, name)
+        benches = {bench.task.name: bench for bench, _ in ready}
+        run_batch(batch, benches, experiment, model(), layout, name)
 
 
 def _scored(layout: Layout) -> dict[str, dict[str, Any]]:

@@ -2,73 +2,46 @@
 
 import io
 import math
-import shlex
+import re
 import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from inspect_ai.util import sandbox
 
-from skillmill.core.hosts import HOSTS
-from skillmill.core.records import File, content_hash
+from skillmill.core.records import File
 from skillmill.core.text import decode, unix_line_ends
 from skillmill.trials.arms import Offer
+from skillmill.trials.sandbox.dockerfile import SKILLS
 from skillmill.trials.sandbox.provider import Bubblewrap
 from skillmill.trials.task_settings import Phase, Script
 
-SKILLS = "/skills"
-
 _SECONDS = 120
-_LINK = """
-link() { mkdir -p "${2%/*}/" && { rmdir "$2"; ln -sT "$1" "$2"; } 2>/dev/null || :; }
-"""
-_READ = r"""
-for name; do
-  [ -f "/logs/verifier/$name" ] && printf + && head -c 3000000 "/logs/verifier/$name" | tr -d '\0'
-  printf '\0'
-done
-"""
-_LISTING = f"""
-cd {SKILLS} && find . -type f -perm -u+x -not -path '*/__pycache__/*' -exec sha256sum {{}} +
-echo && find . -type f -not -perm -u+x -not -path '*/__pycache__/*' -exec sha256sum {{}} +
+_LARGEST_RESULT = 3_000_000
+# Installed files are dated 1970, so any younger one is the agent's work.
+_WRITTEN = f"""
+cd {SKILLS} || exit
+list() {{ find . -type f -mtime -10000 ! -path '*/__pycache__/*' "$@" -exec sha256sum {{}} +; }}
+list -perm -u+x; echo; list ! -perm -u+x
 """
 
 
-async def install(skills: Sequence[Offer], links: Mapping[str, str]) -> dict[str, str]:
-    """Put skills in one folder, link to it from wherever they may be sought, and hash them."""
-    homes = sorted({host.reads[0] for host in HOSTS.values()})
-    lines = [f'link {SKILLS} "$HOME"/{home}/skills' for home in homes]
-    for place, path in links.items():
-        if place != SKILLS:
-            lines.append(shlex.join(["link", f"{SKILLS}/{path}".removesuffix("/."), place]))
-    script = "\n".join([_LINK, *lines, _LISTING if skills else ""])
-    return _hashes(await _unpack({skill.folder: skill.files for skill in skills}, SKILLS, script))
+async def install(skills: Sequence[Offer]) -> None:
+    if skills:
+        await _unpack({skill.folder: skill.files for skill in skills}, f"tar -xf - -C {SKILLS}")
 
 
-async def skills_now() -> dict[str, str]:
-    """Map the folder of each skill that is now installed to its content hash."""
-    listing = await sandbox().exec(["sh", "-c", _LISTING], cwd="/", timeout=_SECONDS)
-    return _hashes(listing.stdout)
-
-
-def _hashes(listing: str) -> dict[str, str]:
-    """The listing has the executable files, then a blank line, and then the rest."""
+async def written() -> list[File]:
+    """List the files among the skills that the agent has made or edited."""
+    listing = await sandbox().exec(["sh", "-c", _WRITTEN], cwd="/", timeout=_SECONDS)
     files, mode = [], 0o100755
-    for line in listing.splitlines():
+    for line in listing.stdout.splitlines():
         sha256, _, path = line.partition("  ./")
         if path:
             files.append(File(path, sha256, 0, mode))
         elif not line:
             mode = 0o100644
-    names = (file.path.rpartition("/") for file in files)
-    bundles: dict[str, list[File]] = {
-        folder: [] for folder, _, name in names if name.lower() == "skill.md"
-    }
-    for file in files:
-        if around := [folder for folder in bundles if file.path.startswith(f"{folder}/")]:
-            folder = max(around, key=len)
-            bundles[folder].append(File(file.path[len(folder) + 1 :], file.sha256, 0, file.mode))
-    return {folder: content_hash(bundle) for folder, bundle in bundles.items() if bundle}
+    return files
 
 
 async def end_processes() -> None:
@@ -84,10 +57,11 @@ async def run_script(script: Script, phase: Phase, seconds: float) -> str:
     """Copy in a verifier or oracle, run it with `/logs/verifier` empty, and give its output."""
     place, other = script.places
     prepare = f"""
-        chmod -R u+rwx /logs {other} 2>/dev/null; rm -rf /logs/verifier {other} &&
-        mkdir -p /logs/verifier /logs/agent && ln -s {place} {other}
+        old="{place} {other} /logs/verifier"
+        rm -rf $old 2>/dev/null || {{ chmod u+rwx / /logs; chmod -R u+rwx $old; rm -rf $old; }} &&
+        mkdir -p {place} /logs/verifier /logs/agent && ln -s {place} {other} && tar -xf - -C {place}
     """
-    await _unpack({".": script.file.parent}, place, prepare, mend_scripts=True)
+    await _unpack({".": script.file.parent}, prepare, mend_scripts=True)
     env = {name: value for name, value in phase.env.items() if "${" not in value}
     command = ["sh", "-c", 'exec bash "$0" 2>&1', f"{place}/{script.file.name}"]
     done = await sandbox().exec(command, env=env, timeout=math.ceil(seconds), timeout_retry=False)
@@ -96,16 +70,15 @@ async def run_script(script: Script, phase: Phase, seconds: float) -> str:
 
 async def results(*names: str) -> list[str | None]:
     """Read files in `/logs/verifier`, with None for each that is absent."""
-    done = await sandbox().exec(["sh", "-c", _READ, "read", *names], cwd="/", timeout=_SECONDS)
-    if not done.success:
-        raise OSError(f"cannot read the verifier's results: {done.stderr}")
-    return [text[1:] if text else None for text in done.stdout.split("\0")[:-1]]
+    command = ["head", "-v", "-c", str(_LARGEST_RESULT), *(f"/logs/verifier/{n}" for n in names)]
+    done = await sandbox().exec(command, cwd="/", timeout=_SECONDS)
+    _, *parts = re.split(r"\n?==> /logs/verifier/(\S+) <==\n", done.stdout)
+    found = dict(zip(parts[::2], parts[1::2], strict=True))
+    return [found.get(name) for name in names]
 
 
-async def _unpack(
-    folders: Mapping[str, Path], place: str, then: str, *, mend_scripts: bool = False
-) -> str:
-    """Replace `place` with these folders of the host, and give a script's output."""
+async def _unpack(folders: Mapping[str, Path], script: str, *, mend_scripts: bool = False) -> None:
+    """Give a script an archive of these folders of the host."""
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for name, folder in folders.items():
@@ -117,12 +90,6 @@ async def _unpack(
                     entry = tarfile.TarInfo(f"{name}/{file.relative_to(folder)}")
                     entry.size, entry.mode = len(data), file.stat().st_mode & 0o111 | 0o644
                     tar.addfile(entry, io.BytesIO(data))
-    script = f"""
-        chmod u+rwx /; chmod -R u+rwx {place} 2>/dev/null
-        rm -rf {place} && mkdir {place} && tar -x -f - -C {place} || exit
-        {then}
-    """
     done = await sandbox().exec(["sh", "-c", script], archive.getvalue(), "/", timeout=_SECONDS)
     if not done.success:
-        raise OSError(f"cannot write {place} in the sandbox: {done.stderr}")
-    return done.stdout
+        raise OSError(f"cannot copy files into the sandbox: {done.stderr}")

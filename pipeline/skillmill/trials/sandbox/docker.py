@@ -25,14 +25,14 @@ def build(
     (context / ".installers").mkdir()
     for name in INSTALLERS:
         Path(shutil.copy(INSTALLER, context / ".installers" / name)).chmod(0o755)
-    layer = ["USER root"]
+    lines = [step.source for step in dockerfile]
     if system := [*needs.system, *["python3-pip"] * bool(needs.python)]:
         apt = 'command -v apt-get || exit 0; apt-get update && apt-get install -y "$@"'
-        layer.append(f"RUN {json.dumps(['sh', '-c', apt, 'apt', *system])}")
+        lines.append(f"RUN {json.dumps(['sh', '-c', apt, 'apt', *system])}")
     if needs.python:
-        layer.append(f"RUN {json.dumps([*_PIP, *needs.python.values()])}")
-    layer += ["COPY .installers /.installers", 'ENV PATH="/.installers:$PATH"']
-    text = str(dockerfile) + "\n".join(layer) + "\n"
+        lines.append(f"RUN {json.dumps([*_PIP, *needs.python.values()])}")
+    lines += ["COPY .installers /.installers", 'ENV PATH="/.installers:$PATH"']
+    text = "\n".join(lines) + "\n"
     tag = f"skillmill-task:{digest(task_hash, text)}"
     try:
         done = subprocess.run(

@@ -1,5 +1,6 @@
 """A task's Dockerfile as a list of steps, less those that would copy its skills into every arm."""
 
+import itertools
 import json
 import posixpath
 import re
@@ -8,8 +9,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from skillmill.core.hosts import HOSTS
 from skillmill.trials.tasks import Broken
 
+SKILLS = "/skills"
+
+_LINK = f"""
+mkdir -p {SKILLS}
+while [ "$1" ]; do
+  if [ -d "$1" ]; then rmdir "$1"; else mkdir -p "${{1%/*}}/"; fi && ln -s "$2" "$1"
+  shift 2
+done
+"""
 _HEREDOC = re.compile(r"""(?<!<)<<-?["']?([A-Za-z_]\w*)["']?""")
 _VARIABLE = re.compile(r"(?<!\\)\$(?:(\w+)|\{(\w+)(?::-([^}]*))?\})")
 _FLAG = re.compile(r"\s*(--\S+)")
@@ -24,8 +35,12 @@ class Step:
     """What follows the flags, on one line but for any here-document."""
 
     def __str__(self) -> str:
-        words = " ".join([self.instruction, *self.flags, *self.text.split()])
+        words = " ".join(self.source.split())
         return f"Dockerfile, line {self.line} ({words[:80]}{'...' * (len(words) > 80)})"
+
+    @property
+    def source(self) -> str:
+        return " ".join([self.instruction, *self.flags, self.text])
 
     def words(self, variables: Mapping[str, str]) -> list[str]:
         try:
@@ -52,19 +67,13 @@ class Step:
             return []
 
 
-@dataclass(frozen=True)
-class Dockerfile:
-    steps: tuple[Step, ...]
-    skill_links: dict[str, str]
-    """From each place where the task expects its skills, to the path among them that goes there."""
-
-    def __str__(self) -> str:
-        lines = (" ".join([step.instruction, *step.flags, step.text]) for step in self.steps)
-        return "\n".join(lines) + "\n"
+Dockerfile = list[Step]
 
 
 def parse(text: str) -> Dockerfile:
-    steps, links, workdir = [], {}, "/"
+    """In place of the skills, a last step links to `SKILLS` from wherever they may be sought."""
+    links = {f"/root/{host.reads[0]}/skills": SKILLS for host in HOSTS.values()}
+    steps, workdir = [], "/"
     for step in _steps(text):
         if step.instruction == "WORKDIR":
             workdir = posixpath.join(workdir, step.text)
@@ -73,12 +82,16 @@ def parse(text: str) -> Dockerfile:
             sources = [PurePosixPath(word.lstrip("/")) for word in words[:-1]]
             if sources and all(source.parts[:1] == ("skills",) for source in sources):
                 place = posixpath.normpath(posixpath.join(workdir, words[-1]))
-                links[place] = str(sources[0].relative_to("skills")).replace("*", ".")
+                links[place] = f"/{sources[0]}".removesuffix("/*")
                 continue
         steps.append(step)
     if not any(step.instruction == "FROM" for step in steps):
         raise Broken("its Dockerfile has no FROM line")
-    return Dockerfile(tuple(steps), links)
+    links.pop(SKILLS, None)
+    linking = ["sh", "-c", _LINK, "link", *itertools.chain(*links.items())]
+    end = steps[-1].line + 1
+    last = Step(end, "USER", (), "root"), Step(end + 1, "RUN", (), json.dumps(linking))
+    return [*steps, *last]
 
 
 def _steps(text: str) -> Iterator[Step]:

@@ -33,7 +33,7 @@ done
 def review(dockerfile: Dockerfile, context: Path, needs: Needs) -> None:
     """Refuse a Dockerfile that cannot be replayed, before anything is installed for it."""
     stages = 0
-    for step in dockerfile.steps:
+    for step in dockerfile:
         match step.instruction:
             case "FROM" if stages or not _BASE_IMAGE.fullmatch(step.text):
                 raise Unsupported(f"{step} needs Docker, for its image")
@@ -53,13 +53,16 @@ def review(dockerfile: Dockerfile, context: Path, needs: Needs) -> None:
 
 
 def lacking(system_packages: Iterable[str]) -> list[str]:
-    """Name the packages for which this machine has neither a program nor a folder of documents."""
-    return [
-        name
-        for name in dict.fromkeys(name.partition("=")[0] for name in system_packages)
-        if not name.startswith("python")
-        and not any(Path(folder, name).exists() for folder in ("/usr/bin", "/usr/share/doc"))
-    ]
+    """Name the packages that a sandbox on this machine would not have."""
+    names = dict.fromkeys(package.partition("=")[0] for package in system_packages)
+    return [name for name in names if not _is_provided(name)]
+
+
+def _is_provided(package: str) -> bool:
+    if package.startswith("python"):
+        # The sandbox has a Python, which sees none of the system's libraries.
+        return bool(re.fullmatch(r"python[\d.]*(?:-(?:pip|venv|dev|full|is-python3))?", package))
+    return any(Path(folder, package).exists() for folder in ("/usr/bin", "/usr/share/doc"))
 
 
 async def replay(
@@ -76,7 +79,7 @@ async def replay(
     # Numerical libraries would otherwise reserve memory for a thread on each of the host's cores.
     env |= {"LANG": "C.UTF-8", "OMP_NUM_THREADS": str(max(1, round(limits.cpus)))}
     try:
-        for step in dockerfile.steps:
+        for step in dockerfile:
             known, command = arguments | env, None
             match step.instruction:
                 case "ARG":
