@@ -15,7 +15,7 @@ from skillmill.core.settings import DEFAULT_WAREHOUSE, Settings
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 
-# A settings file may also name code to import and endpoints to call. A check reads no such key.
+# The other keys name endpoints, models and lists, which are only for a build.
 _KEYS = (
     *("min_body", "max_body", "min_description", "max_risk", "min_safety", "readme_licenses"),
     *("license_policy", "allow_license", "deny_license", "license_overrides"),
