@@ -34,6 +34,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as warehouse:
         skillmill.build(registry=args.corpus / "registry.yaml", warehouse=warehouse)
         run("search.py", warehouse)
+    with tempfile.TemporaryDirectory() as warehouse:
+        registry = args.whole / "development/registry.yaml"
+        skillmill.build(
+            registry=registry, warehouse=warehouse, settings=skillmill.Settings(scan="all")
+        )
+        run("review.py", warehouse)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ _COMMANDS = {
     "why": "review",
     "show": "show",
     "rule": "rule",
+    "review": "site",
     "report": "review",
     "diff": "review",
     "verify": "review",

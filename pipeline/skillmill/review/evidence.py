@@ -122,3 +122,19 @@ def comparable(front_matter: Mapping[str, Any], body: str) -> list[str]:
     fields = sorted(front_matter.items())
     header = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in fields]
     return redact("\n".join([*header, "---", body])).split("\n")
+
+
+def parsed(database: Database, skill_id: str, *columns: str) -> Row:
+    """Read a skill's parsed text: from the release, else from the private shard that has it."""
+    released = one(database, ", ".join(columns), "skills", skill_id)
+    layout = database.release.layout
+    if released or layout is None or not database.has_private_side:
+        return released
+    import polars as pl
+
+    from skillmill.warehouse import cache, shards
+
+    row = one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
+    if not row.get("shard") or cache.is_damaged(layout.private(row["shard"])):
+        return {}
+    return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)

@@ -84,7 +84,7 @@ def _parsing(database: Database, skill: Row) -> Iterator[str]:
         return
     conformance = "followed"
     if not skill["spec_conformant"]:
-        issues = _parsed(database, skill["skill_id"], "spec_issues").get("spec_issues")
+        issues = evidence.parsed(database, skill["skill_id"], "spec_issues").get("spec_issues")
         conformance = f"not followed: {', '.join(issues)}" if issues else "not followed"
     yield from _fields({"repairs": ", ".join(skill["repairs"] or ["none"]), "spec": conformance})
 
@@ -200,23 +200,7 @@ def _more(count: int, things: str) -> Iterator[str]:
 
 
 def _text(database: Database, skill_id: str) -> list[str] | None:
-    text = _parsed(database, skill_id, "front_matter", "body")
+    text = evidence.parsed(database, skill_id, "front_matter", "body")
     if text.get("body") is None:
         return None
     return evidence.comparable(json.loads(text["front_matter"]), text["body"])
-
-
-def _parsed(database: Database, skill_id: str, *columns: str) -> Row:
-    """Read a skill's parsed text: from the release, else from the private shard that has it."""
-    released = one(database, ", ".join(columns), "skills", skill_id)
-    layout = database.release.layout
-    if released or layout is None or not database.has_private_side:
-        return released
-    import polars as pl
-
-    from skillmill.warehouse import cache, shards
-
-    row = one(database, "skill_id, content_hash, shard", database.scan("ledger"), skill_id)
-    if not row.get("shard") or cache.is_damaged(layout.private(row["shard"])):
-        return {}
-    return shards.read(layout, pl.DataFrame([row]), columns).row(0, named=True)
