@@ -77,8 +77,8 @@ def write_release(folder: Path, skills: int) -> None:
         "created_at": "synthetic",
         "redistributable": True,
         "settings": {"license_policy": "permissive"},
-        "models": {"embedding": {"name": "none"}, "judges": []},
-        "funnel": {"found": 2 * skills, "released": skills},
+        "models": {"embedding": {"name": "none", "revision": "", "dimensions": 384}, "judges": []},
+        "funnel": {"found": 2 * skills, "released": skills, "dropped": []},
         "commits": {f"owner/repo-{n}": "0" * 40 for n in range(2 * skills // 400)},
         "files": files,
     }
