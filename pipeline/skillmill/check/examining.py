@@ -60,9 +60,6 @@ def examine_all(
     from skillmill.engine import pool
 
     workers, waiting = workers or pool.cores(), deque[Future[Examined]]()
-    # A new Python imports from the current folder first, which here may be a stranger's.
-    before = os.environ.get("PYTHONSAFEPATH", "")
-    os.environ["PYTHONSAFEPATH"] = "1"
     try:
         processes = pool.processes(workers)
         for job in jobs:
@@ -72,7 +69,6 @@ def examine_all(
         yield from (each.result() for each in waiting)
     finally:
         pool.stop()
-        os.environ["PYTHONSAFEPATH"] = before
 
 
 def _job(subject: Subject, store: Store, limits: Limits) -> Job:

@@ -19,7 +19,10 @@ from skillmill.warehouse import cache, lock, storage
 
 T = TypeVar("T")
 
+# A new Python otherwise imports from the current folder first, which may be a stranger's.
+_SAFE_PATH = "PYTHONSAFEPATH"
 _ENVIRONMENT = {
+    _SAFE_PATH: "1",
     # The pool is the parallelism, so a library's own threads would only contend with it.
     "POLARS_MAX_THREADS": "1",
     "OMP_NUM_THREADS": "1",
@@ -44,6 +47,7 @@ def processes(workers: int) -> Executor:
     import loky
 
     global _executor
+    _start_trackers()
     _executor = loky.get_reusable_executor(
         workers, timeout=None, initializer=_follow, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
@@ -83,6 +87,21 @@ def configure_stores(beam_args: tuple[str, ...]) -> None:
 
     options = PipelineOptions(list(beam_args))
     storage.remote().configure(get_client_kwargs(options, S3Options), google_login)
+
+
+def _start_trackers() -> None:
+    """Start the two processes that clean up after a pool. They can only inherit an environment."""
+    import multiprocessing.resource_tracker
+
+    import loky.backend.resource_tracker
+
+    before = os.environ.get(_SAFE_PATH, "")
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        multiprocessing.resource_tracker.ensure_running()
+        loky.backend.resource_tracker.ensure_running()
+    finally:
+        os.environ[_SAFE_PATH] = before
 
 
 def _follow(parent: int) -> None:
