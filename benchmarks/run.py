@@ -29,6 +29,7 @@ def main() -> None:
     run("crawl.py", args.corpus)
     run("licenses.py", args.corpus)
     run("safety.py", args.whole / "aside", args.scanner)
+    run("safety.py", args.whole / "fresh", args.scanner)
     run("dedup_scaling.py")
     run("sql.py")
     with tempfile.TemporaryDirectory() as warehouse:

@@ -2,8 +2,8 @@
 
     python benchmarks/safety_score.py CORPUS
 
-CORPUS holds each labelled SKILL.md as REPO/PATH. The labels of `facets.jsonl` were given to whole
-bodies, and those of `safety.jsonl` separately, to digests.
+CORPUS holds each labelled SKILL.md as REPO/PATH. The labels of `facets.jsonl` and
+`safety-extra.jsonl` were given to whole bodies, and those of `safety.jsonl` to digests.
 """
 
 import argparse
@@ -31,7 +31,8 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     corpus = parser.parse_args().corpus
     sets = {
-        name: list(read_examples(corpus, LABELS / f"{name}.jsonl")) for name in ("facets", "safety")
+        name: list(read_examples(corpus, LABELS / f"{name}.jsonl"))
+        for name in ("facets", "safety", "safety-extra")
     }
     models = held_out_models([example for examples in sets.values() for example in examples])
     for name, examples in sets.items():

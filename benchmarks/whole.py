@@ -1,8 +1,9 @@
-"""Check out the whole repositories of whole.tsv from clones, as two corpora.
+"""Check out the whole repositories of whole.tsv from clones, as three corpora.
 
     python benchmarks/whole.py --clones 'clones/{owner}/{name}' --to whole
 
-The safety scan was developed on `whole/development`, and is measured on `whole/aside`.
+The safety scan was developed on `whole/development` and `whole/aside`, and is measured on
+`whole/fresh`.
 """
 
 import argparse
