@@ -134,3 +134,26 @@ def test_a_missing_or_altered_file_leaves_nothing_behind(release, rewrite, tmp_p
     status, _, err = export(release, tmp_path / "out", "--where", "true")
     assert (status, os.listdir(tmp_path / "out")) == (1, [])
     assert "skillmill verify" in err
+
+
+def test_a_pardoned_skill_and_skills_with_hooks_are_named(release, rewrite, tmp_path):
+    rows = query(release, "SELECT skill_id FROM skills ORDER BY skill_id LIMIT 4")
+    pardoned, hooked, plugin, plain = ids = [row["skill_id"] for row in rows]
+    changes = {pardoned: {"risk": "dangerous"}, hooked: {"front_matter": '{"hooks": {}}'}}
+
+    def changed(row):
+        return row | {"name": row["skill_id"], "risk": "clear"} | changes.get(row["skill_id"], {})
+
+    def with_manifest(files):
+        main = next(file for file in files if file["skill_id"] == plugin)
+        return [*files, main | {"path": ".claude-plugin/plugin.json"}]
+
+    rewrite("skills", lambda skills: list(map(changed, skills)))
+    rewrite("files", with_manifest)
+
+    notes = export(release, tmp_path / "out", *ids).err
+
+    assert f"{pardoned} is dangerous" in notes
+    assert f"{hooked} has hooks in its front matter" in notes
+    assert f"{plugin} has .claude-plugin/plugin.json" in notes
+    assert f"{plain} has" not in notes

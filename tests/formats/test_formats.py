@@ -80,6 +80,13 @@ def test_it_can_be_searched_explained_reported_and_exported(warehouse, tmp_path)
     assert len(list((tmp_path / "out").glob("*/SKILL.md"))) == 22
 
 
+def test_an_export_chooses_by_the_risk_that_scans_has(warehouse, tmp_path):
+    clear = query(warehouse, "FROM skills JOIN scans USING (skill_id) WHERE scans.risk = 'clear'")
+    options = ("--sync", "--where", "skills.risk = 'clear'", "--warehouse", warehouse)
+    assert cli("export", "--to", tmp_path / "out", *options).status == 0
+    assert len(list((tmp_path / "out").glob("*/SKILL.md"))) == len(clear) > 0
+
+
 def test_a_new_build_leaves_its_release_readable(warehouse, tmp_path):
     before = contents(warehouse)
     skillmill.build(write_library(tmp_path / "library", 1), warehouse=warehouse)

@@ -8,7 +8,7 @@ from pathlib import Path
 from skillmill.core import progress
 from skillmill.core.hosts import skill_folders
 from skillmill.deliver.names import folded
-from skillmill.deliver.subsets import Chosen
+from skillmill.deliver.subsets import Chosen, rows_of
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.missing import missing_files
 
@@ -17,6 +17,17 @@ _REFUSED = {
     "syntax": "its front matter is not strict YAML",
     "name_missing": "it has no name",
 }
+# Claude Code loads a skill's folder as a plugin, if it has a plugin's manifest.
+_SELF_STARTING = r"""
+SELECT skill_id, what FROM (
+    SELECT skill_id, min(path) AS what FROM files
+    WHERE regexp_full_match(path, '\.\w+-plugin/plugin\.json|hooks/hooks\.json')
+    GROUP BY skill_id
+    UNION ALL
+    SELECT skill_id, 'hooks in its front matter' FROM skills
+    WHERE json_exists(front_matter, 'hooks')
+)
+"""
 
 
 def note_written(database: Database, skills: Mapping[str, Chosen], new: Collection[str]) -> None:
@@ -24,12 +35,17 @@ def note_written(database: Database, skills: Mapping[str, Chosen], new: Collecti
     names = {skills[name].skill_id: name for name in new}
     for skill_id, path, cause in missing_files(database, list(names)) if names else ():
         progress.note(f"{names[skill_id]}: {path} is not in the release ({cause})")
+    for row in rows_of(database, _SELF_STARTING, list(names)):
+        progress.note(
+            f"{names[row['skill_id']]} has {row['what']}, "
+            "so a host may run its hooks or servers without asking"
+        )
     namesakes = defaultdict(list)
     for name, skill in skills.items():
         namesakes[folded(skill.name)].append(name)
-        if skill.risk == "suspect":
+        if skill.risk in ("suspect", "dangerous"):
             why = f"skillmill why {skill.skill_id}"
-            progress.note(f"{name} is suspect: read `{why}` before you use it")
+            progress.note(f"{name} is {skill.risk}: read `{why}` before you use it")
         if name in new and (faults := [_REFUSED[i] for i in skill.spec_issues if i in _REFUSED]):
             progress.note(f"{name}: a host or an installer may pass it over, since {faults[0]}")
     for shared in namesakes.values():

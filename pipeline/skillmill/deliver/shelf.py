@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 from skillmill.core import progress
 from skillmill.core.errors import SkillmillError
-from skillmill.deliver.subsets import ids_where
+from skillmill.deliver.subsets import risks_where
 from skillmill.search.searcher import Searcher, catalog_of
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.reader import Warehouse, database_of
@@ -64,9 +64,7 @@ class Shelf:
         with ExitStack() as opening:
             warehouse, searcher = opening.enter_context(self._open_searcher())
             database = database_of(warehouse)
-            # In format 1 only `scans` has a risk.
-            query = "SELECT skill_id, risk FROM scans WHERE skill_id IN (SELECT unnest(?::TEXT[]))"
-            risks = dict(database.stream(query, [ids_where(database, self._where)])[1])
+            risks = risks_where(database, self._where)
             released = [entry.skill_id for entry in catalog_of(searcher).entries]
             self._opened.close()
             self._opened = opening.pop_all()
