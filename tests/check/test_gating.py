@@ -24,7 +24,7 @@ from check.samples import (
     write,
 )
 from packed import zipped
-from support import cli, write_skill
+from support import MIT, cli, write_skill
 
 ROOT = Path(__file__).parents[2]
 
@@ -49,6 +49,24 @@ def test_a_pardon_holds_until_the_files_change_and_never_for_a_credential():
     shutil.rmtree("sync/.secrets")
     running("sync", f"{THEFT}\n")
     assert checked("sync")[0] == 1
+
+
+def test_a_pardon_outlives_the_licence_files_of_an_export_unless_they_do_harm():
+    running("sync", THEFT)
+    write("sync/NOTICE", "Its own.\n")
+    write("rulings.yaml", pardon("sync"))
+    write("sync/LICENSE-MIT.txt", MIT)
+    assert checked("sync", "--rulings", "rulings.yaml")[0] == 0
+    write("sync/LICENSE.sh", THEFT)
+    assert checked("sync", "--rulings", "rulings.yaml")[0] == 1
+
+
+def test_no_line_of_the_text_is_a_command_to_a_workflows_runner():
+    running("::stop-commands::##[group]", THEFT)
+    out = cli("check").out
+    assert "stop-commands" in out
+    assert "##[" not in out
+    assert not any(line.lstrip().startswith("::") for line in out.splitlines())
 
 
 def test_settings_and_the_warehouses_rulings_are_honoured():

@@ -43,13 +43,14 @@ def test_each_skill_that_the_skills_installer_links_is_found_once_with_its_hosts
 
 def test_a_warehouse_says_how_each_installed_skill_stands(history, home):
     skills = home / ".claude/skills"
-    first = ("bundled", "edited", "deleted", "shortened", "moved", "long")
+    first = ("bundled", "edited", "deleted", "shortened", "moved", "long", "abandoned")
     options = ("--warehouse", history.warehouse, "--release", "0001", "--to", skills)
     assert cli("export", *options, *first).status == 0
     shutil.copytree(history.source / "fresh", skills / "fresh")
     write(skills / "fresh/.env", "MINE=1\n")
-    with open(skills / "long/SKILL.md", "a") as file:
-        file.write("One more step.\n")
+    for name in ("long", "abandoned"):
+        with open(skills / name / "SKILL.md", "a") as file:
+            file.write("One more step.\n")
     write_skill(skills / "renamed", body=prose("fresh") + prose("more", 24))
     write_skill(skills / "lengthened", body=prose("another skill of that name"))
 
@@ -62,6 +63,7 @@ def test_a_warehouse_says_how_each_installed_skill_stands(history, home):
         "edited": ("outdated", None),
         "deleted": ("withdrawn", None),
         "shortened": ("withdrawn", None),
+        "abandoned": ("withdrawn", None),
         "long": ("modified", "long"),
         "renamed": ("unknown", "fresh"),
         "lengthened": ("unknown", None),
@@ -69,3 +71,4 @@ def test_a_warehouse_says_how_each_installed_skill_stands(history, home):
     out = cli("check", "--installed", "--warehouse", history.warehouse).out
     assert "is dropped as body_too_short" in out
     assert "unknown: nearest is fresh of main" in out
+    assert "3 approved, 1 modified, 1 outdated, 2 unknown, 3 withdrawn." in out

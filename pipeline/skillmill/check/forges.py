@@ -39,9 +39,13 @@ def annotation(notice: Notice) -> str:
     )
 
 
+def inert(line: str) -> str:
+    """A runner obeys a line of any log that starts with `::`, and `##[command]` anywhere in one."""
+    return re.sub(r"^(\s*)::", r"\1./::", line).replace("##[", "## [")
+
+
 def _escaped(text: str, also: str = "") -> str:
-    """The runner also obeys `##[command]`, wherever in a line it stands."""
-    return re.sub(f"[%\r\n{also}]", lambda found: quote(found[0]), text).replace("##[", "## [")
+    return inert(re.sub(f"[%\r\n{also}]", lambda found: quote(found[0]), text))
 
 
 def _rule(first: Notice) -> dict[str, Any]:

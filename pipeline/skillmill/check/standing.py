@@ -29,9 +29,14 @@ WHERE skill_id IN (SELECT skill_id FROM files WHERE sha256 IN (SELECT unnest(?))
 GROUP BY ALL ORDER BY outcome DESC, skill_id
 """
 _FATE = "SELECT name, repo, outcome, reason, duplicate_of FROM ledger WHERE skill_id = ?"
+_TEXTS = "texts AS (SELECT unnest($keys) AS key, unnest($names) AS name, unnest($bodies) AS body)"
+_NAMESAKES = f"""
+WITH {_TEXTS}
+SELECT key, skill_id, name, repo, skills.body FROM texts JOIN skills USING (name) ORDER BY skill_id
+"""
 # One pass over the corpus picks, for each text, its namesakes and those with most lines in common.
-_CANDIDATES = """
-WITH texts AS (SELECT unnest($keys) AS key, unnest($names) AS name, unnest($bodies) AS body),
+_CANDIDATES = f"""
+WITH {_TEXTS},
 ours AS (SELECT DISTINCT key, trim(unnest(string_split(body, chr(10)))) AS line FROM texts),
 theirs AS (SELECT skill_id, trim(unnest(string_split(body, chr(10)))) AS line FROM skills),
 sharing AS (
@@ -56,13 +61,26 @@ def with_standing(
             for at, one in skills.items()
             if at not in changes
         }
-        nearest = _nearest(latest, {at: one for at, one in rest.items() if isinstance(one, Skill)})
-    for at in rest:
-        copy = nearest.get(at)
-        names = results[at].name, os.path.basename(results[at].folder)
-        is_edited = copy and copy.name in names and copy.similarity >= _SAME_SKILL
-        changes[at] = {"status": "modified" if is_edited else "unknown", "nearest": copy}
+        parsed = {at: one for at, one in rest.items() if isinstance(one, Skill)}
+        nearest = _nearest(latest, _CANDIDATES, parsed)
+        for at in rest:
+            copy = nearest.get(at)
+            names = results[at].name, os.path.basename(results[at].folder)
+            is_edited = copy and copy.name in names and copy.similarity >= _SAME_SKILL
+            changes[at] = {"status": "modified" if is_edited else "unknown", "nearest": copy}
+        unknown = {at: one for at, one in parsed.items() if changes[at]["status"] == "unknown"}
+        changes |= _withdrawn_and_edited(latest, unknown)
     return [replace(result, **changes.get(at, {})) for at, result in enumerate(results)]
+
+
+def _releases(latest: Database) -> Iterator[Database]:
+    """Open each in turn, the newest first."""
+    yield latest
+    if layout := latest.release.layout:
+        for name in reversed(layout.releases()):
+            if name != latest.release.name:
+                with open_database(layout.root, name) as release:
+                    yield release
 
 
 def _by_files(latest: Database, skills: dict[int, Subject]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -73,14 +91,25 @@ def _by_files(latest: Database, skills: dict[int, Subject]) -> Iterator[tuple[in
     }
     mains = [skills[at].folder.files[0].sha256 for at in hashes]
     known: dict[str, dict[str, Any]] = {}
-    layout = latest.release.layout
-    for name in reversed(layout.releases()) if layout else [latest.release.name]:
-        with open_database(layout.root if layout else latest.release.folder, name) as release:
-            for row in release.dicts(_SAME_MAIN_FILE, [mains]) if mains else ():
+    for release in _releases(latest) if mains else ():
+        for row in release.dicts(_SAME_MAIN_FILE, [mains]):
+            if release is latest or row["outcome"] == "released":
                 key = files_hash(File(**file) for file in row["files"])
-                if standing := _standing(latest, name, row):
+                if standing := _standing(latest, release.release.name, row["skill_id"]):
                     known.setdefault(key, standing)
     return ((at, known[key]) for at, key in hashes.items() if key in known)
+
+
+def _withdrawn_and_edited(latest: Database, skills: dict[int, Skill]) -> dict[int, dict[str, Any]]:
+    """A sync leaves such a skill in place, for the sake of the edits."""
+    found: dict[int, dict[str, Any]] = {}
+    for release in _releases(latest) if skills else ():
+        for at, copy in _nearest(release, _NAMESAKES, skills).items():
+            was = _standing(latest, release.release.name, copy.skill_id)
+            if copy.similarity >= _SAME_SKILL and was and was["status"] == "withdrawn":
+                detail = f"{was['status_detail']}, and this copy is edited"
+                found.setdefault(at, was | {"status_detail": detail})
+    return found
 
 
 def _code(skill: Subject) -> Iterator[File]:
@@ -88,11 +117,9 @@ def _code(skill: Subject) -> Iterator[File]:
     return (file for file in skill.extras if not is_private(file.path))
 
 
-def _standing(latest: Database, release: str, row: dict[str, Any]) -> dict[str, Any] | None:
+def _standing(latest: Database, release: str, skill_id: str) -> dict[str, Any] | None:
     """Judge files that a skill had in some release by what has become of that skill."""
-    is_latest, skill_id = release == latest.release.name, row["skill_id"]
-    if not is_latest and row["outcome"] != "released":
-        return None
+    is_latest = release == latest.release.name
     fate = next(iter(latest.dicts(_FATE, [skill_id])), None)
     if fate is None:
         status, detail = "withdrawn", f"{skill_id} is no longer in the sources"
@@ -109,11 +136,11 @@ def _standing(latest: Database, release: str, row: dict[str, Any]) -> dict[str, 
     return {"status": status, "status_detail": detail}
 
 
-def _nearest(database: Database, skills: dict[int, Skill]) -> dict[int, Copy]:
+def _nearest(database: Database, query: str, skills: dict[int, Skill]) -> dict[int, Copy]:
     names, bodies = [one.name for one in skills.values()], [one.body for one in skills.values()]
     texts = {"keys": list(skills), "names": names, "bodies": bodies}
     ours, copies = dict(zip(skills, map(_runs, bodies), strict=True)), defaultdict(list)
-    for row in database.dicts(_CANDIDATES, texts) if skills else ():
+    for row in database.dicts(query, texts) if skills else ():
         at, theirs = row["key"], _runs(row["body"])
         if shared := len(np.intersect1d(ours[at], theirs, assume_unique=True)):
             similarity = 100 * shared // (len(ours[at]) + len(theirs) - shared) / 100

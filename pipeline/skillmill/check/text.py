@@ -43,6 +43,8 @@ def summary(skills: Sequence[CheckedSkill], fail_on: Level, strict: bool) -> str
         counts.append(_count(problems, "problem"))
     if pardoned := sum(bool(one.ruling and one.ruling.kind == "keep") for one in skills):
         counts.append(f"{pardoned:,} accepted by a ruling")
+    statuses = Counter(one.status for one in skills if one.status)
+    counts += (f"{count:,} {status}" for status, count in sorted(statuses.items()))
     failing = sum(one.fails(fail_on, strict=strict) for one in skills)
     verdict = f"{failing:,} failed" if failing else "Passed"
     checked = " and ".join(

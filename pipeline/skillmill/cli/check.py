@@ -100,7 +100,7 @@ def _print(
     else:
         # What fails comes last, where a terminal leaves it in view.
         ordered = sorted(skills, key=lambda skill: skill.fails(fail_on, strict=strict))
-        described = (line for skill in ordered for line in text.describe(skill))
+        described = (forges.inert(line) for skill in ordered for line in text.describe(skill))
         lines = map(forges.annotation, told) if output_format == "github" else described
         print_text(
             "\n".join([*lines, text.summary(skills, fail_on, strict) if skills else nothing])
