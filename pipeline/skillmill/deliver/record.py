@@ -8,11 +8,11 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
 
 from skillmill.core.errors import UsageError
 from skillmill.core.text import read_file
-from skillmill.deliver.layouts import Layout
+from skillmill.deliver.layouts import LAYOUTS, Layout
 
 RECORD = ".skillmill-export.json"
 
@@ -35,9 +35,15 @@ class Written(BaseModel):
     """Each path's fingerprint. While it is being changed it has several, and None for no file."""
 
 
+def _known(layout: str) -> str:
+    if layout not in LAYOUTS:
+        raise ValueError(f"it must be one of {', '.join(LAYOUTS)}")
+    return layout
+
+
 class Record(BaseModel):
     version: Literal[1] = 1
-    layout: str
+    layout: Annotated[str, AfterValidator(_known)]
     choice: Choice = Choice()
     skills: dict[Name, Written] = {}
 
@@ -56,7 +62,7 @@ def read_record(folder: Path, layout: Layout) -> Record:
             f"{path} is damaged, or from a later skillmill ({cause}): restore it, or delete it"
         ) from None
     if record.layout != layout.name:
-        raise UsageError(f"{folder} was exported --as {record.layout[:50]}: give that again")
+        raise UsageError(f"{folder} was exported --as {record.layout}: give that again")
     return record
 
 

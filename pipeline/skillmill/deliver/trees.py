@@ -8,6 +8,8 @@ import stat
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from skillmill.sources.trees import is_skill_file
+
 Tree = dict[str, str]
 """Maps paths to fingerprints: a file's SHA-256, with ` x` if it is executable."""
 
@@ -64,7 +66,3 @@ def move(source: Path, top: Path, paths: Iterable[str]) -> None:
         if (top / path).is_dir() and not any(_leaves(top, path)):
             shutil.rmtree(top / path)
         (source / path).replace(top / path)
-
-
-def is_skill_file(path: str) -> bool:
-    return path.lower().endswith("/skill.md")
