@@ -177,6 +177,13 @@ def test_a_mistake_gets_one_line_with_its_place(text, message):
     assert os.listdir() == ["project"]
 
 
+def test_python_joins_a_file_with_plug_ins_paths_and_lone_values():
+    keys = {"filters": [str], "judge": repr, "sources": "skills", "rulings": Path("ours.yaml")}
+    config = read_config(written("min_body = 9"), **keys)
+    assert config.sources == ("skills",)
+    assert config.settings == Settings(min_body=9, filters=[str], judge=repr, rulings="ours.yaml")
+
+
 def test_a_file_that_is_named_must_exist():
     with pytest.raises(UsageError, match=r"cannot read the settings file gone\.toml"):
         read_config("gone.toml")

@@ -23,6 +23,7 @@ from skillmill.warehouse.tables import tables
 
 ROOT = Path(__file__).parents[2]
 MANUAL, PUBLISHING = ROOT / "docs/warehouse.md", ROOT / "docs/publishing.md"
+DELIVERY = ROOT / "docs/delivery.md"
 QUERIES = sorted(ROOT.glob("warehouse/queries/*.sql"))
 AS_IN_SKILLS = "As in `skills`"
 
@@ -101,12 +102,14 @@ def test_the_commands_run():
     from support import cli
 
     lines = "".join(blocks(MANUAL, "sh") + blocks(PUBLISHING, "sh")).splitlines()
+    lines += [line for line in "".join(blocks(DELIVERY, "sh")).splitlines() if "--to " in line]
     commands = [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("skillmill")
     ]
     # The others need a second release, or would change the shared warehouse.
-    reading = [args for args in commands if args[0] in ("sql", "why", "report", "verify", "export")]
-    assert {args[0] for args in reading} == {"sql", "why", "report", "verify", "export"}
+    readers = {"sql", "why", "report", "verify", "export"}
+    reading = [args for args in commands if args[0] in readers]
+    assert {args[0] for args in reading} == readers
     for args in reading:
         status, out, err = cli(*args)
         assert (status, bool(out)) == (0, True), (args, err)

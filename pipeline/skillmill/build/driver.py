@@ -90,7 +90,10 @@ def build(
 
 
 def build_from(config: Location, **keys: Any) -> BuildResult:
-    """Build as `skillmill build --config` does. `keys` are the file's own, and win over it."""
+    """Build as `skillmill build --config` does.
+
+    `keys` are the file's own, and win over it. `filters` and `judge` also take plug-ins.
+    """
     return build(**vars(read_config(config, **keys)))
 
 

@@ -1,6 +1,6 @@
 """The command that overrules a build: `rule`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
@@ -65,11 +65,11 @@ def rule_command(
     with open_database(warehouse) as database:
         if (layout := database.release.layout) is None:
             raise UsageError(f"{warehouse} is a release alone: rulings need a whole warehouse")
-        file = ruling_files.find_file(layout, rulings)
+        ruling_files.refuse_lost(layout, file := ruling_files.find_file(layout, rulings))
         if listing:
-            shown = _listed(database, file, skills, list(given))
+            shown = _listed(database, file, skills, given)
         elif withdraw:
-            shown = _withdrawn(database, file, skills, list(given))
+            shown = _withdrawn(database, file, skills, given)
         else:
             shown = _recorded(database, file, skills, *given.popitem(), reason or "")
     rows = [
@@ -84,15 +84,21 @@ def rule_command(
 
 
 def _listed(
-    database: Database, file: str, skills: Sequence[str], kinds: Sequence[Kind]
+    database: Database, file: str, skills: Sequence[str], kinds: Mapping[Kind, Any]
 ) -> list[Standing]:
     made = standing(database, ruling_files.read(file))
     made = targets.among_ruled(database, made, skills) if skills else made
+    if typed := kinds.get("distinct_from"):
+        # A skill may be distinct from several, and the one that is named may be gone.
+        splits = [one for one in made if one.ruling.kind == "distinct_from"]
+        is_id = any(one.ruling.value == typed for one in splits)
+        other = typed if is_id else targets.one_skill(database, typed)
+        made = [one for one in made if one not in splits or one.ruling.value == other]
     return [one for one in made if one.ruling.kind in (kinds or KINDS)]
 
 
 def _withdrawn(
-    database: Database, file: str, skills: Sequence[str], kinds: Sequence[Kind]
+    database: Database, file: str, skills: Sequence[str], kinds: Mapping[Kind, Any]
 ) -> list[Standing]:
     if not (made := _listed(database, file, skills, kinds)):
         raise UsageError(f"{file} has no such ruling on {', '.join(skills)}")

@@ -58,17 +58,19 @@ _SECRET = re.compile(r"(?i)(?:^|[_-])(?:api_?)?(?:key|token|secret|password)$")
 def read_config(path: str | os.PathLike[str] | None, **flags: Any) -> Config:
     """Read a settings file; None reads ./skillmill.toml if there is one.
 
-    `flags` are named as keys are. They win over the environment, which wins over the file.
+    `flags` are named as keys are, and may include `filters`, which no file can. They win over the
+    environment, which wins over the file.
     """
-    for key in flags.keys() - {*OPTIONS, *_LISTS}:
+    for key in flags.keys() - {*OPTIONS, *_LISTS, "filters"}:
         raise UsageError(_unknown(key))
     given = read_keys(path) | flags
     values = given | _environment() | flags
+    llm, filters = llm_of(flags, given), flags.get("filters", ())
     return Config(
         **_fields(Config, values),
-        sources=tuple(values.get("sources", ())),
-        beam_args=tuple(values.get("beam_args", ())),
-        settings=Settings(**_fields(Settings, values), llm=llm_of(flags, given)),
+        sources=tuple(_listed(values.get("sources", ()))),
+        beam_args=tuple(_listed(values.get("beam_args", ()))),
+        settings=Settings(**_fields(Settings, values), llm=llm, filters=filters),
         crawl_options=CrawlOptions(**_fields(CrawlOptions, values)),
     )
 
@@ -119,7 +121,7 @@ def _fields(declared: type, values: Mapping[str, Any]) -> dict[str, Any]:
         if key in values:
             value = values[key]
             if one.read:
-                files = value if isinstance(value, list | tuple) else [value] if value else []
+                files = _listed(value or ())
                 value = tuple(entry for file in files for entry in one.read(file))
             fields[one.field] = value
     return fields
@@ -149,7 +151,7 @@ def _read(key: str, value: Any, path: str) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _checked(one: Option, value: Any, folder: str) -> Any:
@@ -170,7 +172,7 @@ def _unknown(key: str, value: Any = None) -> str:
     if any(map(_SECRET.search, (key, *inner))):
         return f"{key} is no setting: an API key is read only from SKILLMILL_LLM_API_KEY"
     if key.removesuffix("s") in ("filter", "plugin"):
-        return "a settings file never names code to run: give plug-ins in Python, to Settings"
+        return "a settings file never names code to run: give plug-ins in Python, to build_from"
     if inner:
         return f"there is no table {key}: every key stands at the top level"
     spelt = key.lower().replace("-", "_")

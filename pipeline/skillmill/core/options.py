@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -88,13 +89,15 @@ def _option(field: dataclasses.Field[Any]) -> Option:
 
 
 def check_options(settings: Any) -> None:
-    """Refuse a frozen dataclass with a value out of range, and make its lists tuples."""
+    """Refuse a frozen dataclass with a value out of range. Make lists tuples, and paths text."""
     for one in options_of(type(settings)).values():  # type: ignore[arg-type]
         value = getattr(settings, one.field)
         if isinstance(one.default, tuple):
             values = (value,) if isinstance(value, str) else tuple(value)
             object.__setattr__(settings, one.field, values)
         else:
+            if isinstance(value, os.PathLike):
+                object.__setattr__(settings, one.field, os.fspath(value))
             values = () if value is None is one.default else (value,)
         for problem in filter(None, map(one.problem, values)):
             raise UsageError(f"{one.key} {problem}")

@@ -3,14 +3,14 @@
 `file` comes from `warehouse.ruling_files.find_file`, and `ruling_files.read` lists what it holds.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from skillmill.core.errors import UsageError
 from skillmill.core.rubric import RISKS
 from skillmill.core.ruling_yaml import parse_rulings, revise
-from skillmill.core.rulings import KINDS, Kind, Ruling, follow_moves, locate, obstacle, spelt
+from skillmill.core.rulings import Kind, Ruling, follow_moves, locate, obstacle, spelt
 from skillmill.core.text import one_line
 from skillmill.rules.license.policy import ruled_license
 from skillmill.rules.safety.credentials import redact
@@ -62,6 +62,8 @@ def record(
     """
     if not (reason := one_line(reason)):
         raise UsageError("a ruling needs a reason")
+    if layout := database.release.layout:
+        ruling_files.refuse_lost(layout, file)
     if kind not in ("keep", "drop"):
         value = ruled_license(value) if kind == "license" else spelt(kind, value)
     if kind == "distinct_from":
@@ -87,19 +89,6 @@ def record(
         }
         added = new | {key: _reworded(new[key], one) for one, key in earlier.items()}
         return Change(tuple(added.values()), tuple(earlier), tuple(refused))
-
-    return _apply(file, plan)
-
-
-def withdraw(
-    database: Database, file: str, skill_ids: Iterable[str], kinds: Collection[Kind] = KINDS
-) -> Change:
-    """Remove the rulings of these kinds on these skills, which may be gone from the release."""
-    wanted = set(skill_ids)
-
-    def plan(old: Sequence[Ruling]) -> Change:
-        placed = on_skills(database, old)
-        return Change((), tuple(one for one in old if placed[one] in wanted and one.kind in kinds))
 
     return _apply(file, plan)
 
@@ -160,7 +149,7 @@ def _skills(database: Database, skill_ids: Sequence[str]) -> list[dict[str, Any]
 
 def _files_ruled_on(skill: Row, kind: Kind) -> str:
     """Dropping a mere copy must not drop the skill that it was copied from."""
-    mere_copy = skill["twins"] and skill["stage"] not in (None, "judge", "license")
+    mere_copy = skill["twins"] and skill["stage"] not in (None, "judge", "license", "select")
     return "true" if kind == "drop" and mere_copy else str(skill["content_hash"])
 
 

@@ -42,17 +42,23 @@ def read(file: str) -> tuple[Ruling, ...]:
     return parse_rulings(_text(file, _bytes(file)), file)
 
 
+def refuse_lost(layout: Layout, file: str) -> None:
+    """A file that was moved, or a misspelt name, must not quietly bring dropped skills back."""
+    if not storage.exists(file) and (last := _last_record(layout)).get("had_rulings"):
+        earlier = last["rulings"] or layout.rulings
+        origin = "" if earlier == file else f", from {earlier}"
+        raise UsageError(
+            f"the rulings file {file} is not there, and the last build had rulings{origin}: "
+            "give their file with --rulings, or make an empty one to go on without them"
+        )
+
+
 def read_for_build(layout: Layout, named: str | None) -> tuple[Ruling, ...]:
-    """Read the rulings in force. A misspelt name must not quietly bring dropped skills back."""
+    """Read the rulings in force, and warn of a file that is not what its user may think."""
+    refuse_lost(layout, named or layout.rulings)
     if named is None or named == layout.rulings:
         return read(layout.rulings)
     if not storage.exists(named):
-        last = _last_record(layout)
-        if last.get("had_rulings"):
-            raise UsageError(
-                f"the rulings file {named} is not there, and the last build had rulings, from "
-                f"{last['rulings'] or layout.rulings}: put them there, or make an empty file"
-            )
         progress.note(f"warning: the rulings file {named} is not there yet")
     if set(read(layout.rulings)) - set(rulings := read(named)):
         progress.note(f"warning: the rulings in {layout.rulings} are not read, only {named}")

@@ -77,7 +77,8 @@ def story(sample_warehouse, tmp_path_factory):
     )
     in_git = Path(shutil.move(warehouse / "rulings.yaml", root / "in-git.yaml"))
     flags = {"deny": "deny.txt", "license-overrides": "overrides.yaml", "rulings": in_git.name}
-    third = build(*(f"--{flag}={root / file}" for flag, file in flags.items()))
+    files = (f"--{flag}={root / file}" for flag, file in flags.items())
+    third = build(*files, "--where=name <> 'copied'")
     return SimpleNamespace(**locals())
 
 
@@ -110,7 +111,7 @@ def ruled(story, name, release="0002"):
         ("mirror/elsewhere/spaced-repetition", "no_license", "released", "released"),
         ("twins/spam", "released", "ruled_out", "ruled_out"),
         ("twins/b/spam", "exact_duplicate", "ruled_out_copy", "ruled_out_copy"),
-        ("twins/copied", "released", "released", "released"),
+        ("twins/copied", "released", "released", "condition_not_met"),
         ("twins/b/copied", "exact_duplicate", "ruled_out", "ruled_out"),
         ("commons/skills/upgrade-rust-packages", "released", "ruled_out", "ruled_out"),
         ("commons/skills/upgrade-python-packages", "released", "ruled_out", "released"),
@@ -237,5 +238,25 @@ def test_the_named_file_is_remembered_and_a_gone_skill_can_lose_its_ruling(story
         story.in_git.unlink()
         with pytest.raises(skillmill.UsageError, match="is not there, and the last build had"):
             skillmill.build(registry=story.registry, warehouse=story.warehouse)
+        assert "the last build had rulings" in story.build("--rulings=").err
+        assert story.rule("be-concise", "--drop", "--reason", "r").status == 2
+        assert story.rule("--list").status == 2
+        assert not story.in_git.exists()
     finally:
         story.in_git.write_bytes(before)
+
+
+def test_one_split_is_withdrawn_without_the_others(story, tmp_path):
+    (file := tmp_path / "splits.yaml").touch()
+    for other in ("rsync-backup", "recipe-scaling"):
+        story.rule("be-concise", "--distinct-from", other, "--reason", other, "--rulings", file)
+    story.rule("be-concise", "--distinct-from", "rsync-backup", "--withdraw", "--rulings", file)
+    assert "rsync-backup" not in file.read_text()
+    assert "recipe-scaling" in file.read_text()
+
+
+def test_a_drop_reaches_the_copies_of_a_survivor_that_a_condition_left_out(story, tmp_path):
+    (file := tmp_path / "drops.yaml").touch()
+    story.rule("twins/copied", "--drop", "--reason", "r", "--rulings", file)
+    (row,) = query(story.warehouse, "SELECT content_hash FROM ledger WHERE stage = 'select'")
+    assert row["content_hash"] in file.read_text()

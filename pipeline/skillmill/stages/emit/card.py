@@ -1,4 +1,4 @@
-"""What a stranger reads first in a release: the dataset card, and views for plain DuckDB."""
+"""What a stranger reads first in a release: the dataset card."""
 
 import re
 from collections import Counter
@@ -9,7 +9,6 @@ import yaml
 
 from skillmill.core.text import one_line
 from skillmill.warehouse import caveats
-from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.tables import Table, tables
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!#@{}]|:(?=/)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
@@ -105,15 +104,6 @@ def render_card(
         *(describe_table(name, table) for name, table in tables().items()),
     ]
     return "\n\n".join(sections) + "\n"
-
-
-def views_sql(dimensions: int) -> str:
-    """Write the script that gives plain DuckDB the views, when run in a release's folder."""
-    stored = (
-        f"CREATE OR REPLACE VIEW {name} AS FROM 'data/{name}/*.parquet';" for name in tables()
-    )
-    heading = "-- Views over this release. In this folder, run: duckdb -init views.sql"
-    return "\n\n".join([heading, "\n".join(stored), *derived_views(dimensions).values()]) + "\n"
 
 
 def describe_table(name: str, table: Table) -> str:

@@ -1,4 +1,4 @@
-"""The last files of a release: its sources, its card and the manifest that makes it exist."""
+"""The last files of a release: sources, card, views, and the manifest that makes it exist."""
 
 import json
 from dataclasses import asdict, replace
@@ -18,6 +18,7 @@ from skillmill.models.encoders import ModelIdentity
 from skillmill.stages.emit import card, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
 from skillmill.warehouse import checksums, journal, storage, writing
+from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
 
@@ -64,7 +65,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
     licenses, categories, risks = (_tally(draft, "skills", column) for column in columns)
     readme = card.render_card(manifest, crawl.sources, licenses, categories, risks, ruled)
     draft.write_file("README.md", readme.encode())
-    draft.write_file("views.sql", card.views_sql(model.dimensions).encode())
+    draft.write_file("views.sql", _views_sql(model.dimensions).encode())
     draft.write_private_file("sources.lock", crawl.lock.encode())
     encoded = json.dumps(manifest | {"files": draft.receipts("public")}, indent=1).encode()
 
@@ -83,6 +84,15 @@ def publish(run: Run, model: ModelIdentity) -> None:
     }
     storage.write(layout.build(release, RECORD), json.dumps(private).encode())
     writing.publish(layout, release, encoded, run.owner)
+
+
+def _views_sql(dimensions: int) -> str:
+    """Write the script that gives plain DuckDB the views, when run in a release's folder."""
+    stored = (
+        f"CREATE OR REPLACE VIEW {name} AS FROM 'data/{name}/*.parquet';" for name in tables()
+    )
+    heading = "-- Views over this release. In this folder, run: duckdb -init views.sql"
+    return "\n\n".join([heading, "\n".join(stored), *derived_views(dimensions).values()]) + "\n"
 
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
