@@ -116,12 +116,12 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["overhead", "kills"])
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--tasks", type=int, default=10)
-    parser.add_argument("--attempts", type=int, default=5)
+    parser.add_argument("--attempts", type=int, help="by default 5 for overhead, and 8 for kills")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--kills", type=int, default=20)
     given = parser.parse_args()
     lay_out(given.scratch.resolve(), given.tasks)
     if given.what == "overhead":
-        overhead(given.attempts, given.repeats)
+        overhead(given.attempts or 5, given.repeats)
     else:
-        kills(given.attempts, given.kills)
+        kills(given.attempts or 8, given.kills)

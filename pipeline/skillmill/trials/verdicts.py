@@ -10,6 +10,8 @@ from skillmill.trials import workspace
 from skillmill.trials.benches import Bench
 
 _DETAIL = 300
+_INSTALLER = ": nothing was done, since"
+"""What an installer says in a sandbox."""
 _EXCEPTION = re.compile(r"(?m)^(?:E +)?((?:[\w.]+(?:Error|Exception)|Failed)\b.*|assert .*)")
 _FILE = r"(?:file|output|report|director(?:y|ies)|[\w/.-]+\.[a-z][a-z0-9]{0,4})\b"
 _ABSENT = r"(?:not (?:be )?(?:found|created|generated|written|exist)|n't exist|must exist|missing)"
@@ -81,7 +83,8 @@ def raised(output: str) -> str | None:
 
 
 def _last_words(output: str) -> str:
-    return raised(output) or _shortened(output.strip().rpartition("\n")[2]) or "it printed nothing"
+    lines = [line for line in output.splitlines() if line.strip() and _INSTALLER not in line]
+    return raised(output) or (_shortened(lines[-1]) if lines else "the verifier printed nothing")
 
 
 def _shortened(text: str) -> str:
