@@ -1,10 +1,12 @@
 import resource
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 from skillmill import open_warehouse
 from support import cli, query
+from trial_rows import measured, store
 
 HOSTILE = '</script></pre>"><img src=x onerror="document.title=1">{{ 7*7 }}\x1b[2J\u202e'
 SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
@@ -111,3 +113,22 @@ def test_a_failed_write_leaves_the_earlier_report(sample_warehouse, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (status, "File too large" in err) == (2, True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_gains_are_plotted_where_they_lie(report, sample_warehouse, tmp_path):
+    assert report(sample_warehouse).locator(".gains").count() == 0
+    rows = [*measured("up", [(0, 0.5), (0, 0.6)] * 3), *measured("down", [(1, 0)], model=HOSTILE)]
+    page = report(store(shutil.copytree(sample_warehouse, tmp_path / "warehouse"), rows))
+    for view in ("uplift", "skill_gains"):
+        up, down = page.locator(f"#{view} tbody tr").all()
+        expect(up).to_contain_text("+55.0")
+        expect(down).to_contain_text(SHOWN)
+        assert [row.locator("svg").get_attribute("class") for row in (up, down)] == [
+            "helps",
+            "unsure",
+        ]
+        marks = down.locator("circle"), up.locator(".zero"), up.locator("circle")
+        left, zero, right = (
+            box["x"] + box["width"] / 2 for box in (m.bounding_box() for m in marks)
+        )
+        assert (right - zero) / (zero - left) == pytest.approx(0.55, abs=0.01)

@@ -11,6 +11,8 @@ import pytest
 from llm_server import LLMServer, error
 from skillmill.check.folders import read_skills
 from skillmill.core.records import content_hash
+from skillmill.warehouse import gains
+from skillmill.warehouse.layout import Layout
 from support import cli, prose, query, write_skill
 from trial_fixtures import (
     model_flags,
@@ -90,6 +92,10 @@ def test_the_right_skill_gives_the_planted_gain_and_nothing_is_paid_for_twice(tm
 
         write_hint(hint, a="heron", b="otter")
         assert run(server, *flags)[0]["hint"]["gain"] == 100
+        layout = Layout(str(tmp_path / "w"))
+        overall = gains.of_stored(layout, "SELECT arm, gain FROM uplift WHERE scope = 'all'")
+        assert overall == [{"arm": "decoy", "gain": 0}, {"arm": "hint", "gain": 100}]
+        assert [row["gain"] for row in gains.of_stored(layout, "FROM skill_gains")] == [100, 50, 0]
         assert len(server.calls) == 8 * 3
 
 

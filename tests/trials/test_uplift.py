@@ -52,7 +52,7 @@ def test_a_csv_of_cells(tmp_path):
     assert warnings == ""
     assert rows == [
         {"agent": "bot", "model": "m", "no_skills": 40.0, "with_skills": 70.0, "delta": 30.0}
-        | {"delta_low": -20.0, "delta_high": 80.0, "normalized_gain": 50.0, "tasks": 2}
+        | {"delta_low": -100.0, "delta_high": 100.0, "normalized_gain": 50.0, "tasks": 2}
         | {"trials": 20, "failed_no_skills": 0, "failed_with_skills": 0}
         | {"tasks_worse": ["b"], "tasks_unpaired": []}
     ]
@@ -60,7 +60,7 @@ def test_a_csv_of_cells(tmp_path):
 
 def test_the_table_names_the_tasks_made_worse(tmp_path):
     out = cli("eval", "uplift", write(tmp_path / "cells.csv", CELLS)).out
-    assert "-20.0 to 80.0" in out
+    assert "-100.0 to 100.0" in out
     assert out.endswith("Made worse for bot / m: b\n")
 
 

@@ -19,6 +19,7 @@ from s3_server import BUCKET
 from skillmill import UsageError
 from skillmill.warehouse import lock, object_stores, parquet, storage, writing
 from skillmill.warehouse.layout import Layout
+from support import cli
 
 
 @contextlib.contextmanager
@@ -180,3 +181,11 @@ def test_a_local_path_imports_no_cloud_library(tmp_path):
         "sys.exit(bool({'obstore', 'boto3', 'apache_beam'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+
+
+def test_trials_are_imported_into_a_bucket_and_read_from_it(bucket, tmp_path):
+    here = ("--warehouse", f"{bucket}/imported", "--format", "csv")
+    (tmp_path / "a.csv").write_text("task,condition,reward\na,no_skills,0\na,with_skills,1\n")
+    for flags in ([], [], ["--arm", "mine", "--replace"]):
+        assert cli("eval", "import", tmp_path / "a.csv", *flags, *here).status == 0
+    assert cli("sql", "SELECT arm, gain FROM uplift", *here).out == "arm,gain\nmine,100.0\n"

@@ -31,7 +31,7 @@ from skillmill.stages.emit.selection import check_condition
 from skillmill.stages.judge.steps import check_judge
 from skillmill.stages.shared import plugins
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import blobs, caveats, journal, ruling_files, storage, writing
+from skillmill.warehouse import blobs, caveats, gains, journal, ruling_files, storage, writing
 from skillmill.warehouse.releases import Location, Release, find_release
 from skillmill.warehouse.replies import Replies
 
@@ -137,11 +137,12 @@ def start_build(
             if run.settings.llm:
                 llm = resolve(Replies(run.layout), run.settings.llm)
                 run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
+            measured = _gains(run)
             progress.enter("crawl")
             options = crawl_options or CrawlOptions()
             crawled = crawl(run, entries, options)
             deciding = dataclasses.replace(run.settings, allow_empty=False)
-            inputs = _digest_inputs(crawled, deciding, run.rulings, model, judge_weights)
+            inputs = _digest_inputs(crawled, deciding, run.rulings, model, judge_weights, measured)
             sources_table = [asdict(row) for row in crawled.sources]
             repositories = [asdict(row) for row in crawled.repositories]
             journal.write(
@@ -154,6 +155,7 @@ def start_build(
                     inputs,
                     judge_weights,
                     {"only": options.only, "max_repos": options.max_repos},
+                    measured,
                 ),
             )
             found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)
@@ -192,6 +194,14 @@ def _checked_run(
     return Run(
         layout=layout, settings=settings, rulings=rulings, workers=workers, beam_args=beam_args
     )
+
+
+def _gains(run: Run) -> list[dict[str, Any]]:
+    if not run.settings.with_gains:
+        return []
+    if not (rows := gains.of_stored(run.layout, "FROM skill_gains")):
+        progress.note("warning: no trial here measures a single skill, so `skill_gains` is empty")
+    return rows
 
 
 def _six_stages(pipeline: Any, run: Run) -> None:

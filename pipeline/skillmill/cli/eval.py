@@ -5,20 +5,15 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill.cli import options, trials
-from skillmill.cli.output import print_rows, print_text
+from skillmill.cli import options, results, trials
+from skillmill.cli.output import print_rows
 from skillmill.core import progress
-from skillmill.core.errors import UsageError
 from skillmill.core.settings import LLM
-from skillmill.core.text import one_line
 from skillmill.search.queries import read_queries
-from skillmill.trials.outcomes import Condition
 from skillmill.warehouse.reader import database_of
 
 if TYPE_CHECKING:
     from skillmill.search.catalog import Filters
-
-_PATH = click.Path(exists=True, path_type=Path)
 
 
 @click.group("eval")
@@ -28,6 +23,8 @@ def eval_command() -> None:
 
 eval_command.add_command(trials.check_command)
 eval_command.add_command(trials.run_command)
+eval_command.add_command(results.import_command)
+eval_command.add_command(results.uplift_command)
 
 
 @eval_command.command("retrieval")
@@ -108,56 +105,3 @@ def prepare_command(
             f"skills that give {leaked} of the tasks away were {fate}: see {to / 'leaks.jsonl'}"
         )
     progress.note(f"next: run {to / 'run.sh'}, then `skillmill eval uplift {to / 'jobs'}`")
-
-
-@eval_command.command("uplift")
-@click.argument("files", metavar="FILE...", nargs=-1, type=_PATH)
-@click.option(
-    "--no-skills", multiple=True, type=_PATH, help="Results to take as run without skills."
-)
-@click.option("--with-skills", multiple=True, type=_PATH, help="Results to take as run with them.")
-@options.format_option
-@click.option("--warehouse", metavar="DIR", hidden=True, expose_value=False)
-def uplift_command(
-    files: tuple[Path, ...],
-    no_skills: tuple[Path, ...],
-    with_skills: tuple[Path, ...],
-    output_format: str,
-) -> None:
-    """Compare pass rates with and without skills, for each agent and model.
-
-    FILE is a result.json of Harbor or BenchFlow, a folder that holds them at any depth, or a CSV
-    with the columns task, agent, model, condition and reward. Rates are in percent.
-    """
-    from skillmill.trials.importing import read_trials
-    from skillmill.trials.uplift import Uplift, label, measure_uplift
-
-    given: dict[Condition | None, tuple[Path, ...]] = {
-        None: files,
-        "no_skills": no_skills,
-        "with_skills": with_skills,
-    }
-    inputs = [(path, condition) for condition, paths in given.items() for path in paths]
-    if not inputs:
-        raise UsageError("give the result files, their folder, or a CSV")
-    results = measure_uplift(read_trials(inputs))
-    if output_format != "table":
-        print_rows(Uplift._fields, results, output_format)
-        return
-
-    columns = ["agent", "model", "no_skills", "with_skills", "delta", "95% interval"]
-    columns += ["normalized_gain", "tasks", "worse", "trials", "failed"]
-    rows = [
-        (
-            *(r.agent, r.model, r.no_skills, r.with_skills, r.delta),
-            None if r.delta_low is None else f"{r.delta_low} to {r.delta_high}",
-            *(r.normalized_gain, r.tasks, len(r.tasks_worse), r.trials),
-            r.failed_no_skills + r.failed_with_skills,
-        )
-        for r in results
-    ]
-    print_rows(columns, rows, output_format)
-    for result in results:
-        if result.tasks_worse:
-            who = label(result.agent, result.model)
-            print_text("\n" + one_line(f"Made worse for {who}: {', '.join(result.tasks_worse)}"))

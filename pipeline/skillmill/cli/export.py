@@ -26,7 +26,11 @@ from skillmill.warehouse.reader import database_of, open_warehouse
 
 @click.command("export")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--where", metavar="SQL", help="Export every row of `skills` that meets a condition.")
+@click.option(
+    "--where",
+    metavar="SQL",
+    help="Export every row of `skills` that meets a condition, which may also use `gain`.",
+)
 @click.option("--to", metavar="DIR", help="Each skill gets a folder in here.")
 @click.option(
     "--agent", type=click.Choice(list(HOSTS)), help="Export to this host's folder in this project."

@@ -178,10 +178,17 @@ def filter_options(function: Command) -> Command:
         type=click.FloatRange(0, 1),
         help="Only skills whose quality_score is at least this.",
     )
+    @click.option(
+        "--min-gain",
+        metavar="POINTS",
+        type=click.FloatRange(-100, 100),
+        help="Only skills that gained at least this in trials, with every model tried.",
+    )
     @functools.wraps(function)
     def with_filters(**arguments: Any) -> Any:
-        given = {name: arguments.pop(name) for name in ("categories", "licenses", "min_quality")}
-        filters = {name: value for name, value in given.items() if value}
+        names = "categories", "licenses", "min_quality", "min_gain"
+        given = {name: arguments.pop(name) for name in names}
+        filters = {name: value for name, value in given.items() if value not in (None, ())}
         return function(filters=filters, **arguments)
 
     return with_filters

@@ -11,7 +11,9 @@ from skillmill.cli import options
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core.errors import SkillmillError
 from skillmill.core.text import one_line, read_file, require_text
+from skillmill.warehouse import trials
 from skillmill.warehouse.database import Database, open_database, view_names
+from skillmill.warehouse.releases import NoReleaseError, unreleased
 
 # These answer with rows. Any other statement only reports that it was done.
 _QUERIES = {"SELECT", "EXPLAIN", "CALL", "PRAGMA", "MULTI", "EXECUTE"}
@@ -31,7 +33,7 @@ End a statement with ";". Ctrl-C abandons it, and Ctrl-D leaves.
 @options.warehouse_option
 @options.release_option
 def sql_command(query: str | None, output_format: str, warehouse: str, release: str | None) -> None:
-    """Query a release with DuckDB.
+    """Query a release, and the results of trials, with DuckDB.
 
     With neither a QUERY nor a FILE, this opens a shell, or reads standard input if that is not a
     terminal. `SHOW TABLES` lists the views. Of several statements, a table prints every result,
@@ -40,11 +42,20 @@ def sql_command(query: str | None, output_format: str, warehouse: str, release: 
     \b
         skillmill sql "SELECT category, count(*) FROM skills GROUP BY ALL"
     """
-    with open_database(warehouse, release, trusting=True) as database:
+    with _opened(warehouse, release) as database:
         if query is None and sys.stdin.isatty():
             _shell(database, output_format)
         else:
             _run(database, _script(query), output_format)
+
+
+def _opened(warehouse: str, release: str | None) -> Database:
+    try:
+        return open_database(warehouse, release, trusting=True)
+    except NoReleaseError as error:
+        if release or not trials.files(error.layout):
+            raise
+        return Database(unreleased(error.layout))
 
 
 def _script(query: str | None) -> str:
@@ -77,7 +88,8 @@ def _shell(database: Database, output_format: str) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 - gives `input` line editing and history
 
-    print(f"Release {one_line(database.release.name)}. Type .help for help.", file=sys.stderr)
+    opened = f"Release {database.release.name}" if database.release.name else "Trials only"
+    print(f"{one_line(opened)}. Type .help for help.", file=sys.stderr)
     while True:
         try:
             match (entry := _prompt()).rstrip("; \n").split():

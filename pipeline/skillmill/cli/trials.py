@@ -215,4 +215,4 @@ def run_command(
     if not any(row.trials for row in rows):
         raise RunError("no trial was scored, for the reasons above")
     print_rows(Summary._fields, rows, output_format)
-    progress.note('for intervals: skillmill sql "FROM uplift"; for causes: "FROM failures"')
+    progress.note('by domain: skillmill sql "FROM uplift"; for causes: "FROM failures"')

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from skillmill.core.errors import UsageError
 from skillmill.warehouse.database import Database
+from skillmill.warehouse.gains import JOIN_GAIN
 
 
 class Chosen(NamedTuple):
@@ -19,7 +20,8 @@ class Chosen(NamedTuple):
 
 
 def ids_where(database: Database, condition: str) -> list[str]:
-    rows = database.dicts(f"SELECT skill_id FROM {_skills(database)} WHERE {condition}")
+    gain = JOIN_GAIN if "gain" in condition.lower() else ""
+    rows = database.dicts(f"SELECT skill_id FROM {_skills(database)} {gain} WHERE {condition}")
     return [row["skill_id"] for row in rows]
 
 

@@ -25,6 +25,7 @@ def explain(database: Database, skill_id: str, *, full: bool = False) -> str:
         "Licence": _licence(database, skill),
         "Verdict": _verdict(database, skill),
         "Scan": _scan(database, skill),
+        "Gains": _gains(database, skill),
         "Cluster": _cluster(database, skill, full),
         "Against the survivor": _difference(database, skill, full),
     }
@@ -150,6 +151,20 @@ def _scan(database: Database, skill: Row) -> Iterator[str]:
         place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
         yield from _fields({"finding": f"{finding['label']} at {place} ({finding['rules']})"})
         yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
+
+
+def _gains(database: Database, skill: Row) -> Iterator[str]:
+    for row in database.dicts("FROM skill_gains WHERE content_hash = ?", [skill["content_hash"]]):
+        tasks, spread = row["tasks"], f"95% interval {row['gain_low']} to {row['gain_high']}"
+        tokens = "" if row["token_change"] is None else f"; tokens {row['token_change']:+}%"
+        yield from _fields(
+            {
+                "model": row["model"],
+                "gain": f"{row['gain']:+} points ({spread if tasks > 1 else 'no interval'})",
+                "from": f"{row['trials']:,} trials of {tasks:,} task{'s' * (tasks > 1)}",
+                "use": f"read or run in {row['read_rate']}% of its trials{tokens}",
+            }
+        )
 
 
 def _cluster(database: Database, skill: Row, full: bool) -> Iterator[str]:

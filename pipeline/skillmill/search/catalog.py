@@ -15,6 +15,7 @@ from skillmill.index import postings, vectors
 from skillmill.models.encoders import Encoder, load_encoder, summary
 from skillmill.warehouse import storage
 from skillmill.warehouse.database import Database
+from skillmill.warehouse.gains import JOIN_GAIN
 from skillmill.warehouse.releases import Release, check
 
 Mask = NDArray[np.bool_]
@@ -46,6 +47,8 @@ class Filters(TypedDict, total=False):
     licenses: Collection[str]
     """SPDX ids that the user accepts: `A OR B` needs one of them, and `A AND B` both."""
     min_quality: float
+    min_gain: float
+    """In points, with every model that was tried. A skill that was never tried does not pass."""
     exclude: Collection[str]
     """Ids of skills to leave out."""
 
@@ -82,7 +85,8 @@ class Catalog:
         """Mark the rows that pass, or return None if nothing is filtered."""
         if unknown := filters.keys() - Filters.__optional_keys__:
             raise TypeError(f"there is no filter called {min(unknown)}")
-        if not any(filters.values()):
+        least_gain = filters.get("min_gain")
+        if least_gain is None and not any(filters.values()):
             return None
         mask = np.ones(len(self.entries), bool)
         if categories := {name.upper() for name in _many(filters.get("categories"))}:
@@ -97,6 +101,10 @@ class Catalog:
             if not 0 <= floor <= 1:
                 raise UsageError(f"a quality score lies between 0 and 1, not at {floor}")
             mask &= self._quality >= floor
+        if least_gain is not None:
+            if not -100 <= least_gain <= 100:
+                raise UsageError(f"a gain lies between -100 and 100 points, not at {least_gain}")
+            mask &= self._gains >= least_gain
         for skill_id in _many(filters.get("exclude")):
             if skill_id not in self._row_of:
                 raise UsageError(f"no released skill has the id {skill_id}")
@@ -114,6 +122,14 @@ class Catalog:
     @functools.cached_property
     def _quality(self) -> NDArray[np.float64]:
         return np.array([entry.quality_score for entry in self.entries], np.float64)
+
+    @functools.cached_property
+    def _gains(self) -> NDArray[np.float64]:
+        query = f"SELECT skill_id, gain FROM skills {JOIN_GAIN} WHERE gain IS NOT NULL"
+        gains = {row["skill_id"]: row["gain"] for row in self._database.dicts(query)}
+        if not gains:
+            raise UsageError("no released skill has a measured gain: see `skillmill eval run`")
+        return np.array([gains.get(entry.skill_id, np.nan) for entry in self.entries], np.float64)
 
     @functools.cached_property
     def _row_of(self) -> dict[str, int]:

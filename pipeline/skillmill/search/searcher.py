@@ -36,7 +36,8 @@ class Searcher:
     `embedding_model` says where the release's model is, if that is a folder that has moved.
     `reranker` names a cross-encoder. `llm` makes the choice in `select`.
 
-    Each method takes the filters `categories`, `licenses`, `min_quality` and `exclude` (ids).
+    Each method takes the filters `categories`, `licenses`, `min_quality`, `min_gain` and
+    `exclude` (ids).
     """
 
     def __init__(

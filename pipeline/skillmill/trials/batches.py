@@ -20,6 +20,7 @@ from platformdirs import user_cache_dir
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError
+from skillmill.core.records import digest
 from skillmill.trials import agents, episodes
 from skillmill.trials.benches import Bench
 from skillmill.trials.budget import Budget
@@ -183,6 +184,7 @@ class _Steward:
             "skills_hash": trial.arm.skills_hash,
             "agent": self._experiment.agent.rpartition("@")[2],
             "model": self._experiment.model,
+            "setup_hash": digest(*self._experiment.conditions()),
             "attempt": trial.attempt,
             "sandbox": self._experiment.sandbox,
             "tokens": sum(usage.total_tokens for usage in usages),

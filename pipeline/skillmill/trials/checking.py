@@ -17,7 +17,7 @@ from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
 from skillmill.trials.inspecting import evaluate
 from skillmill.trials.sandbox.choice import Kind
 from skillmill.trials.tasks import Broken, read_task
-from skillmill.trials.verdicts import Verdict, raised, verify
+from skillmill.trials.verdicts import Verdict, raised
 
 _OFFLINE = re.compile(
     r"(?i)name resolution|name or service not known|network is unreachable|could not resolve host"
@@ -76,7 +76,7 @@ def _attempt(
             bench, skills = ready[name]
             await workspace.install(skills)
             output = await _solve(bench, seconds) if agent == "oracle" else ""
-            attempts[str(state.sample_id)] = _Attempt(await verify(bench), output)
+            attempts[str(state.sample_id)] = _Attempt(await workspace.verify(bench), output)
             progress.advance("checking")
             return state
 

@@ -21,7 +21,7 @@ from skillmill.trials.arms import Arm, Offer
 from skillmill.trials.benches import Bench
 from skillmill.trials.experiment import Experiment
 from skillmill.trials.sandbox.needs import commands
-from skillmill.trials.verdicts import Verdict, verify
+from skillmill.trials.verdicts import Verdict
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".r")
 _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z)?sh|node|tsx|ruby|perl|Rscript|uv|source|timeout")
@@ -52,7 +52,7 @@ async def play(
         )
 
     written = await workspace.written() if arm.skills or arm.writes else []
-    verdict = await verify(bench)
+    verdict = await workspace.verify(bench)
     valid = verdict.failure not in ("infrastructure", "timeout", "no_output", "format")
     if limit and verdict.reward is not None and verdict.failure:
         spent = f"{seconds:g} s" if limit == "time" else f"{experiment.max_turns} turns"

@@ -27,7 +27,7 @@ from skillmill.trials.batches import run_batch
 from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
 from skillmill.trials.experiment import Experiment, Trial, plan
 from skillmill.trials.tasks import Task, read_task
-from skillmill.warehouse import parquet, trials, writing
+from skillmill.warehouse import gains, parquet, trials, writing
 from skillmill.warehouse.layout import Layout
 
 _Ready = tuple[Bench, list[Trial]]
@@ -44,6 +44,9 @@ class Summary(NamedTuple):
     """In percent: the mean over tasks of each task's mean reward."""
     gain: float | None
     """In points over the arm `none`, on the tasks that both have."""
+    gain_low: float | None
+    """With `gain_high`, its 95% interval."""
+    gain_high: float | None
     tokens: int
     cost: float | None
 
@@ -144,7 +147,7 @@ def _run(
 
 
 def _scored(layout: Layout) -> dict[str, dict[str, Any]]:
-    columns = ["trial_id", "reward", "tokens", "cost"]
+    columns = ["trial_id", "task", "arm", "reward", "tokens", "cost"]
     rows = (row for file in trials.files(layout) for row in parquet.read(file, columns).to_pylist())
     return {row["trial_id"]: row for row in rows if row["reward"] is not None}
 
@@ -153,12 +156,12 @@ def _summaries(planned: Sequence[Trial], scored: Mapping[str, dict[str, Any]]) -
     arms: dict[str, list[Trial]] = defaultdict(list)
     for trial in planned:
         arms[trial.arm.name].append(trial)
-    baseline = _task_means(arms.get("none", []), scored)
+    done = [scored[trial.trial_id] for trial in planned if trial.trial_id in scored]
+    uplifts = {row["arm"]: row for row in gains.overall_uplift(done)}
     summaries = []
     for name, its_trials in arms.items():
-        rows = [scored[trial.trial_id] for trial in its_trials if trial.trial_id in scored]
-        means = _task_means(its_trials, scored)
-        gains = [mean - baseline[task] for task, mean in means.items() if task in baseline]
+        rows = [row for row in done if row["arm"] == name]
+        means, uplift = _task_means(rows), uplifts.get(name, {})
         costs = [row["cost"] for row in rows]
         summaries.append(
             Summary(
@@ -167,7 +170,9 @@ def _summaries(planned: Sequence[Trial], scored: Mapping[str, dict[str, Any]]) -
                 trials=len(rows),
                 unfinished=len(its_trials) - len(rows),
                 pass_rate=round(100 * fmean(means.values()), 1) if means else None,
-                gain=round(100 * fmean(gains), 1) if gains and name != "none" else None,
+                gain=uplift.get("gain"),
+                gain_low=uplift.get("gain_low"),
+                gain_high=uplift.get("gain_high"),
                 tokens=sum(row["tokens"] for row in rows),
                 cost=round(sum(costs), 6) if costs and None not in costs else None,
             )
@@ -175,9 +180,8 @@ def _summaries(planned: Sequence[Trial], scored: Mapping[str, dict[str, Any]]) -
     return summaries
 
 
-def _task_means(of: Iterable[Trial], scored: Mapping[str, dict[str, Any]]) -> dict[str, float]:
+def _task_means(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
     rewards = defaultdict(list)
-    for trial in of:
-        if row := scored.get(trial.trial_id):
-            rewards[trial.task].append(row["reward"])
+    for row in rows:
+        rewards[row["task"]].append(row["reward"])
     return {task: fmean(values) for task, values in rewards.items()}

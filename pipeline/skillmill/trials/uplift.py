@@ -1,19 +1,14 @@
-"""How much skills helped: SkillsBench's pass rates and gain, with an interval over tasks."""
+"""`eval uplift`: the view `uplift` over files of results, with no warehouse."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from decimal import ROUND_HALF_UP, Decimal
-from statistics import fmean
-from typing import NamedTuple
-
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from skillmill.core.errors import UsageError
 from skillmill.trials.outcomes import Condition, Trials, warn
+from skillmill.warehouse.gains import overall_uplift
 
-_RESAMPLES = 10_000
-_PAIRED: tuple[Condition, ...] = ("no_skills", "with_skills")
+_ARMS: dict[Condition, str] = {"no_skills": "none", "with_skills": "with_skills"}
 
 
 class Uplift(NamedTuple):
@@ -42,18 +37,20 @@ class Uplift(NamedTuple):
 def measure_uplift(trials: Iterable[Trials]) -> list[Uplift]:
     """Compare the two conditions for each agent and model. Whatever is left out is warned of."""
     groups: dict[tuple[str, str], list[Trials]] = defaultdict(list)
-    others = 0
+    others, rows = 0, []
     for each in trials:
-        if each.condition in _PAIRED:
+        if each.condition in _ARMS:
             groups[each.agent, each.model].append(each)
+            rows.append(each.row(_ARMS[each.condition]) | {"reward": each.reward or 0.0})
         else:
             others += each.count
+    measured = {(row["agent"], row["model"]): row for row in overall_uplift(rows)}
     results, gaps = [], []
-    for (agent, model), group in sorted(groups.items()):
-        who = label(agent, model)
-        without, with_ = (_task_means(group, condition) for condition in _PAIRED)
-        if without.keys() & with_.keys():
-            results.append(_compare(group, without, with_))
+    for key, group in sorted(groups.items()):
+        who = label(*key)
+        without, with_ = ({t.task for t in group if t.condition == which} for which in _ARMS)
+        if key in measured:
+            results.append(_result(measured[key], group, sorted(without ^ with_)))
             for note in _notes(results[-1], group):
                 warn(f"{who}: {note}")
         elif without and with_:
@@ -74,37 +71,22 @@ def label(agent: str, model: str) -> str:
     return " / ".join(filter(None, (agent, model))) or "the results"
 
 
-def _task_means(group: Sequence[Trials], condition: Condition) -> dict[str, float]:
-    by_task: dict[str, list[Trials]] = defaultdict(list)
-    for each in group:
-        if each.condition == condition:
-            by_task[each.task].append(each)
-    return {
-        task: math.fsum(each.reward * each.count for each in runs) / sum(r.count for r in runs)
-        for task, runs in by_task.items()
-    }
-
-
-def _compare(group: Sequence[Trials], without: dict[str, float], with_: dict[str, float]) -> Uplift:
-    tasks = sorted(without.keys() & with_.keys())
-    change = {task: round(with_[task] - without[task], 12) for task in tasks}
-    before, after = (fmean(means[task] for task in tasks) for means in (without, with_))
-    low, high = _interval(list(change.values())) if len(tasks) > 1 else (None, None)
+def _result(row: Mapping[str, Any], group: Sequence[Trials], unpaired: list[str]) -> Uplift:
     return Uplift(
-        agent=group[0].agent,
-        model=group[0].model,
-        no_skills=_percent(before),
-        with_skills=_percent(after),
-        delta=_percent(after - before),
-        delta_low=low,
-        delta_high=high,
-        normalized_gain=_percent((after - before) / (1 - before)) if before < 1 else None,
-        tasks=len(tasks),
+        agent=row["agent"],
+        model=row["model"],
+        no_skills=row["no_skills"],
+        with_skills=row["with_skills"],
+        delta=row["gain"],
+        delta_low=row["gain_low"],
+        delta_high=row["gain_high"],
+        normalized_gain=row["normalized_gain"],
+        tasks=row["tasks"],
         trials=sum(each.count for each in group),
         failed_no_skills=sum(each.failed for each in group if each.condition == "no_skills"),
         failed_with_skills=sum(each.failed for each in group if each.condition == "with_skills"),
-        tasks_worse=sorted((task for task in tasks if change[task] < 0), key=change.__getitem__),
-        tasks_unpaired=sorted(without.keys() ^ with_.keys()),
+        tasks_worse=row["tasks_worse"],
+        tasks_unpaired=unpaired,
     )
 
 
@@ -117,18 +99,3 @@ def _notes(result: Uplift, group: Sequence[Trials]) -> Iterable[str]:
     sources -= {"", "none"}
     if len(sources) > 1:
         yield f"with_skills pools skills from different sources: {', '.join(sorted(sources))}"
-
-
-def _interval(changes: Sequence[float]) -> tuple[float, float]:
-    """A percentile bootstrap. Drawing each task's change keeps its two conditions together."""
-    random = np.random.default_rng(0)
-    values = np.sort(changes)
-    means = [random.choice(values, (100, len(values))).mean(1) for _ in range(_RESAMPLES // 100)]
-    low, high = np.quantile(means, [0.025, 0.975])
-    return _percent(low), _percent(high)
-
-
-def _percent(share: float) -> float:
-    """Round a half up, as tables in print do, even where a float falls just short of it."""
-    rounded = Decimal(f"{100 * share:.9f}").quantize(Decimal("0.1"), ROUND_HALF_UP)
-    return float(rounded) or 0.0

@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from skillmill.trials import workspace
-from skillmill.trials.benches import Bench
-
 _DETAIL = 300
 _INSTALLER = ": nothing was done, since"
 """What an installer says in a sandbox."""
@@ -45,19 +42,6 @@ class Verdict(NamedTuple):
 class _Failed(NamedTuple):
     test: str
     message: str
-
-
-async def verify(bench: Bench) -> Verdict:
-    """End the agent's processes, and only then copy in the tests and run them."""
-    await workspace.end_processes()
-    phase = bench.settings.verifier
-    try:
-        output = await workspace.run_script(bench.verifier, phase, phase.timeout_sec)
-    except TimeoutError:
-        # Most verifiers run the agent's code, and `eval check` finds those that hang regardless.
-        return Verdict(0, "timeout", f"the verifier took over {phase.timeout_sec:g} s")
-    as_json, as_text, report = await workspace.results("reward.json", "reward.txt", "ctrf.json")
-    return judge(as_text if as_json is None else as_json, report, output)
 
 
 def judge(written: str | None, report: str | None, output: str) -> Verdict:

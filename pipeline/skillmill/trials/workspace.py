@@ -12,9 +12,11 @@ from inspect_ai.util import sandbox
 from skillmill.core.records import File
 from skillmill.core.text import decode, unix_line_ends
 from skillmill.trials.arms import Offer
+from skillmill.trials.benches import Bench
 from skillmill.trials.sandbox.dockerfile import SKILLS
 from skillmill.trials.sandbox.provider import Bubblewrap
 from skillmill.trials.task_settings import Phase, Script
+from skillmill.trials.verdicts import Verdict, judge
 
 _SECONDS = 120
 _LARGEST_RESULT = 3_000_000
@@ -93,3 +95,16 @@ async def _unpack(folders: Mapping[str, Path], script: str, *, mend_scripts: boo
     done = await sandbox().exec(["sh", "-c", script], archive.getvalue(), "/", timeout=_SECONDS)
     if not done.success:
         raise OSError(f"cannot copy files into the sandbox: {done.stderr}")
+
+
+async def verify(bench: Bench) -> Verdict:
+    """End the agent's processes, and only then copy in the tests and run them."""
+    await end_processes()
+    phase = bench.settings.verifier
+    try:
+        output = await run_script(bench.verifier, phase, phase.timeout_sec)
+    except TimeoutError:
+        # Most verifiers run the agent's code, and `eval check` finds those that hang regardless.
+        return Verdict(0, "timeout", f"the verifier took over {phase.timeout_sec:g} s")
+    as_json, as_text, report = await results("reward.json", "reward.txt", "ctrf.json")
+    return judge(as_text if as_json is None else as_json, report, output)

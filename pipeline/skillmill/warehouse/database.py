@@ -1,4 +1,4 @@
-"""DuckDB over one release, for the package's own use.
+"""DuckDB over one release and its warehouse's trials, for the package's own use.
 
 Creating a view reads its Parquet footers, so a view is created only when a query names it.
 """
@@ -18,10 +18,17 @@ import duckdb
 
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.resources import data_path
-from skillmill.warehouse import storage
+from skillmill.warehouse import storage, trials
 from skillmill.warehouse.checksums import DamagedError
-from skillmill.warehouse.releases import Location, Release, check, find_release, table_files
-from skillmill.warehouse.tables import sql_type, tables
+from skillmill.warehouse.releases import (
+    Location,
+    NoReleaseError,
+    Release,
+    check,
+    find_release,
+    table_files,
+)
+from skillmill.warehouse.tables import sql_type, tables, trial_tables
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,6 +40,8 @@ _WORD = re.compile(r"\w+")
 _READS_CATALOG = re.compile(
     r"(?i)\b(show|pragma|information_schema|(duckdb|pg|sqlite|pragma)_\w+)\b"
 )
+_USED = re.compile(r"(?:FROM |JOIN |[\s(](?=_))(\w+)")
+"""What a definition reads: tables, views, and the helpers whose names start with `_`."""
 _FETCH_ROWS = 512
 _DIMENSIONS = 384
 """Of the default model, for which `views.sql` is written."""
@@ -46,7 +55,7 @@ class Database:
     """
 
     def __init__(self, release: Release, *, trusting: bool = False) -> None:
-        if storage.is_remote(release.folder):
+        if release.name and storage.is_remote(release.folder):
             from skillmill.warehouse.local_copies import local_copy
 
             release = local_copy(release)
@@ -133,7 +142,7 @@ class Database:
         # The largest table is left out: each of its rows has a checksum of its own.
         if not self._trusting and table != "blobs":
             self._check(files)
-        parts = f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
+        parts = _read(files)
         return f"(SELECT *, {nulls} FROM {parts})" if nulls else parts
 
     def stop_trusting(self) -> None:
@@ -173,27 +182,43 @@ class Database:
                 self.connection.execute(statement)
             try:
                 return run_last(last)
-            except duckdb.CatalogException:
+            except duckdb.CatalogException as error:
+                if not self.release.name and self.release.layout:
+                    absent = re.search(r"with name (\w+)", str(error).lower())
+                    if absent and absent[1] in view_names():
+                        raise NoReleaseError(self.release.layout) from None
                 # The name was computed, or is misspelt and DuckDB can suggest the right one.
                 self._bind(view_names())
                 return run_last(last)
 
     def _bind(self, names: Sequence[str]) -> None:
-        dimensions = self.release.manifest["models"]["embedding"]["dimensions"]
         for name in names:
             if name in self._bound:
                 continue
-            if name in tables():
+            if definition := self._derived(name):
+                self._bind([used for used in _USED.findall(definition) if used != name])
+            elif name in trial_tables():
+                stored = _read(self._trial_files) if self._trial_files else None
+                definition = f"CREATE VIEW {name} AS {trials.scan(name, stored)}"
+            elif name in tables() and self.release.name:
                 visible = ", ".join(f'"{column}"' for column in tables()[name].columns)
-                self.connection.execute(
-                    f'CREATE VIEW "{name}" AS SELECT {visible} FROM {self.scan(name)}'
-                )
-            elif definition := derived_views(dimensions).get(name):
-                self._bind(re.findall(r"(?:FROM|JOIN) (\w+)", definition))
-                self.connection.execute(definition)
+                definition = f'CREATE VIEW "{name}" AS SELECT {visible} FROM {self.scan(name)}'
             else:
                 continue
+            self.connection.execute(definition)
             self._bound.add(name)
+
+    def _derived(self, name: str) -> str | None:
+        if not self.release.name:
+            return trial_views().get(name)
+        # A release may hold `skill_gains`, but the trials that it came from are more recent.
+        if name in trial_views() and (name not in tables() or self._trial_files):
+            return trial_views()[name]
+        return derived_views(self.release.manifest["models"]["embedding"]["dimensions"]).get(name)
+
+    @functools.cached_property
+    def _trial_files(self) -> list[str]:
+        return trials.readable_files(self.release.layout) if self.release.layout else []
 
     @functools.cached_property
     def has_private_side(self) -> bool:
@@ -212,17 +237,31 @@ def open_database(
 def derived_views(dimensions: int = _DIMENSIONS) -> dict[str, str]:
     """Map each view and macro of `warehouse/views.sql` to the statement that creates it."""
     script = data_path("warehouse", "views.sql").read_text("utf-8")
-    script = script.replace(f"FLOAT[{_DIMENSIONS}]", f"FLOAT[{dimensions}]")
+    return _statements(script.replace(f"FLOAT[{_DIMENSIONS}]", f"FLOAT[{dimensions}]"))
+
+
+@functools.cache
+def trial_views() -> dict[str, str]:
+    """The same for `warehouse/trials.sql`."""
+    return _statements(data_path("warehouse", "trials.sql").read_text("utf-8"))
+
+
+def _statements(script: str) -> dict[str, str]:
     found = re.finditer(r"(?ms)^--.*?^CREATE OR REPLACE \w+ (\w+).*?;$", script)
     return {match[1]: match[0] for match in found}
 
 
 def view_names() -> list[str]:
-    return [*tables(), *derived_views()]
+    names = tables() | derived_views() | trial_tables() | trial_views()
+    return [name for name in names if not name.startswith("_")]
 
 
 def _words(sql: str) -> list[str]:
     return _WORD.findall(sql.lower())
+
+
+def _read(files: Sequence[str]) -> str:
+    return f"read_parquet([{', '.join(map(_literal, files))}], hive_partitioning = false)"
 
 
 def _literal(path: str) -> str:

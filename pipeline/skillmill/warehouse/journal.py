@@ -22,6 +22,8 @@ class Journal:
     judge_weights: str
     scope: dict[str, Any]
     """The crawl's options that leave sources out, by key."""
+    gains: list[dict[str, Any]]
+    """The rows of `skill_gains`, if they are to be published, whether released or not."""
 
 
 def write(layout: Layout, journal: Journal) -> None:

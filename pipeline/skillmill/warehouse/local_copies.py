@@ -9,7 +9,7 @@ from platformdirs import user_cache_dir
 
 from skillmill.core.records import digest
 from skillmill.warehouse import checksums, storage
-from skillmill.warehouse.layout import MANIFEST
+from skillmill.warehouse.layout import MANIFEST, Layout
 from skillmill.warehouse.releases import Release, checksums_of, damaged
 
 
@@ -28,6 +28,17 @@ def local_copy(release: Release) -> Release:
     names = release.record.get("files") or storage.names(release.private)
     _fetch(release, (name for name in names if ".." not in name), release.private, private)
     return replace(copy, private=private)
+
+
+def trial_copies(layout: Layout, files: Iterable[str]) -> list[str]:
+    """Copy those files of trials that are not yet in the cache folder. None ever changes."""
+    home = os.path.join(user_cache_dir("skillmill"), "releases", digest(layout.root, "trials"))
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    copies = {file: storage.join(home, os.path.basename(file)) for file in files}
+    for file, copy in copies.items():
+        if not storage.exists(copy):
+            storage.write(copy, storage.read(file))
+    return list(copies.values())
 
 
 def _fetch(release: Release, names: Iterable[str], origin: str, folder: str) -> None:

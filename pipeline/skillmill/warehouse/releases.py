@@ -32,6 +32,12 @@ _BUILD_AGAIN = "run `skillmill build` for a new release, or restore the file"
 _COPY_AGAIN = "copy the release again, and run `skillmill verify`"
 
 
+class NoReleaseError(UsageError):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(f"{layout.root} has no release yet: run `skillmill build`")
+        self.layout = layout
+
+
 @dataclass(frozen=True)
 class Release:
     name: str
@@ -73,6 +79,11 @@ def find_release(location: Location, name: str | None = None) -> Release:
     record = read_record(private)
     manifest = _read_manifest(folder, _BUILD_AGAIN, record.get("manifest"))
     return Release(chosen[-1], folder, manifest, layout, private, record, _BUILD_AGAIN)
+
+
+def unreleased(layout: Layout) -> Release:
+    """Stand in for a release, with no name and no tables, where only trials are to be read."""
+    return Release("", layout.root, {"format_version": FORMAT_VERSION, "files": {}}, layout)
 
 
 def read_record(private: str) -> dict[str, Any]:
@@ -123,7 +134,7 @@ def _release_names(layout: Layout) -> list[str]:
     if names := layout.releases():
         return names
     if marked:
-        raise UsageError(f"{layout.root} has no release yet: run `skillmill build`")
+        raise NoReleaseError(layout)
     raise UsageError(
         f"no warehouse or release at {layout.root}: run `skillmill build`, or give --warehouse"
     )

@@ -54,8 +54,8 @@ _LIMITS = """\
 
 - Skills are instructions to agents, written by strangers. The safety gate lowers the risk and
   does not remove it: read a skill and its scripts before you install it.
-- Categories, scores and flags are a model's estimates. No skill was run, and nobody reviewed
-  them, except as `rulings` records.
+- Categories, scores and flags are a model's estimates. No skill was run, except as `skill_gains`
+  records, and nobody reviewed them, except as `rulings` records.
 - Licences were identified by software from what each repository declares. That is not legal
   advice, and it cannot show that an author had the right to grant the licence.
 - Deduplication can miss a rewritten copy, and can merge two skills that differ in a detail.

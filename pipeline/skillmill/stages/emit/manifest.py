@@ -33,6 +33,12 @@ def publish(run: Run, model: ModelIdentity) -> None:
     crawl = journal.read(layout)
     for table, rows in (("sources", crawl.sources), ("repositories", crawl.repositories)):
         draft.write_table(table, 0, pa.Table.from_pylist(rows, arrow_schema(table)))
+    if crawl.gains:
+        hashes = set(pl.concat(draft.scan_table("skills", ["content_hash"]))["content_hash"])
+        gains = [row for row in crawl.gains if row["content_hash"] in hashes]
+        draft.write_table(
+            "skill_gains", 0, pa.Table.from_pylist(gains, arrow_schema("skill_gains"))
+        )
     for table in tables():
         if not storage.names(layout.draft(release, "data", table)):
             draft.write_table(table, 0, pl.DataFrame())

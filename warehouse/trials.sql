@@ -1,0 +1,172 @@
+-- A share in percent. A half is rounded up, as in print, even where a float falls just short of it.
+CREATE OR REPLACE MACRO _percent(share) AS round((100 * share)::DECIMAL(30, 9), 1)::DOUBLE;
+
+-- Student's t at 97.5%: from the table, and then by Fisher's expansion, which is within 0.002.
+CREATE OR REPLACE MACRO _t(df) AS coalesce(
+    [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306][df],
+    1.959964 + 2.37227 / df + 2.8225 / df ** 2 + 2.5558 / df ** 3
+);
+
+-- Half the width of a 95% interval for a mean over tasks. If all of them changed alike, that is
+-- no proof of certainty, and the standard error is what one different trial would have made it.
+CREATE OR REPLACE MACRO _margin(variance, tasks, trials_an_arm) AS
+_t(nullif(tasks - 1, 0)) * if(variance > 1e-12, sqrt(variance / tasks), 1 / trials_an_arm);
+
+-- An end of an interval, in points.
+CREATE OR REPLACE MACRO _bound(share) AS _percent(if(abs(share) > 1, sign(share), share));
+
+-- One row per arm and task: its latest trials that have like ones in the arm `none`, unrounded.
+CREATE OR REPLACE VIEW _pairs AS
+WITH cells AS (
+    SELECT
+        agent, model, task, task_hash, setup_hash, arm, skills_hash,
+        max(domain) AS domain,
+        max(skills) AS skills,
+        sum(count)::BIGINT AS trials,
+        fsum(reward * count) / sum(count) AS reward,
+        max(finished_at) AS finished_at
+    FROM trials
+    WHERE reward IS NOT NULL
+    GROUP BY ALL
+)
+SELECT
+    given.agent, given.model, given.arm, given.task, given.skills,
+    coalesce(given.domain, bare.domain) AS domain,
+    given.trials + bare.trials AS trials,
+    bare.reward AS base,
+    round(given.reward - bare.reward, 12) AS change
+FROM cells AS given
+JOIN cells AS bare
+    ON (given.agent, given.model, given.task, given.task_hash, given.setup_hash)
+    IS NOT DISTINCT FROM (bare.agent, bare.model, bare.task, bare.task_hash, bare.setup_hash)
+WHERE bare.arm = 'none' AND given.arm <> 'none'
+QUALIFY 1 = row_number() OVER (
+    PARTITION BY given.agent, given.model, given.arm, given.task ORDER BY given.finished_at DESC
+);
+
+-- One row per agent, model and arm: over all tasks, for each domain, and by number of skills.
+CREATE OR REPLACE VIEW uplift AS
+WITH sums AS (
+    SELECT
+        agent, model, arm, domain, skills,
+        CASE 0 WHEN grouping(domain) THEN 'domain' WHEN grouping(skills) THEN 'skills' ELSE 'all' END
+            AS scope,
+        count(*) AS n,
+        sum(trials)::BIGINT AS scored,
+        favg(base) AS mean_base,
+        favg(change) AS mean_change,
+        nullif(round(1 - mean_base, 12), 0) AS room,
+        mean_change / room AS closed,
+        _margin(var_samp(change), n, scored / 2) AS margin,
+        -- The variance of a ratio of two means, by the delta method.
+        var_samp(change) + 2 * closed * covar_samp(change, base) + closed ** 2 * var_samp(base)
+            AS ratio_variance,
+        list(task ORDER BY change, task) FILTER (change < 0) AS worse
+    FROM _pairs
+    GROUP BY agent, model, arm, GROUPING SETS ((), (domain), (skills))
+)
+SELECT
+    agent, model, arm, scope, domain, skills,
+    n AS tasks,
+    scored AS trials,
+    _percent(mean_base) AS no_skills,
+    _percent(mean_base + mean_change) AS with_skills,
+    _percent(mean_change) AS gain,
+    _bound(mean_change - margin) AS gain_low,
+    _bound(mean_change + margin) AS gain_high,
+    _percent(closed) AS normalized_gain,
+    _percent(closed - closed_margin) AS normalized_low,
+    _percent(if(closed + closed_margin > 1, 1, closed + closed_margin)) AS normalized_high,
+    coalesce(worse, []) AS tasks_worse
+FROM (SELECT *, _margin(ratio_variance, n, scored / 2) / room AS closed_margin FROM sums)
+WHERE scope = 'all' OR domain IS NOT NULL OR skills IS NOT NULL
+ORDER BY scope, agent, model, arm, domain, skills;
+
+-- One row per agent, model, arm and class of failure, in each arm's latest trials of a task.
+CREATE OR REPLACE VIEW failures AS
+WITH latest AS (
+    FROM trials
+    QUALIFY (task_hash, setup_hash, skills_hash) IS NOT DISTINCT FROM
+        first_value((task_hash, setup_hash, skills_hash)) OVER (
+            PARTITION BY agent, model, arm, task ORDER BY finished_at DESC
+        )
+), classes AS (
+    SELECT
+        agent, model, arm, failure,
+        sum(count)::BIGINT AS trials,
+        count(DISTINCT task) AS tasks,
+        sum(count) FILTER (failure <> 'infrastructure') AS at_fault,
+        min(task || ': ' || detail) AS example
+    FROM latest
+    WHERE failure IS NOT NULL
+    GROUP BY agent, model, arm, failure
+)
+SELECT
+    agent, model, arm, failure, trials, tasks,
+    _percent(at_fault / sum(at_fault) OVER (PARTITION BY agent, model, arm)) AS share,
+    example
+FROM classes
+ORDER BY agent, model, arm, share DESC NULLS LAST, failure;
+
+-- One row per content hash and model, from trials that differ by that one skill and nothing else.
+CREATE OR REPLACE VIEW skill_gains AS
+WITH seen AS MATERIALIZED (FROM trial_skills), offers AS (
+    SELECT
+        trial_id, step,
+        list(DISTINCT content_hash ORDER BY content_hash) AS hashes,
+        list(DISTINCT content_hash) FILTER (read OR ran) AS used,
+        bool_or(leaks) AS spoilt
+    FROM seen
+    WHERE offered
+    GROUP BY trial_id, step
+), cells AS (
+    SELECT
+        model, task,
+        {agent: agent, task_hash: task_hash, setup_hash: setup_hash} AS setting,
+        coalesce(hashes, []) AS hashes,
+        count(*) AS trials,
+        favg(reward) AS reward,
+        avg(tokens) AS tokens,
+        flatten(list(used)) AS uses
+    FROM trials
+    LEFT JOIN offers USING (trial_id, step)
+    -- The arm `self` has another prompt, and an imported trial does not name its skills.
+    WHERE reward IS NOT NULL AND arm <> 'self' AND spoilt IS NOT true
+        AND (hashes IS NOT NULL OR arm = 'none')
+    GROUP BY ALL
+), by_task AS (
+    SELECT
+        content_hash, given.model, given.task,
+        sum(given.trials) AS offered,
+        sum(given.trials + bare.trials) AS trials,
+        sum(len(list_filter(given.uses, lambda hash: hash = content_hash))) AS used,
+        favg(given.reward - bare.reward) AS change,
+        favg(given.tokens) AS tokens,
+        favg(bare.tokens) AS base_tokens
+    FROM (
+        SELECT *, list_filter(hashes, lambda hash: hash <> content_hash) AS others
+        FROM (SELECT *, unnest(hashes) AS content_hash FROM cells)
+    ) AS given
+    JOIN cells AS bare
+        ON (given.model, given.task, given.setting, given.others)
+        IS NOT DISTINCT FROM (bare.model, bare.task, bare.setting, bare.hashes)
+    GROUP BY ALL
+), honest AS (
+    SELECT content_hash, min(name) AS name
+    FROM seen
+    GROUP BY content_hash
+    HAVING bool_or(leaks) IS NOT true
+)
+SELECT
+    content_hash, name, model,
+    count(*) AS tasks,
+    sum(trials)::BIGINT AS trials,
+    _percent(favg(change)) AS gain,
+    _bound(favg(change) - _margin(var_samp(change), count(*), sum(by_task.trials) / 2)) AS gain_low,
+    _bound(favg(change) + _margin(var_samp(change), count(*), sum(by_task.trials) / 2)) AS gain_high,
+    _percent(fsum(tokens) / nullif(fsum(base_tokens), 0) - 1) AS token_change,
+    _percent(sum(used) / sum(offered)) AS read_rate
+FROM by_task
+JOIN honest USING (content_hash)
+GROUP BY content_hash, name, model
+ORDER BY model, gain DESC, content_hash;
