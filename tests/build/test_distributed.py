@@ -77,10 +77,8 @@ def test_an_unchanged_rebuild_downloads_only_what_was_written_since(bucket, tmp_
     downloads, read = [], storage.read
     monkeypatch.setattr(storage, "read", lambda url: downloads.append(url) or read(url))
     assert skillmill.build(library, warehouse=warehouse).unchanged
-    assert [url.rpartition("/")[2] for url in downloads if "/0001/" in url] == [
-        "build.json",
-        "manifest.json",
-    ]
+    names = {url.rpartition("/")[2] for url in downloads if "/0001/" in url}
+    assert names == {"build.json", "manifest.json"}
     card = f"{warehouse}/releases/0001/README.md"
     storage.write(card, read(card))
     assert skillmill.build(library, warehouse=warehouse).unchanged

@@ -58,7 +58,7 @@ def test_postings_hold_exactly_each_fields_counts(skills):
 
 @given(SKILLS, WORDS)
 def test_coverage_adds_up_to_the_score(skills, words):
-    lexicon = Lexicon(index(skills))
+    lexicon = Lexicon(index(skills), ["en"] * len(skills))
     terms = lexicon.terms(" ".join(words))
     parts = lexicon.coverage(terms, np.arange(len(skills)))
     assert parts.sum(axis=1) == pytest.approx(lexicon.scores(terms), rel=1e-4)
@@ -66,7 +66,7 @@ def test_coverage_adds_up_to_the_score(skills, words):
 
 def test_a_skill_is_named_only_by_its_whole_name():
     names = ["xlsx", "pivot-tables", "pivot-charts", "sales", ""]
-    lexicon = Lexicon(index([(name, "", "") for name in names]))
+    lexicon = Lexicon(index([(name, "", "") for name in names]), ["en"] * len(names))
     named = lexicon.named(lexicon.terms("Add a pivot table to sales.xlsx."))
     assert (named.rows.tolist(), named.is_file_type.tolist()) == ([0, 1, 3], [True, False, False])
 

@@ -132,6 +132,7 @@ def start_build(
 
     with writing.claimed(run.layout, run.owner) as release, runners.plain_labels():
         try:
+            run = _with_rulings(run)
             healing.heal_fetches(run.layout)
             model = chosen_encoder(run.settings).identity
             if run.settings.llm:
@@ -172,6 +173,7 @@ def _checked_run(
     warehouse: Location, settings: Settings, workers: int | None, beam_args: tuple[str, ...]
 ) -> Run:
     parse_entries(settings.deny)
+    check_policy(settings)
     check_condition(settings.where)
     settings = plugins.packed(settings)
     if workers is not None and workers < 1:
@@ -187,13 +189,15 @@ def _checked_run(
     elif runner == "dataflow":
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)
-    named = ruling_files.named_file(layout, settings.rulings)
-    rulings = tuple(sorted(ruling_files.read_for_build(layout, named), key=repr))
-    check_policy(settings, rulings)
-    settings = dataclasses.replace(settings, rulings=named)
-    return Run(
-        layout=layout, settings=settings, rulings=rulings, workers=workers, beam_args=beam_args
-    )
+    return Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+
+
+def _with_rulings(run: Run) -> Run:
+    named = ruling_files.named_file(run.layout, run.settings.rulings)
+    rulings = tuple(sorted(ruling_files.read_for_build(run.layout, named), key=repr))
+    check_policy(run.settings, rulings)
+    settings = dataclasses.replace(run.settings, rulings=named)
+    return dataclasses.replace(run, settings=settings, rulings=rulings)
 
 
 def _gains(run: Run) -> list[dict[str, Any]]:

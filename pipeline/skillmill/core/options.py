@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -24,7 +24,7 @@ class Option:
     kind: type
     """Of one value: `bool`, `int`, `float` or `str`."""
     many: bool
-    choices: Sequence[str]
+    choices: Collection[str]
     help: str
     metavar: str | None
     """Such as `FILE|public`. `FILE` or `DIR` makes a path relative to the settings file."""

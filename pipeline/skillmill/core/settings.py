@@ -146,7 +146,7 @@ class Settings:
     )
 
     judge: str | Callable[[Skill], Opinion] | None = option(
-        None, "By default llm if there is an endpoint, else embedded.", choices=tuple(JUDGES)
+        None, "By default llm if there is an endpoint, else embedded.", choices=JUDGES.keys()
     )
     judge_weights: str | None = option(None, "Weights from `skillmill train judge`.", "FILE")
     max_risk: MaxRisk = option("suspect", "Withhold a skill with a higher risk.")
