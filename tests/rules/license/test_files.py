@@ -80,6 +80,16 @@ def test_common_texts_need_no_scancode(text, license):
     assert read_file(text.encode(), no_scan) == Reading(license)
 
 
+def test_a_fonts_licence_with_its_usual_preamble_needs_no_scancode():
+    preamble = (
+        f"Copyright 2024 {HOLDER}\n\n"
+        "This Font Software is licensed under the SIL Open Font License, Version 1.1.\n"
+        "This license is copied below, and is also available with a FAQ at:\n"
+        "https://openfontlicense.org\n\n"
+    )
+    assert read_file((preamble + standard_text("OFL-1.1")).encode(), no_scan) == Reading("OFL-1.1")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(encoding):
     assert read_file(MIT.replace("(c)", "©").encode(encoding), no_scan) == Reading("MIT")

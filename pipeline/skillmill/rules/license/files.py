@@ -24,6 +24,11 @@ Scan = Callable[[str, bool], Iterable[tuple[str, str]]]
 """From a text, and whether near matches are wanted, to ScanCode's licences and reference texts."""
 
 _COMMON = ("MIT", "MIT-0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "0BSD", "Unlicense", "OFL-1.1")
+_FONT_PREAMBLE = (
+    "This Font Software is licensed under the SIL Open Font License, Version 1.1. "
+    "This license is copied below, and is also available with a FAQ at:"
+)
+"""The OFL's own template starts so, but SPDX's text leaves it out."""
 _SHORTEST_LICENSE = 25
 """The fewest words in a licence. Anything shorter is a mention, or at best a declaration."""
 _NEARLY_WHOLE = 0.85
@@ -204,5 +209,6 @@ def _common_references() -> tuple[Reference, ...]:
         ("Apache-2.0", apache[:appendix]),
         (None, apache[appendix:blank]),
         ("Apache-2.0", apache[notice:]),
+        (None, _FONT_PREAMBLE),
     ]
     return tuple(alignment.reference(*pair) for pair in texts)
