@@ -30,8 +30,8 @@ def evaluate(
             log_format="eval",
             log_header_only=True,
             log_realtime=False,
+            # Given `max_sandboxes` too, Inspect sleeps up to a second before every sample.
             max_samples=workers,
-            max_sandboxes=workers,
             max_subprocesses=workers,
             **options,
         )
