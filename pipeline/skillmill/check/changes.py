@@ -8,7 +8,7 @@ from pathlib import Path
 from skillmill.check.subjects import Subject
 from skillmill.core.errors import UsageError
 from skillmill.sources.addresses import shown
-from skillmill.sources.checkouts import HOOK_VARIABLES
+from skillmill.sources.checkouts import GIT, git_variables
 from skillmill.sources.trees import above
 
 
@@ -64,9 +64,7 @@ def _changes(ref: str, top: str) -> tuple[list[str], list[str]]:
 
 
 def _git(folder: str, failure: str, *arguments: str) -> str:
-    variables = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
-    # A checkout's own settings could name a file monitor, which git would run.
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    command, variables = [*GIT, *arguments], git_variables()
     try:
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=True)
     except subprocess.CalledProcessError:

@@ -12,9 +12,10 @@ from pathspec import GitIgnoreSpec
 from skillmill.sources import trees
 
 # A checkout's own settings could name a file monitor, which git would run.
-_LIST = ("git", "-c", "core.fsmonitor=false", "ls-files", "-ztco", "--exclude-standard")
+GIT = ("git", "-c", "core.fsmonitor=false")
+_LIST = (*GIT, "ls-files", "-ztco", "--exclude-standard")
 # Inside a git hook these would point git at another repository.
-HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 class Checkout:
@@ -59,9 +60,14 @@ def checkout_of(folder: str) -> Checkout | None:
     return None if checkout and top != folder and checkout.ignores_all() else checkout
 
 
+def git_variables() -> dict[str, str]:
+    """The environment for running `GIT` in somebody's checkout."""
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
 def _list(top: str, folder: str) -> dict[str, bool] | None:
     """Map each file and folder that is not ignored to whether git tracks it."""
-    variables = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
+    variables = git_variables()
     variables |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_CEILING_DIRECTORIES": os.path.dirname(top)}
     try:
         done = subprocess.run(_LIST, cwd=folder, env=variables, capture_output=True, check=True)
