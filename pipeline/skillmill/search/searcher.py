@@ -79,11 +79,12 @@ class Searcher:
         been withheld. With `withheld` off, no dropped skill is named.
         """
         task = checked_task(task)
-        ranking = self._ranker.rank(task, selection.DEPTH, self._catalog.mask(filters))
+        mask = self._catalog.mask(filters)
+        ranking = self._ranker.rank(task, selection.DEPTH, mask)
         said = notes.on_ranking(self._ranker, ranking)
         if withheld:
             # Against all that is released: a filter withholds nothing.
-            ranking = self._ranker.rank(task, 1, None) if any(filters.values()) else ranking
+            ranking = ranking if mask is None else self._ranker.rank(task, 1, None)
             said += notes.on_withheld(self._database, self._catalog, self._ranker, task, ranking)
         return said
 
