@@ -65,7 +65,9 @@ def write_venv(folder: Path, packages: Path) -> None:
 
 
 def _install(site: Path, wanted: list[str], seconds: float) -> None:
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-input", "--only-binary=:all:"]
+    # -P keeps a `pip.py` in the current folder, which may be a stranger's, from being run.
+    pip = [sys.executable, "-P", "-m", "pip", "install"]
+    pip += ["--quiet", "--no-input", "--only-binary=:all:"]
     try:
         done = subprocess.run(
             [*pip, "--target", site, *wanted], capture_output=True, text=True, timeout=seconds
