@@ -132,7 +132,7 @@ def test_every_code_that_a_build_can_give_is_explained():
     assert {"test_fixture", "symlink", "same_body", "denied_copy"} <= spelled
     declared = {*codes.Reason, *codes.Repair, *SpecIssue, *verdicts.Reason}
     declared |= {*typing.get_args(rubric.Reason), *typing.get_args(Cause)}
-    stages = ("parsing", "dedup", "judging", "licenses", "publishing", "rulings", "settings")
+    stages = ("parsing", "dedup", "judging", "llm", "licenses", "publishing", "rulings", "settings")
     text = "".join((ROOT / "docs" / f"{stage}.md").read_text("utf-8") for stage in stages)
     assert {code for code in spelled | declared if f"`{code}`" not in text} == set()
 
