@@ -1,3 +1,4 @@
+import json
 import pickle
 import subprocess
 import sys
@@ -53,6 +54,7 @@ def test_answers_come_in_order_and_equal_requests_cost_one_call():
     assert answers == [Reply({"n": n}) for n in (3, 1, 3, 2)]
     assert len(server.calls) == 3
     assert server.calls[0].schema == SCHEMA
+    assert json.loads(server.calls[0].body["messages"][0]["content"].partition(": ")[2]) == SCHEMA
 
 
 def test_a_second_run_needs_no_endpoint_even_to_name_the_model(layout):
@@ -261,11 +263,11 @@ def test_the_key_is_sent_and_never_shown_or_kept(monkeypatch, run):
 
 def test_every_client_of_a_run_draws_on_one_budget(run):
     with LLMServer(echo) as server:
-        llm = LLM(url=server.url, model="scripted", budget_tokens=500)
+        llm = LLM(url=server.url, model="scripted", budget_tokens=550)
         run = replace(run, settings=Settings(llm=llm))
         open_client(run).ask_all(ask(1, 2, 3))
         open_client(run).ask_all(ask(4, 5))
-        with pytest.raises(RunError, match=r"budget of 500 tokens.*\(500 spent\)"):
+        with pytest.raises(RunError, match=r"budget of 550 tokens.*\(500 spent\)"):
             open_client(run).ask_all(ask(6))
         assert len(server.calls) == 5
         assert open_client(run).ask_all(ask(1)) == [Reply({"n": 1})]
@@ -288,7 +290,7 @@ def test_parameters_that_an_endpoint_rejects_are_left_out():
     with LLMServer(script) as server:
         assert client(server).ask_all(ask(1)) == [Reply({"n": 1})]
     assert server.calls[-1].body["max_completion_tokens"] == 50
-    assert '"maximum": 99' in server.calls[-1].body["messages"][0]["content"]
+    assert '"maximum":99' in server.calls[-1].body["messages"][0]["content"]
 
 
 @pytest.mark.parametrize("tail", ["", "/", "/v1/", "/v1/chat/completions"])

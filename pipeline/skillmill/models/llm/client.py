@@ -12,16 +12,9 @@ from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import digest
 from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
+from skillmill.models.llm.completions import read_reply, usage
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, public_url
-from skillmill.models.llm.messages import (
-    Estimate,
-    Failure,
-    Reply,
-    Request,
-    prompt_tokens,
-    read_reply,
-    usage,
-)
+from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, prompt_tokens
 
 # One temperature for each attempt: asked again at zero, a model would repeat its bad reply.
 _TEMPERATURES = (0.0, 0.3, 0.6)

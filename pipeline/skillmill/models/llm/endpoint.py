@@ -3,7 +3,6 @@
 A request that the endpoint cannot take is a `Failure`. An endpoint that can take none raises.
 """
 
-import json
 import os
 import re
 import threading
@@ -15,7 +14,7 @@ import httpx
 from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.settings import LLM
-from skillmill.models.llm.messages import Failure, Request
+from skillmill.models.llm.messages import Failure, Request, as_sent
 
 KEY_VARIABLE = "SKILLMILL_LLM_API_KEY"
 
@@ -194,15 +193,11 @@ def public_url(llm: LLM) -> str:
 def _body(
     model: str | None, request: Request, temperature: float, unsupported: frozenset[str]
 ) -> dict[str, Any]:
-    messages = [dict(message) for message in request.messages]
     limit = "max_completion_tokens" if "max_tokens" in unsupported else "max_tokens"
-    body: dict[str, Any] = {"model": model, "messages": messages, limit: request.max_tokens}
+    body: dict[str, Any] = {"model": model, "messages": as_sent(request), limit: request.max_tokens}
     if "temperature" not in unsupported:
         body["temperature"] = temperature
-    if "response_format" in unsupported:
-        schema = json.dumps(request.schema)
-        messages[0]["content"] += f"\n\nReply with JSON alone, valid against this schema: {schema}"
-    else:
+    if "response_format" not in unsupported:
         constraint = {"name": "reply", "strict": True, "schema": request.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": constraint}
     return body

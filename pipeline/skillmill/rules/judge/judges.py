@@ -1,7 +1,7 @@
 """What a judge is, and what it returns. To add one, write its class and list it in `JUDGES`."""
 
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from skillmill.core.settings import JUDGES
 from skillmill.core.skill import Skill
 from skillmill.models.encoders import MAX_TOKENS, Vectors, default_encoder
 from skillmill.models.llm.client import Client
-from skillmill.models.llm.messages import Estimate
+from skillmill.models.llm.messages import Estimate, Request
 from skillmill.rules.judge.scans import Scan
 
 ASKING = "asking the LLM"
@@ -58,6 +58,10 @@ class Judge(Protocol):
 
     def judge(self, skills: Sequence[Skill]) -> Sequence[Verdict | Unjudged]:
         """Return an outcome for each skill. None may depend on the others in the batch."""
+
+    def requests(self, skills: Sequence[Skill]) -> Iterable[Request]:
+        """What `judge` would first ask an LLM. A batch answers these ahead of it."""
+        return ()
 
     def estimate(self, skills: Sequence[Skill]) -> Estimate:
         """Say what `judge` would spend on an LLM, without spending it."""

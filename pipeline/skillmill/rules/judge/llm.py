@@ -1,7 +1,7 @@
 """The LLM judge. The model gives opinions; code checks its evidence and enforces the caps."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -9,7 +9,7 @@ from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.rubric import FLAGS, HIGHEST_SAFETY, capped, gravest, risk_of_score
 from skillmill.core.skill import Skill
-from skillmill.models.llm.messages import Estimate, Failure, Reply, inert
+from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, inert
 from skillmill.rules.judge import prompt, tags
 from skillmill.rules.judge.embedded import EmbeddedJudge
 from skillmill.rules.judge.judges import ASKING, Judge, Tools, Unjudged, Verdict
@@ -59,7 +59,10 @@ class LLMJudge(Judge):
         return not static.withheld
 
     def estimate(self, skills: Sequence[Skill]) -> Estimate:
-        return self._client.estimate(
+        return self._client.estimate(self.requests(skills))
+
+    def requests(self, skills: Sequence[Skill]) -> Iterable[Request]:
+        return (
             part.request
             for skill, static in zip(skills, self._embedded(skills), strict=True)
             if self.asks_about(static)

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillmill.core.resources import data_path
 from skillmill.core.rubric import CATEGORIES, FLAGS
-from skillmill.models.llm.messages import FENCE_RULE, Request, chat, count_tokens, fence
+from skillmill.models.llm.messages import FENCE_RULE, Request, chat, count_tokens, fence, shape
 
 SMALLEST_CONTEXT = 4096
 
@@ -78,7 +78,8 @@ def split(
     """Put every byte of every text, the SKILL.md first, in as few requests as hold them."""
     reminder = summary.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
     note = _DOUBTED.format(", ".join(doubts[:_DOUBTS_NAMED])) if doubts else ""
-    fixed = count_tokens(SYSTEM) + count_tokens(reminder + note) + _FRAME_TOKENS + _REPLY_TOKENS
+    system = SYSTEM + shape(reply_schema())
+    fixed = count_tokens(system) + count_tokens(reminder + note) + _FRAME_TOKENS + _REPLY_TOKENS
     room = 3 * (context_tokens - fixed)
     pieces: list[list[str]] = [[]]
     main_bytes, used = [0], 0
