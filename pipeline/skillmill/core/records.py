@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Tier = Literal["vendor", "curated", "community", "aggregator"]
-TIERS: tuple[Tier, ...] = ("vendor", "curated", "community", "aggregator")
-"""How far a source is trusted, from most to least."""
+Tier = Literal["vendor", "curated", "community", "aggregator", "agent"]
+TIERS: tuple[Tier, ...] = ("vendor", "curated", "community", "aggregator", "agent")
+"""How far a source is trusted, from most to least. A skill that an agent wrote has the last."""
 
 
 @dataclass(frozen=True, slots=True)

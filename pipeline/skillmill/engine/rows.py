@@ -93,7 +93,7 @@ KEPT = pl.col("kept").fill_null(False)
 FIRST_PARTY = pl.col("first_party").fill_null(False)
 """The user's own: no limit on length or licence drops it, and it comes first in its cluster."""
 DISTRUST = pl.col("tier").replace_strict(TIERS, range(len(TIERS)), return_dtype=pl.Int8)
-"""0 for a vendor, up to 3 for an aggregator."""
+"""0 for a vendor, 3 for an aggregator, and 4 for an agent."""
 
 
 def from_dicts(records: Iterable[Mapping[str, Any]]) -> pl.DataFrame:

@@ -43,7 +43,7 @@ def withheld(rows):
     ],
 )
 def test_how_far_a_restriction_reaches(run, tier, status, own, expected):
-    copies = [member(name, name) for name in TIERS]
+    copies = [member(name, name) for name in TIERS if name != "agent"]
     unrelated = [member("x", "aggregator", cluster="two"), member("y", "aggregator", cluster=None)]
     rows = from_dicts([member("origin", tier, status, own), *copies, *unrelated])
     assert withheld(withhold_copies(run, rows)) == expected

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillmill.core.records import Drop
 from skillmill.core.settings import Settings
 from skillmill.core.skill import Skill
-from skillmill.rules.filter.defects import find_defect
+from skillmill.rules.filter.defects import defect_of
 
 # Tools give folders these names, so the names mean the same wherever they stand.
 _INSTALLED = r"node_modules|bower_components|(?:site|dist)-packages|\.venv|\.tox"
@@ -42,7 +42,7 @@ def limits_of(settings: Settings) -> Limits:
 
 def filter_skill(skill: Skill, limits: Limits) -> Drop | None:
     sizes = len(skill.body.strip()), len(skill.description)
-    return decide(skill.path, find_defect(skill), *sizes, limits)
+    return decide(skill.path, defect_of(skill), *sizes, limits)
 
 
 def decide(

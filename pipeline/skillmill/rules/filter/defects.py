@@ -6,8 +6,9 @@ The rules ask what the whole description or body is, not what it mentions: a ski
 
 import re
 
+from skillmill.core.provenance import repeats_answer
 from skillmill.core.records import Drop
-from skillmill.core.skill import Document
+from skillmill.core.skill import Document, Skill
 
 _MARKER = r"(?:TODO|TBD|FIXME)\b"
 _BLANK_DESCRIPTION = re.compile(
@@ -46,6 +47,12 @@ _MAX_ERROR_CHARS = 1000
 _FEWEST_BLANK_LINES = 3
 _BLANK_SHARE = 0.6
 _BLANK_SHARE_IF_NAMELESS = 0.15
+
+
+def defect_of(skill: Skill) -> Drop | None:
+    if repeats_answer(skill):
+        return Drop("repeats_answer", "an agent wrote it, and it repeats the answer to its task")
+    return find_defect(skill)
 
 
 def find_defect(document: Document) -> Drop | None:

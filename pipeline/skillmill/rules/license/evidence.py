@@ -14,6 +14,7 @@ from skillmill.core.legal_files import (
     is_notice_file,
     is_third_party,
 )
+from skillmill.core.provenance import is_by_agent
 from skillmill.core.records import File, Folder, Tier
 from skillmill.rules.license import pointers
 from skillmill.rules.license.fields import MAX_CHARS, is_evidence
@@ -54,6 +55,11 @@ def collect(
     home = posixpath.dirname(folder.path)
     bundle = {posixpath.join(home, file.path): file for file in folder.files[1:]}
     placed = sorted(_placed(folder, tier), key=lambda one: one.path)
+    if is_by_agent(folder.files):
+        # An agent has no rights to grant. What it wrote counts only beside its owner's licence.
+        placed = [one for one in placed if one.height]
+        if not any(is_license_file(one.path) for one in placed):
+            return NOTHING
     files = list(_legal_files(bundle, placed))
 
     field = field[: MAX_CHARS + 1] if field and is_evidence(field) else None

@@ -22,6 +22,8 @@ def remedy(reason: str | None, tier: str, pieces: Sequence[Mapping[str, Any]]) -
     if reason == "no_license":
         if any(piece["kind"] == "readme" and piece["license"] for piece in pieces):
             return "build without --no-readme-licenses, or have its author add a LICENSE file"
+        if tier == "agent":
+            return f"an agent wrote it, so put a LICENSE file in its library; or {_OVERRIDE}"
         if tier == "aggregator":
             return f"build the repository that it was copied from, or {_OVERRIDE}"
         return f"its author can add a LICENSE file or a `license` field; or {_OVERRIDE}"

@@ -37,7 +37,8 @@ def likely_aggregators(rows: pl.DataFrame) -> pl.DataFrame:
     skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
     held = (
         rows.lazy()
-        .filter(pl.col("cluster_id").is_not_null(), pl.col("tier") != "aggregator", ~FIRST_PARTY)
+        .filter(pl.col("cluster_id").is_not_null(), ~FIRST_PARTY)
+        .filter(~pl.col("tier").is_in(["aggregator", "agent"]))
         .select("repo", "cluster_id", trusted=pl.col("tier") != "community")
         .unique()
         .with_columns(skills=pl.len().over("repo"))

@@ -12,7 +12,7 @@ from skillmill.stages.shared import results
 def filter_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     alive, limits = rows.filter(ALIVE & ~KEPT), checks.limits_of(run.settings)
     cache = results.open_results(run.layout, "defects", defects)
-    found = results.for_rows(run.layout, cache, alive, defects.find_defect)
+    found = results.for_rows(run.layout, cache, alive, defects.defect_of)
     measured = alive.select("skill_id", "path", "body_chars", "description_chars", FIRST_PARTY)
     changes = []
     for (skill_id, path, body, description, own), defect in zip(

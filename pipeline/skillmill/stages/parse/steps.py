@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from skillmill.core import records
+from skillmill.core.provenance import is_by_agent
 from skillmill.core.records import Folder, Snapshot
 from skillmill.core.skill import Skill
 from skillmill.core.versions import code_version
@@ -77,7 +78,7 @@ def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
         "skill_id": records.skill_id(snapshot.repo, folder.path),
         "source": snapshot.source,
         "repo": snapshot.repo,
-        "tier": snapshot.tier,
+        "tier": "agent" if is_by_agent(folder.files) else snapshot.tier,
         "first_party": snapshot.first_party,
         "commit": snapshot.commit,
         "path": folder.path,
