@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill.cli import options, results, trials
+from skillmill.cli import judges, options, results, trials
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.settings import LLM
@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 
 @click.group("eval")
 def eval_command() -> None:
-    """Measure search, and whether the skills that it finds help an agent."""
+    """Measure a judge, search, and whether skills help an agent."""
 
 
+eval_command.add_command(judges.judge_command)
 eval_command.add_command(trials.check_command)
 eval_command.add_command(trials.run_command)
 eval_command.add_command(results.import_command)

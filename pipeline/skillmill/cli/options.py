@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from click.core import ParameterSource
 
 from skillmill.core import config
 from skillmill.core.options import Option, options_of
+from skillmill.core.prices import Price
 from skillmill.core.settings import DEFAULT_BUDGET, DEFAULT_RERANKER, LLM
 
 if TYPE_CHECKING:
@@ -36,6 +38,20 @@ def number_option(flag: str, kind: Any, default: float, meaning: str) -> Decorat
 def to_option(meaning: str) -> Decorator:
     folder = click.Path(file_okay=False, path_type=Path)
     return click.option("--to", metavar="DIR", required=True, type=folder, help=meaning)
+
+
+def price_option(meaning: str) -> Decorator:
+    return click.option("--price", metavar="IN,OUT", callback=_price, help=meaning)
+
+
+def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | None:
+    if given is None:
+        return None
+    words = given.replace("$", "").replace(",", " ").split()
+    if not 2 <= len(words) <= 4 or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", w) for w in words):
+        raise click.BadParameter("give dollars for a million tokens read and written, as in 3,15")
+    prices = [float(word) for word in words]
+    return Price(*prices, *prices[:1] * (4 - len(prices)))
 
 
 def setting_option(one: Option, **extra: Any) -> Decorator:

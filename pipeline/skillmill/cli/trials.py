@@ -4,7 +4,6 @@ import gc
 import importlib.util
 import json
 import math
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +20,6 @@ from skillmill.core.resources import data_path
 if TYPE_CHECKING:
     from skillmill.search.catalog import Filters
     from skillmill.trials.arms import Offers
-    from skillmill.trials.experiment import Price
     from skillmill.trials.sandbox.choice import Kind
     from skillmill.trials.tasks import Task
 
@@ -91,18 +89,6 @@ def check_command(
     progress.note(f"{ok} of {len(rows)} tasks are ok in {kind}")
 
 
-def _price(_: click.Context, __: click.Parameter, given: str | None) -> "Price | None":
-    from skillmill.trials.experiment import Price
-
-    if given is None:
-        return None
-    words = given.replace("$", "").replace(",", " ").split()
-    if not 2 <= len(words) <= 4 or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", w) for w in words):
-        raise click.BadParameter("give dollars for a million tokens read and written, as in 3,15")
-    prices = [float(word) for word in words]
-    return Price(*prices, *prices[:1] * (4 - len(prices)))
-
-
 def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
     values = {}
     for key, equals, text in (pair.partition("=") for pair in given):
@@ -144,11 +130,8 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     callback=_options,
     help="A setting of the model or its provider, such as temperature=0; repeatable.",
 )
-@click.option(
-    "--price",
-    metavar="IN,OUT",
-    callback=_price,
-    help="Dollars for a million tokens. Cache reads and writes may follow; else they cost IN.",
+@options.price_option(
+    "Dollars for a million tokens. Cache reads and writes may follow; else they cost IN."
 )
 @click.option(
     "--max-cost",

@@ -4,23 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from skillmill.core.prices import Price
 from skillmill.core.records import digest
 from skillmill.trials.arms import Arm
 from skillmill.trials.sandbox.choice import Kind
 from skillmill.trials.tasks import Task, task_hash
 
 DEFAULT_AGENT = "react"
-
-
-class Price(NamedTuple):
-    """Dollars for a million tokens."""
-
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,7 @@ _PLACE = ("repo", "path", "shard")
 
 def check_judge(settings: Settings) -> str:
     """Refuse what would fail once work is under way, and return the digest of the weights."""
-    weights = _read_weights(settings.judge_weights)
+    weights = read_weights(settings.judge_weights)
     if weights is not None:
         try:
             load_weights(weights)
@@ -95,7 +95,7 @@ def hold_to_the_scan(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
     tools = Tools(
-        weights=_read_weights(run.settings.judge_weights),
+        weights=read_weights(run.settings.judge_weights),
         embed=lambda summaries: embed_texts(run.layout, summaries, default_encoder()),
         scan=CachedScans(run.layout).on_skills,
         client=client,
@@ -106,7 +106,7 @@ def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
     return CachedJudge(run.layout, open_judge(name, tools), batch)
 
 
-def _read_weights(location: str | None) -> bytes | None:
+def read_weights(location: str | None) -> bytes | None:
     try:
         return None if location is None else storage.read(location)
     except OSError as error:

@@ -3,6 +3,7 @@
 import functools
 import json
 import pickle
+import posixpath
 import reprlib
 import traceback
 import uuid
@@ -54,8 +55,7 @@ def answers(
         fresh, skills = {}, shards.skills(run.layout, batch)
         try:
             for key, repo, skill in zip(batch["key"], batch["repo"], skills, strict=True):
-                failure = f"the {role} {plugin.name} failed on {repo}/{skill.path}"
-                fresh[key] = json.dumps(_ask(plugin, skill, plain, failure))
+                fresh[key] = json.dumps(ask(role, plugin, repo, skill, plain))
         finally:
             if cache:
                 cache.store(fresh)
@@ -67,7 +67,8 @@ def unexpected(answer: Any, wanted: str) -> UsageError:
     return UsageError(f"it must return {wanted}, not {reprlib.repr(answer)}")
 
 
-def _ask(plugin: Plugin, skill: Skill, plain: Callable[[Any], Any], failure: str) -> Any:
+def ask(role: str, plugin: Plugin, repo: str, skill: Skill, plain: Callable[[Any], Any]) -> Any:
+    failure = f"the {role} {plugin.name} failed on {posixpath.join(repo, skill.path)}"
     shown = plugins.Skill(
         name=skill.name,
         description=skill.description,

@@ -1,0 +1,1 @@
+"""`eval judge`: how far a judge agrees with labels, or with another judge, on a sample."""
