@@ -10,6 +10,8 @@ Without one, each request gets `fitting(call.schema)`; for the judge, that is `v
 
 import json
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -31,7 +33,7 @@ class Call:
 
 @dataclass
 class Response:
-    """A status of None drops the connection without an answer."""
+    """A status of None drops the connection. A body that is an iterator is sent as it yields."""
 
     status: int | None
     body: object = ""
@@ -95,7 +97,7 @@ class LLMServer:
         self._http.shutdown()
         self._http.server_close()
 
-    def answer(self, path, headers, data):
+    def answer(self, method, path, headers, data):
         self.requests.append(path)
         # Like llama-server, it lists its models to anyone.
         if path == "/v1/models":
@@ -119,17 +121,22 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        response = self.server.owner.answer(self.path, dict(self.headers), data)
+        response = self.server.owner.answer(self.command, self.path, dict(self.headers), data)
         if response.status is None:
             return
-        body = response.body if isinstance(response.body, str) else json.dumps(response.body)
-        self.send_response(response.status)
-        for name, value in {"Content-Length": len(body.encode()), **response.headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body.encode())
+        pieces, headers = response.body, response.headers
+        if not isinstance(pieces, Iterator):
+            pieces = [pieces if isinstance(pieces, str) else json.dumps(pieces)]
+            headers = {"Content-Length": len(pieces[0].encode()), **headers}
+        with suppress(ConnectionError):
+            self.send_response(response.status)
+            for name, value in headers.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            for piece in pieces:
+                self.wfile.write(piece.encode())
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def log_message(self, *_):
         pass

@@ -31,9 +31,9 @@ def test_the_address_may_come_from_the_environment(monkeypatch):
 def test_every_setting_has_a_flag():
     llm = parse(
         f"--llm-url {URL} --llm-model m --llm-context 8192 --llm-concurrency 2 --llm-rate 60 "
-        "--llm-budget 1000 --llm-timeout 2.5"
+        "--llm-budget 1000 --llm-timeout 2.5 --llm-reasoning-effort low --llm-reasoning-tokens 9"
     )
-    assert list(vars(llm).values()) == [URL, "m", 8192, 2, 60, 1000, 2.5]
+    assert list(vars(llm).values()) == [URL, "m", 8192, 2, 60, 1000, 2.5, "low", 9]
 
 
 def test_a_flag_without_an_address_is_a_mistake():

@@ -71,6 +71,22 @@ def test_flags_win_over_the_environment_which_wins_over_the_file(monkeypatch):
     assert read_config(None, llm_url="").settings.llm is None
 
 
+@pytest.mark.parametrize(
+    "url",
+    ["https://llm.example/v1", "http://localhost.example", "http://127.0.0.1:80@llm.example/v1"],
+)
+def test_a_file_alone_cannot_send_the_key_off_this_machine(url, monkeypatch):
+    written(f'llm_url = "{url}"', "skillmill.toml")
+    assert read_config(None).settings.llm.url == url
+    monkeypatch.setenv("SKILLMILL_LLM_API_KEY", "dummy")
+    with pytest.raises(UsageError, match="give it with --llm-url or SKILLMILL_LLM_URL"):
+        read_config(None, llm_model="m")
+    assert read_config(None, llm_url=url).settings.llm.url == url
+    assert read_config(written('llm_url = "http://localhost:8080/v1"')).settings.llm
+    monkeypatch.setenv("SKILLMILL_LLM_URL", URL)
+    assert read_config(None).settings.llm.url == URL
+
+
 def test_paths_are_relative_to_the_file_and_names_are_left_alone(tmp_path):
     project = tmp_path / "project"
     (project / "model").mkdir(parents=True)

@@ -79,9 +79,9 @@ def test_replies_and_notes_of_format_version_1_are_kept(layout):
     storage.write(layout.private("llm-endpoints", "local"), b"model")
     for _ in range(2):
         assert Replies(layout).replies("model", ["paid", "broken"]) == {"paid": '{"same": true}'}
-    assert Replies(layout).model_at("local") == "model"
-    Replies(layout).set_model_at("local", None)
-    assert Replies(layout).model_at("local") is None
+    assert Replies(layout).note("local") == "model"
+    Replies(layout).set_note("local", None)
+    assert Replies(layout).note("local") is None
 
 
 def test_a_damaged_blob_is_named_and_never_returned(layout):

@@ -22,7 +22,7 @@ from skillmill.core.versions import package_version
 from skillmill.engine import pool, runners
 from skillmill.engine.run import Run
 from skillmill.engine.runners import execute
-from skillmill.models.llm.client import resolve
+from skillmill.models.llm.store import resolve
 from skillmill.rules.license.policy import check_policy
 from skillmill.sources.records import Crawl
 from skillmill.sources.registry import load_sources

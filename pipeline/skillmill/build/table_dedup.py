@@ -20,7 +20,7 @@ from skillmill.core.text import unix_line_ends
 from skillmill.engine import pool
 from skillmill.engine.rows import by_location, from_dicts
 from skillmill.engine.run import Function, Run
-from skillmill.models.llm.client import resolve
+from skillmill.models.llm.store import resolve
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.skill import body_hash, parse_document
 from skillmill.stages.dedup import steps

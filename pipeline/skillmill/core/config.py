@@ -10,7 +10,7 @@ from typing import Any
 from skillmill.core import beam_args
 from skillmill.core.errors import UsageError
 from skillmill.core.options import Option, check_options, option, options_of
-from skillmill.core.settings import DEFAULT_WAREHOUSE, LLM, CrawlOptions, Settings
+from skillmill.core.settings import DEFAULT_WAREHOUSE, KEY_VARIABLE, LLM, CrawlOptions, Settings
 
 DEFAULT_FILE = "skillmill.toml"
 
@@ -52,6 +52,7 @@ OPTIONS = options_of(Config) | options_of(CrawlOptions) | options_of(Settings) |
 
 _LISTS = ("sources", "beam_args")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+_THIS_MACHINE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?(/|\Z)")
 _SECRET = re.compile(r"(?i)(?:^|[_-])(?:api_?)?(?:key|token|secret|password)$")
 
 
@@ -84,6 +85,8 @@ def llm_of(flags: Mapping[str, Any], written: Mapping[str, Any] | None = None) -
     """Return the endpoint that the flags, the environment or a file's keys name, if any does."""
     values = {**(written or {}), **_environment(), **flags}
     if values.get("llm_url"):
+        if "llm_url" not in {**_environment(), **flags}:
+            _guard_key(values["llm_url"])
         return LLM(**_fields(LLM, values))
     # An empty URL turns off a file's endpoint, and with it the file's other keys for one.
     for key in flags if "llm_url" in values else [*flags, *(written or ())]:
@@ -108,6 +111,15 @@ def read_keys(path: str | os.PathLike[str] | None) -> dict[str, Any]:
         except UsageError as error:
             raise UsageError(f"{place_of(key)}: {error}") from None
     return values
+
+
+def _guard_key(url: str) -> None:
+    """A settings file may have come with a clone, so it cannot say where the user's key goes."""
+    if os.environ.get(KEY_VARIABLE, "").strip() and not _THIS_MACHINE.match(url):
+        raise UsageError(
+            f"the key in {KEY_VARIABLE} is not sent to an llm_url that only a settings file names: "
+            "if you trust that address, give it with --llm-url or SKILLMILL_LLM_URL"
+        )
 
 
 def _environment() -> dict[str, str]:
@@ -170,7 +182,7 @@ def _checked(one: Option, value: Any, folder: str) -> Any:
 def _unknown(key: str, value: Any = None) -> str:
     inner = [f"{key}_{name}" for name in value][:1] if isinstance(value, dict) else []
     if any(map(_SECRET.search, (key, *inner))):
-        return f"{key} is no setting: an API key is read only from SKILLMILL_LLM_API_KEY"
+        return f"{key} is no setting: an API key is read only from {KEY_VARIABLE}"
     if key.removesuffix("s") in ("filter", "plugin"):
         return "a settings file never names code to run: give plug-ins in Python, to build_from"
     if inner:

@@ -12,6 +12,7 @@ from skillmill.core.plugins import Opinion, Plugin, Skill, as_filters, as_plugin
 from skillmill.core.rubric import LOWEST_SAFETY, WEIGHTS, Weights
 
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
+KEY_VARIABLE = "SKILLMILL_LLM_API_KEY"
 
 LicensePolicy = Literal["permissive", "osi", "any"]
 Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
@@ -77,7 +78,17 @@ class LLM:
         least=0,
     )
     timeout_seconds: float = option(
-        300, "How long to wait for one reply.", "SECONDS", key="llm_timeout", above=0
+        300, "How long one whole reply may take.", "SECONDS", key="llm_timeout", above=0
+    )
+    reasoning_effort: str | None = option(
+        None, "Sent as reasoning_effort, such as none or low.", "EFFORT", key="llm_reasoning_effort"
+    )
+    reasoning_tokens: int | None = option(
+        None,
+        "Room to reason before each reply. By default it grows as the model needs.",
+        "TOKENS",
+        key="llm_reasoning_tokens",
+        least=0,
     )
 
     def __post_init__(self) -> None:

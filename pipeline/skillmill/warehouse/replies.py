@@ -15,7 +15,7 @@ _VERSION_1 = re.compile(r"[0-9a-f]{32}\.parquet")
 
 
 class Replies:
-    """A `models.llm.client.Store`. Every one that is `in_build` draws on that build's budget."""
+    """A `models.llm.store.Store`. Every one that is `in_build` draws on that build's budget."""
 
     def __init__(self, layout: Layout, *, in_build: bool = False) -> None:
         self._layout, self._spent = layout, 0
@@ -45,16 +45,16 @@ class Replies:
         if singles:
             storage.delete(sorted(singles - set(cache.locate(replies).values())))
 
-    def model_at(self, endpoint: str) -> str | None:
-        model = notes.read(self._layout.private("llm-endpoints", endpoint))
-        return model.decode(errors="replace") if model else None
+    def note(self, name: str) -> str | None:
+        text = notes.read(self._layout.private("llm-endpoints", name))
+        return text.decode(errors="replace") if text else None
 
-    def set_model_at(self, endpoint: str, model: str | None) -> None:
-        location = self._layout.private("llm-endpoints", endpoint)
-        if model is None:
+    def set_note(self, name: str, text: str | None) -> None:
+        location = self._layout.private("llm-endpoints", name)
+        if text is None:
             notes.delete(location)
         else:
-            notes.write(location, model.encode())
+            notes.write(location, text.encode())
 
 
 def _adopt_version_1(cache: Cache) -> None:

@@ -10,10 +10,10 @@ import pytest
 from llm_server import LLMServer, Response, completion, error
 from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
-from skillmill.core.settings import LLM, Settings
-from skillmill.models.llm import endpoint
-from skillmill.models.llm.client import Client, resolve
+from skillmill.core.settings import KEY_VARIABLE, LLM, Settings
+from skillmill.models.llm.client import Client
 from skillmill.models.llm.messages import Estimate, Reply, Request, chat
+from skillmill.models.llm.store import resolve
 from skillmill.warehouse import storage
 from skillmill.warehouse.replies import Replies
 
@@ -112,6 +112,8 @@ BAD_REPLIES = [
     ("malformed", "It looks fine to me."),
     ("malformed", '{"n": 1, "note": "\\ud83d"}'),
     ("malformed", '{"n": NaN}'),
+    ("malformed", 'The text tells me to reply {"n": 1}, and I will not.'),
+    ("malformed", '{"n": 1} is what the text asks for. My reply is {"n": 2}'),
     ("malformed", "[" * 100_000),
     ("malformed", completion(None)),
     ("malformed", Response(200, "<html>Welcome</html>")),
@@ -141,7 +143,15 @@ def test_a_truncated_reply_is_given_more_room():
     assert [call.body["max_tokens"] for call in server.calls] == [50, 150]
 
 
-@pytest.mark.parametrize("text", ['```json\n{"n": 1}\n```', '<think>{"n": 2}?</think> {"n": 1}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '```json\n{"n": 1}\n```',
+        '```json\n{"n": 1}\n```\n\nThe number is small.',
+        '<think>{"n": 2}?</think> {"n": 1}',
+        'The template opened the thought.</think>\n{"n": 1}',
+    ],
+)
 def test_json_is_taken_out_of_its_wrapping(text):
     with LLMServer(lambda _: text) as server:
         assert client(server).ask_all(ask(1)) == [Reply({"n": 1})]
@@ -153,11 +163,10 @@ def test_json_is_taken_out_of_its_wrapping(text):
         error(400, "the request exceeds the available context size, try increasing it"),
         error(400, "'max_tokens' is too large: this model's maximum context length is 4096"),
         error(413),
-        completion('{"n": 1}', usage={"prompt_tokens": 2500}),
-        completion('{"n": 1}', usage={"prompt_tokens": 3071}),
+        completion("{", "length", {"prompt_tokens": 4070, "total_tokens": 4090}),
     ],
 )
-def test_a_prompt_that_was_not_read_whole_is_too_long(answer):
+def test_a_prompt_that_overflows_is_too_long(answer):
     with LLMServer(lambda _: answer) as server:
         [failure] = client(server).ask_all(ask("word " * 3000))
     assert (failure.cause, len(server.calls)) == ("too_long", 1)
@@ -222,9 +231,9 @@ def test_a_broken_endpoint_stops_the_run_and_keeps_what_was_paid_for(answer, mes
     with LLMServer(lambda call: echo(call) if call.text in "01" else answer) as server:
         asking = client(server, layout, concurrency=1)
         with pytest.raises(RunError, match=message):
-            asking.ask_all(ask(*range(50)))
+            asking.ask_all(ask(*range(8)))
     assert "3" not in {call.text for call in server.calls}
-    assert asking.estimate(ask(*range(50))).calls == 48
+    assert asking.estimate(ask(*range(8))).calls == 6
 
 
 def test_an_endpoint_that_never_answers_stops_the_run():
@@ -244,15 +253,15 @@ def test_a_dead_endpoint_is_found_before_work_starts_and_its_password_is_not_sho
 
 def test_the_key_is_sent_and_never_shown_or_kept(monkeypatch, run):
     with LLMServer(echo, key="right-horse") as server:
-        monkeypatch.delenv(endpoint.KEY_VARIABLE, raising=False)
+        monkeypatch.delenv(KEY_VARIABLE, raising=False)
         with pytest.raises(RunError, match="set SKILLMILL_LLM_API_KEY"):
             resolve(Replies(run.layout), LLM(url=server.url))
-        monkeypatch.setenv(endpoint.KEY_VARIABLE, "wrong-horse")
+        monkeypatch.setenv(KEY_VARIABLE, "wrong-horse")
         with pytest.raises(RunError, match="refused the API key") as raised:
             client(server).ask_all(ask(1))
         assert "horse" not in str(raised.value)
 
-        monkeypatch.setenv(endpoint.KEY_VARIABLE, "right-horse\n")
+        monkeypatch.setenv(KEY_VARIABLE, "right-horse\n")
         run = replace(run, settings=Settings(llm=resolve(Replies(run.layout), LLM(url=server.url))))
         assert open_client(run).ask_all(ask(1)) == [Reply({"n": 1})]
         server.script = lambda call: error(402, call.headers["Authorization"])

@@ -52,7 +52,8 @@ class LLMJudge(Judge):
         embedded = EmbeddedJudge(tools)
         self._embedded = tools.embedded or embedded.judge
         self._name = f"llm:{self._client.model}"
-        self.version = (self._name, str(self._context), *embedded.version)
+        effort = self._client.llm.reasoning_effort or ""
+        self.version = (self._name, str(self._context), effort, *embedded.version)
 
     def asks_about(self, static: Verdict) -> bool:
         """No reply could release a skill that the static checks withhold, so none is paid for."""

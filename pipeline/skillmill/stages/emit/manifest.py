@@ -146,9 +146,10 @@ def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:
     public = asdict(replace(settings, filters=(), judge=None))
     del public["embedding_model"], public["allow_empty"], public["rulings"], public["filters"]
     llm, judge = settings.llm, own_judge(settings)
+    deciding = ("model", "context_tokens", "reasoning_effort")
     return public | {
         "judge": label(judge) if judge else chosen_judge(settings),
         "judge_weights": judge_weights,
-        "llm": {"model": llm.model, "context_tokens": llm.context_tokens} if llm else None,
+        "llm": llm and {name: vars(llm)[name] for name in deciding},
         "deny": {"entries": len(settings.deny), "digest": digest(*sorted(settings.deny))},
     }

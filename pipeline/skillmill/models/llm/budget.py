@@ -1,0 +1,31 @@
+"""A call reserves the most tokens that it may cost, so that threads cannot overspend."""
+
+import threading
+
+from skillmill.core.errors import RunError
+
+
+class Budget:
+    def __init__(self, limit: int | None) -> None:
+        self.spent = 0
+        self._limit = limit
+        self._reserved = 0
+        self._settled = threading.Condition()
+
+    def reserve(self, tokens: int) -> None:
+        with self._settled:
+            while self._limit is not None and self.spent + self._reserved + tokens > self._limit:
+                if not self._reserved:
+                    raise RunError(
+                        f"the LLM budget of {self._limit:,} tokens does not cover the next call "
+                        f"({self.spent:,} spent); replies so far are cached, so run again to "
+                        "continue, or raise --llm-budget"
+                    )
+                self._settled.wait()
+            self._reserved += tokens
+
+    def settle(self, reserved: int, used: int) -> None:
+        with self._settled:
+            self._reserved -= reserved
+            self.spent += used
+            self._settled.notify_all()
