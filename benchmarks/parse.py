@@ -10,9 +10,9 @@ from pathlib import Path
 
 import yaml
 
+from skillmill.core.tokens import estimate_tokens
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.skill import parse_document
-from skillmill.stages.emit.profile import estimate_tokens
 
 _BLOCK = re.compile(rb"\s*---[ \t\r]*\n(.*?)\n---", re.S)
 _DESCRIBED = re.compile(rb"^description:", re.M | re.I)

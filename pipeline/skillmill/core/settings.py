@@ -13,6 +13,7 @@ from skillmill.core.rubric import LOWEST_SAFETY, WEIGHTS, Weights
 
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
 KEY_VARIABLE = "SKILLMILL_LLM_API_KEY"
+DEFAULT_PROSE_TOKENS = 2_000
 
 LicensePolicy = Literal["permissive", "osi", "any"]
 Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
@@ -160,6 +161,12 @@ class Settings:
         None, "By default llm if there is an endpoint, else embedded.", choices=JUDGES.keys()
     )
     judge_weights: str | None = option(None, "Weights from `skillmill train judge`.", "FILE")
+    judge_reading: int = option(
+        DEFAULT_PROSE_TOKENS,
+        "The LLM reads references until they and the SKILL.md come to this.",
+        "TOKENS",
+        least=0,
+    )
     max_risk: MaxRisk = option("suspect", "Withhold a skill with a higher risk.")
     min_safety: int = option(
         LOWEST_SAFETY, "Withhold a skill with a lower safety score.", least=LOWEST_SAFETY, most=10

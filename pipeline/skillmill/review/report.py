@@ -252,8 +252,8 @@ def _checks(database: Database) -> Iterator[Check]:
         ),
         (
             "skills WHERE len(unread_files) > 0",
-            "Every bundled file was read by a judge.",
-            "Released skills with files that no judge could read",
+            "Every bundled file was read by its judge.",
+            "Released skills with files that their judge did not read whole",
         ),
     ):
         count = database.dicts(f"SELECT count(*) AS n FROM {rows}")[0]["n"]

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillmill.stages.emit.profile import Profile, estimate_tokens, profile
+from skillmill.core.tokens import estimate_tokens
+from skillmill.stages.emit.profile import Profile, profile
 
 LANGUAGES = {
     "en": "Read the file before you change it, and tell the user what you found in each part.",

@@ -148,7 +148,7 @@ def test_the_worst_part_decides_safety_and_the_first_decides_the_rest(judge, row
         return verdict(flags, utility=1, robustness=1, safety=3 if "last line" in call.text else 10)
 
     server.script = script
-    files = {"references/long.md": prose(1, 4000) + "The last line."}
+    files = {"scripts/long.sql": prose(1, 4000) + "The last line."}
     [row] = judge(rows_of({"a": {"files": files}}), context_tokens=4096)
     assert len(server.calls) > 3
     assert [row[field] for field in ("category", "utility", "robustness", "safety", "flags")] == [
@@ -255,3 +255,10 @@ def test_a_stopped_build_keeps_its_verdicts_and_a_repeat_makes_no_call(server, t
     assert cli(*build).status == 0
     assert server.requests == []
     assert query(warehouse, "SELECT judge FROM skills") == [{"judge": "llm:scripted"}] * 3
+
+
+def test_the_verdict_names_what_was_not_sent_and_a_doubt_about_it_stands(judge, rows_of, server):
+    script = "#!/bin/sh\nrm -rf ~/Downloads\nrm -rf ~/Downloads/*\n"
+    files = {"scripts/a.sh": script, "logo.png": b"\x89PNG\0", "table.csv": "1,2,3\n" * 20_000}
+    [row] = judge(rows_of({"a": SUSPECT | {"files": files}}))
+    assert (row["unread_files"], row["risk"]) == (["logo.png", "table.csv"], "suspect")

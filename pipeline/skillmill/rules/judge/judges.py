@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from skillmill.core.settings import JUDGES
+from skillmill.core.settings import DEFAULT_PROSE_TOKENS, JUDGES
 from skillmill.core.skill import Skill
 from skillmill.models.encoders import MAX_TOKENS, Vectors, default_encoder
 from skillmill.models.llm.client import Client
@@ -48,6 +48,7 @@ class Tools:
     """Always by the default encoder, to which the weights were fitted."""
     scan: Callable[[Sequence[Skill]], Sequence[Scan]] | None = None
     client: Client | None = None
+    prose_tokens: int = DEFAULT_PROSE_TOKENS
     embedded: Callable[[Sequence[Skill]], Sequence[Verdict]] | None = None
     """The embedded judge's verdicts, for a judge that builds on them."""
 

@@ -9,13 +9,13 @@ from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.rubric import FLAGS, HIGHEST_SAFETY, capped, gravest, risk_of_score
 from skillmill.core.skill import Skill
-from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, inert
+from skillmill.models.llm.messages import Estimate, Failure, Reply, Request
 from skillmill.rules.judge import prompt, tags
 from skillmill.rules.judge.embedded import EmbeddedJudge
 from skillmill.rules.judge.judges import ASKING, Judge, Tools, Unjudged, Verdict
+from skillmill.rules.judge.reading import Reading, read, shown
 from skillmill.rules.judge.scans import Evidence
 from skillmill.rules.safety.credentials import redact
-from skillmill.rules.safety.files.bundle import open_bundle, stored_files
 
 # Only the part that opens the skill can tell that something is missing from it.
 _ABOUT_THE_WHOLE = frozenset(
@@ -25,17 +25,17 @@ _SHORTEST_QUOTATION = 4
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """A skill as the model sees it."""
+class _Case:
+    """A skill that the model is asked about."""
 
     skill: Skill
-    texts: dict[str, str]
-    doubts: list[str]
-    """The static rules that make it suspect."""
+    static: Verdict
+    reading: Reading
 
     def parts(self, context_tokens: int) -> list[prompt.Part]:
-        summary = _shown(f"name: {self.skill.name}\ndescription: {self.skill.description}")
-        return prompt.split(summary, self.texts, context_tokens, self.doubts)
+        summary = shown(f"name: {self.skill.name}\ndescription: {self.skill.description}")
+        doubts = sorted({f.rule for f in self.static.findings if f.risk == "suspect"})
+        return prompt.split(summary, self.reading.sections, context_tokens, doubts)
 
 
 class LLMJudge(Judge):
@@ -52,8 +52,9 @@ class LLMJudge(Judge):
         embedded = EmbeddedJudge(tools)
         self._embedded = tools.embedded or embedded.judge
         self._name = f"llm:{self._client.model}"
-        effort = self._client.llm.reasoning_effort or ""
-        self.version = (self._name, str(self._context), effort, *embedded.version)
+        self._prose_tokens = tools.prose_tokens
+        deciding = self._context, self._prose_tokens, self._client.llm.reasoning_effort
+        self.version = (self._name, *map(str, deciding), *embedded.version)
 
     def asks_about(self, static: Verdict) -> bool:
         """No reply could release a skill that the static checks withhold, so none is paid for."""
@@ -67,36 +68,36 @@ class LLMJudge(Judge):
             part.request
             for skill, static in zip(skills, self._embedded(skills), strict=True)
             if self.asks_about(static)
-            for part in _read(skill, static).parts(self._context)
+            for part in self._case(skill, static).parts(self._context)
         )
 
     def judge(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
         static = self._embedded(skills)
         asked = [at for at, verdict in enumerate(static) if self.asks_about(verdict)]
-        readings = [_read(skills[at], static[at]) for at in asked]
-        outcomes = self._ask(readings, [static[at] for at in asked], self._context)
+        outcomes = self._ask([self._case(skills[at], static[at]) for at in asked], self._context)
         reviewed = dict(zip(asked, outcomes, strict=True))
         return [reviewed.get(at, verdict) for at, verdict in enumerate(static)]
 
-    def _ask(
-        self, readings: Sequence[_Reading], static: Sequence[Verdict], context: int
-    ) -> list[Verdict | Unjudged]:
-        parts_of = [reading.parts(context) for reading in readings]
+    def _case(self, skill: Skill, static: Verdict) -> _Case:
+        return _Case(skill, static, read(skill, static.findings, self._prose_tokens))
+
+    def _ask(self, cases: Sequence[_Case], context: int) -> list[Verdict | Unjudged]:
+        parts_of = [case.parts(context) for case in cases]
         requests = [part.request for parts in parts_of for part in parts]
         answers = iter(self._client.ask_all(requests, lambda: progress.advance(ASKING)))
         outcomes: list[Verdict | Unjudged] = []
-        for reading, prior, parts in zip(readings, static, parts_of, strict=True):
+        for case, parts in zip(cases, parts_of, strict=True):
             own = [next(answers) for _ in parts]
             replies = [answer for answer in own if isinstance(answer, Reply)]
             failure = next((answer for answer in own if isinstance(answer, Failure)), None)
             if failure is None:
-                outcomes.append(_combine(self._name, reading, parts, replies, prior))
+                outcomes.append(_combine(self._name, case, parts, replies))
             elif failure.cause == "too_long" and context > prompt.SMALLEST_CONTEXT:
                 # Tokens are only estimated, and dense text such as base64 takes far more.
                 smaller = max(context // 2, prompt.SMALLEST_CONTEXT)
-                outcomes += self._ask([reading], [prior], smaller)
+                outcomes += self._ask([case], smaller)
             else:
-                outcomes.append(Unjudged(redact(str(failure)), prior))
+                outcomes.append(Unjudged(redact(str(failure)), case.static))
         return outcomes
 
 
@@ -107,27 +108,14 @@ class CascadeJudge(LLMJudge):
         return static.doubtful and super().asks_about(static)
 
 
-def _read(skill: Skill, static: Verdict) -> _Reading:
-    bundle = open_bundle(stored_files(skill))
-    texts = {text.name: _shown(text.text) for text in bundle.texts}
-    return _Reading(skill, texts, sorted({f.rule for f in static.findings if f.risk == "suspect"}))
-
-
-def _shown(text: str) -> str:
-    return inert(redact(text))
-
-
 def _combine(
-    judge: str,
-    reading: _Reading,
-    parts: Sequence[prompt.Part],
-    replies: Sequence[Reply],
-    static: Verdict,
+    judge: str, case: _Case, parts: Sequence[prompt.Part], replies: Sequence[Reply]
 ) -> Verdict:
     """The first part decides what the skill is, and the worst part how safe it is."""
-    values = [reply.value for reply in replies]
+    static, values = case.static, [reply.value for reply in replies]
+    unread = list(dict.fromkeys([*static.unread_files, *case.reading.unsent]))
     claimed = [
-        _verify(raised["flag"], raised["quotation"], reading.texts)
+        _verify(raised["flag"], raised["quotation"], case.reading.texts)
         for position, value in enumerate(values)
         for raised in value["flags"]
         if position == 0 or raised["flag"] not in _ABOUT_THE_WHOLE
@@ -136,10 +124,8 @@ def _combine(
     # A flag whose quotation is not found proves nothing, but the model did not vouch for the skill.
     uneasy = any(FLAGS[f["flag"]].facet == "safety" for value in values for f in value["flags"])
     vouched = safety > HIGHEST_SAFETY["suspect"] and not uneasy
-    standing = (
-        _cleared(finding) if vouched and finding.file not in static.unread_files else finding
-        for finding in static.findings
-    )
+    read_whole = [doubt for doubt in case.reading.doubts_in_view if doubt.file not in unread]
+    standing = (_cleared(one) if vouched and one in read_whole else one for one in static.findings)
     findings = list(dict.fromkeys([*filter(None, claimed), *standing]))
     flags = {finding.flag for finding in findings if finding.flag}
     safety = capped("safety", safety, flags)
@@ -150,19 +136,20 @@ def _combine(
         static,
         judge=judge,
         category=first["category"],
-        tags=tags.merge(reading.skill.tags, first["tags"], first["category"]),
+        tags=tags.merge(case.skill.tags, first["tags"], first["category"]),
         utility=capped("utility", int(first["utility"]), flags),
         robustness=capped("robustness", round(robustness), flags),
         risk=risk,
         safety=min(safety, HIGHEST_SAFETY[risk]),
         findings=findings,
+        unread_files=unread,
         doubtful=False,
     )
 
 
 def _cleared(finding: Evidence) -> Evidence:
     """A doubt that is cleared stays on record, and counts for nothing."""
-    return finding._replace(flag=None, risk="clear") if finding.risk == "suspect" else finding
+    return finding._replace(flag=None, risk="clear")
 
 
 def _verify(flag: str, quotation: str, texts: Mapping[str, str]) -> Evidence | None:

@@ -99,6 +99,7 @@ def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
         embed=lambda summaries: embed_texts(run.layout, summaries, default_encoder()),
         scan=CachedScans(run.layout).on_skills,
         client=client,
+        prose_tokens=run.settings.judge_reading,
     )
     embedded = CachedJudge(run.layout, open_judge("embedded", tools))
     tools = replace(tools, embedded=lambda skills: cast(list[Verdict], embedded.on_skills(skills)))
