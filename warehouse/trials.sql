@@ -24,8 +24,19 @@ WITH cells AS (
         max(skills) AS skills,
         sum(count)::BIGINT AS trials,
         fsum(reward * count) / sum(count) AS reward,
+        {
+            solved: coalesce(sum(wins), 0) / sum(count),
+            tokens: weighted_avg(tokens, wins),
+            cost: weighted_avg(cost, wins),
+            turns: weighted_avg(turns, wins),
+            calls: weighted_avg(tool_calls, wins),
+            scripts: sum((skills_saved + coalesce(skills, 0)) * count),
+            runs: sum(skill_runs * count),
+            errors: sum(skill_errors * count)
+        } AS spent,
         max(finished_at) AS finished_at
-    FROM trials
+    -- By SkillCraft's mark, a trial with a reward of 0.9 has solved its task.
+    FROM (SELECT *, if(reward >= 0.9, count, NULL) AS wins FROM trials)
     WHERE reward IS NOT NULL
     GROUP BY ALL
 )
@@ -34,7 +45,9 @@ SELECT
     coalesce(given.domain, bare.domain) AS domain,
     given.trials + bare.trials AS trials,
     bare.reward AS base,
-    round(given.reward - bare.reward, 12) AS change
+    round(given.reward - bare.reward, 12) AS change,
+    given.spent,
+    bare.spent AS base_spent
 FROM cells AS given
 JOIN cells AS bare
     ON (given.agent, given.model, given.task, given.task_hash, given.setup_hash)
@@ -81,6 +94,54 @@ SELECT
 FROM (SELECT *, _margin(ratio_variance, n, scored / 2) / room AS closed_margin FROM sums)
 WHERE scope = 'all' OR domain IS NOT NULL OR skills IS NOT NULL
 ORDER BY scope, agent, model, arm, domain, skills;
+
+-- The change in a mean, as a share, over the rows that have both values.
+CREATE OR REPLACE MACRO _change(now, before) AS
+regr_avgy(now, before) / nullif(regr_avgx(now, before), 0) - 1;
+
+-- One row per agent, model and arm. What it spent is compared on the tasks that both arms solved.
+CREATE OR REPLACE VIEW savings AS
+WITH sums AS (
+    SELECT
+        agent, model, arm,
+        count(*) AS tasks,
+        fsum(base_spent.solved) AS base_wins,
+        fsum(spent.solved) AS wins,
+        count(*) FILTER (spent.solved > 0 AND base_spent.solved > 0) AS both_solved,
+        regr_count(spent.tokens, base_spent.tokens) AS n,
+        regr_avgx(spent.tokens, base_spent.tokens) AS before,
+        regr_avgy(spent.tokens, base_spent.tokens) AS now,
+        now / nullif(before, 0) AS ratio,
+        -- The squared residuals of a ratio of two means, by the delta method.
+        regr_syy(spent.tokens, base_spent.tokens)
+            - 2 * ratio * regr_sxy(spent.tokens, base_spent.tokens)
+            + ratio ** 2 * regr_sxx(spent.tokens, base_spent.tokens) AS squares,
+        _percent(_change(spent.cost, base_spent.cost)) AS cost_change,
+        _percent(_change(spent.turns, base_spent.turns)) AS turn_change,
+        _percent(_change(spent.calls, base_spent.calls)) AS call_change,
+        _percent(1 - sum(spent.errors) / nullif(sum(spent.runs), 0)) AS execution_rate,
+        round(sum(spent.runs) / nullif(sum(spent.scripts), 0), 2) AS reuse
+    FROM _pairs
+    GROUP BY agent, model, arm
+)
+SELECT
+    agent, model, arm, tasks,
+    round(base_wins, 2) AS base_solved,
+    round(wins, 2) AS solved,
+    _percent(base_wins / tasks) AS base_success,
+    _percent(wins / tasks) AS success,
+    both_solved,
+    before::BIGINT AS base_tokens,
+    now::BIGINT AS tokens,
+    _percent(ratio - 1) AS token_change,
+    _percent(if(ratio < margin, 0, ratio - margin) - 1) AS token_low,
+    _percent(ratio + margin - 1) AS token_high,
+    cost_change, turn_change, call_change, execution_rate, reuse
+FROM (
+    SELECT *, _t(nullif(n::INT - 1, 0)) * sqrt(abs(squares) / n / (n::INT - 1)) / before AS margin
+    FROM sums
+)
+ORDER BY agent, model, arm;
 
 -- One row per agent, model, arm and class of failure, in each arm's latest trials of a task.
 CREATE OR REPLACE VIEW failures AS

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -139,6 +140,31 @@ budget_option = click.option(
     show_default=True,
     help="The most that the selected skills' bodies may take together.",
 )
+
+
+def library_options(about: str) -> Callable[[Command], Command]:
+    """Add `library`, `tools` and `nested`. `about` says what the command does with a library."""
+
+    def add(function: Command) -> Command:
+        for option in (
+            click.option("--nested", is_flag=True, help="Let saved scripts call each other."),
+            click.option(
+                "--tools",
+                metavar="FILE",
+                callback=lambda _, __, file: file and os.path.expanduser(file),
+                help="An mcp.json, whose servers' tools may be called; or `sample`.",
+            ),
+            click.option(
+                "--library",
+                metavar="DIR",
+                callback=lambda _, __, folder: Path(folder).expanduser() if folder else None,
+                help=about,
+            ),
+        ):
+            function = option(function)
+        return function
+
+    return add
 
 
 def searcher_options(function: Command) -> Command:

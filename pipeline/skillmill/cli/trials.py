@@ -32,8 +32,14 @@ def _task_folders(_: click.Context, __: click.Parameter, given: tuple[str, ...])
         root = Path(name).expanduser()
         if name == "sample" and not root.is_dir():
             root = data_path("registry", "tasks")
+        elif name == "sample:craft":
+            from skillmill.trials.samples import harbours
+
+            root = harbours.write_tasks()
         if not root.is_dir():
-            raise UsageError(f"{name} is not a folder: give a folder of tasks, or `sample`")
+            raise UsageError(
+                f"{name} is not a folder: give a folder of tasks, `sample` or `sample:craft`"
+            )
         for folder in task_folders(root):
             if found.setdefault(folder.name, folder) != folder:
                 raise UsageError(f"{folder} and {found[folder.name]} share a name: rename one")
@@ -59,8 +65,10 @@ _timeout_option = click.option(
 def _sandbox(wanted: "Kind | None") -> "Kind":
     from skillmill.trials.sandbox.choice import choose
 
-    if not importlib.util.find_spec("inspect_ai"):
-        raise UsageError("trials need Inspect AI: pip install 'skillmill[trials]'")
+    if not all(map(importlib.util.find_spec, ("inspect_ai", "pydantic_monty"))):
+        raise UsageError(
+            "trials need Inspect AI and pydantic-monty: pip install 'skillmill[trials]'"
+        )
     return choose(wanted)
 
 
@@ -110,9 +118,10 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     multiple=True,
     default=["none,bundled"],
     show_default=True,
-    help="Any of none, bundled, corpus, self, and folders of skills.",
+    help="Any of none, bundled, corpus, self, craft, and folders of skills.",
 )
 @click.option("--ablate", is_flag=True, help="Add arms that each leave out one skill.")
+@options.library_options("Put the skills that the agent writes in this folder.")
 @options.number_option("--trials", click.IntRange(1, 1000), 3, "Runs of each task in each arm.")
 @click.option(
     "--agent",
@@ -152,6 +161,8 @@ def run_command(
     tasks: list[Path],
     arms: tuple[str, ...],
     ablate: bool,
+    library: Path | None,
+    nested: bool,
     trials: int,
     sandbox: "Kind | None",
     output_format: str,
@@ -165,8 +176,10 @@ def run_command(
     TASKS is as for `eval check`. A trial that is already stored is not run again. The options from
     --release on are for the arm `corpus`, which selects skills as `search --select` does.
     """
+    from skillmill.deliver.library.folder import Library
     from skillmill.trials.arms import read_names, selected
     from skillmill.trials.experiment import Experiment
+    from skillmill.trials.samples import harbours
     from skillmill.warehouse.writing import locate
 
     if settings["max_cost"] and math.isnan(settings["max_cost"]):
@@ -174,6 +187,8 @@ def run_command(
     if settings["max_cost"] and not settings["price"]:
         raise UsageError("--max-cost needs the model's --price, such as 3,15; or use --max-tokens")
     names = read_names(arms)
+    if not settings["tools"] and any(task.parent == harbours.home() for task in tasks):
+        settings["tools"] = "sample"
     layout = locate(click.get_current_context().params["warehouse"])
     experiment = Experiment(sandbox=_sandbox(sandbox), attempts=trials, **settings)
 
@@ -194,7 +209,17 @@ def run_command(
             )
 
     with progress.shown():
-        rows = run_trials(experiment, tasks, names, layout, from_corpus, ablate=ablate)
+        pooled = Library(library) if library else None
+        rows = run_trials(
+            experiment,
+            tasks,
+            names,
+            layout,
+            from_corpus,
+            ablate=ablate,
+            nested=nested,
+            library=pooled,
+        )
     if not any(row.trials for row in rows):
         raise RunError("no trial was scored, for the reasons above")
     print_rows(Summary._fields, rows, output_format)

@@ -62,7 +62,7 @@ def _is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def serve_http(server: MCPServer, door: Door) -> None:
+async def serve_http(server: MCPServer, door: Door) -> None:
     """Answer at `/mcp` until interrupted."""
     hosts = [f"{name}{port}" for name in door.names for port in ("", ":*")]
     origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts]
@@ -85,7 +85,7 @@ def serve_http(server: MCPServer, door: Door) -> None:
     )
     with listener:
         progress.note(f"listening at http://{door.host}:{listener.getsockname()[1]}/mcp")
-        uvicorn.Server(config).run([listener])
+        await uvicorn.Server(config).serve([listener])
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:

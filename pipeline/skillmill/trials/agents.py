@@ -2,7 +2,7 @@
 
 import html
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai.agent import Agent, react
@@ -14,7 +14,7 @@ from inspect_ai.model import (
     Model,
     get_model,
 )
-from inspect_ai.tool import bash
+from inspect_ai.tool import Tool, bash
 from inspect_ai.util import registry_create
 from rich.text import Text
 
@@ -23,7 +23,11 @@ from skillmill.core.text import one_line
 from skillmill.trials.arms import Arm, Offer
 from skillmill.trials.experiment import DEFAULT_AGENT, Experiment
 from skillmill.trials.inspecting import silenced
+from skillmill.trials.samples import scripted  # noqa: F401  It registers its provider.
 from skillmill.trials.sandbox.dockerfile import SKILLS
+
+MakeAgent = Callable[[Sequence[Tool]], Agent]
+"""It takes the tools that the agent has besides its own."""
 
 _COMMAND_SECONDS = 600
 _DEFAULTS = {"max_retries": 4, "max_tool_output": 64_000}
@@ -40,6 +44,11 @@ Before you start on the task, work out what knowledge it calls for, and save tha
 skills. Each is a file {SKILLS}/NAME/SKILL.md, in Markdown, with `name` and `description` in YAML \
 front matter. A skill should serve other tasks of this kind, so it must not hold this task's \
 answer. Then do the task with the help of your skills."""
+
+_CRAFT = """\
+When the same tool calls recur for several inputs, write them once with save_skill, returning only \
+what the task needs, and run that for each input with execute_skill."""
+_REUSE = "Run a skill's script with execute_skill, in place of making its tool calls yourself."
 
 
 def open_model(experiment: Experiment) -> Model:
@@ -58,18 +67,18 @@ def open_model(experiment: Experiment) -> Model:
         raise UsageError(f"cannot use the model {experiment.model}: {_plain(error)}") from None
 
 
-def agent_maker(name: str) -> Callable[[], Agent]:
+def agent_maker(name: str, *, with_tools: bool = False) -> MakeAgent:
     """Return what makes a new agent for each trial, having tried it once."""
     if name == DEFAULT_AGENT:
-        return lambda: react(prompt=None, tools=[bash(_COMMAND_SECONDS)], submit=False)
+        return lambda more: react(prompt=None, tools=[bash(_COMMAND_SECONDS), *more], submit=False)
     file, _, registered = name.rpartition("@")
     try:
         if file:
             runpy.run_path(file)
-        registry_create("agent", registered)
+        registry_create("agent", registered, **({"tools": []} if with_tools else {}))
     except Exception as error:  # The user's own code may raise anything.
         raise UsageError(f"cannot use the agent {name}: {_plain(error)}") from None
-    return lambda: registry_create("agent", registered)
+    return lambda more: registry_create("agent", registered, **({"tools": more} if more else {}))
 
 
 def opening(instruction: str, arm: Arm) -> list[ChatMessage]:
@@ -77,6 +86,8 @@ def opening(instruction: str, arm: Arm) -> list[ChatMessage]:
     system = [_WORK]
     if arm.skills:
         system += [_SKILLS, "<available_skills>", *map(_entry, arm.skills), "</available_skills>"]
+    if arm.runs_scripts:
+        system.append(_CRAFT if arm.crafts else _REUSE)
     task = f"{instruction}\n\n{_WRITE_FIRST}" if arm.writes else instruction
     return [ChatMessageSystem(content="\n".join(system)), ChatMessageUser(content=task)]
 

@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillmill.check.folders import read_skills
-from skillmill.core import progress
+from skillmill.core import progress, provenance
 from skillmill.core.errors import UsageError
 from skillmill.core.records import Drop, content_hash, digest
 from skillmill.deliver.export import export_skills
+from skillmill.deliver.library.scripts import SCRIPT
 from skillmill.trials.leaks import compare
 from skillmill.trials.prepare import Select, choose
 from skillmill.trials.tasks import SKILLS, Task, text_to_compare
 from skillmill.warehouse.reader import Warehouse, database_of
 
-NAMED = ("none", "bundled", "corpus", "self")
+NAMED = ("none", "bundled", "corpus", "self", "craft")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,15 @@ class Arm:
     skills: tuple[Offer, ...] = ()
     writes: bool = False
     """Whether the agent is told to write skills before it starts."""
+    crafts: bool = False
+    """Whether it may save its tool calls as scripts."""
+    nested: bool = False
+    """Whether such scripts may call each other."""
+
+    @property
+    def runs_scripts(self) -> bool:
+        """If it does and cannot save them, that is frozen reuse."""
+        return self.crafts or any({SCRIPT, provenance.FILE} <= set(s.paths) for s in self.skills)
 
     @property
     def skills_hash(self) -> str | None:
@@ -99,7 +109,8 @@ def arms_by_task(
         elif name == "corpus":
             skills = from_corpus(tasks, scratch)
         for task in tasks:
-            arms[task.name].append(Arm(name, skills.get(task.name, ()), writes=name == "self"))
+            given = skills.get(task.name, ())
+            arms[task.name].append(Arm(name, given, writes=name == "self", crafts=name == "craft"))
     return arms
 
 
@@ -111,6 +122,11 @@ def ablated(arms: Sequence[Arm]) -> list[Arm]:
             rest = tuple(other for other in arm.skills if other is not skill)
             added.append(Arm(f"{arm.name} without {skill.folder}", rest) if rest else Arm("none"))
     return list(dict.fromkeys([*arms, *added]))
+
+
+def with_nesting(arms: Sequence[Arm]) -> list[Arm]:
+    """An arm in which scripts may call scripts has a name of its own, so both can be compared."""
+    return [replace(a, name=f"{a.name} nested", nested=True) if a.runs_scripts else a for a in arms]
 
 
 def selected(warehouse: Warehouse, select: Select, tasks: Sequence[Task], scratch: Path) -> Offers:
@@ -135,7 +151,9 @@ def _marking_leaks(skills: Sequence[Offer], tasks: Sequence[Task]) -> Offers:
     for task_name, folder in sorted(leaking):
         progress.note(f"{folder} repeats the instruction or the solution of {task_name}")
     return {
-        task.name: tuple(replace(s, leaks=(task.name, s.folder) in leaking) for s in skills)
+        task.name: tuple(
+            replace(s, leaks=s.leaks or (task.name, s.folder) in leaking) for s in skills
+        )
         for task in tasks
     }
 
@@ -169,6 +187,7 @@ def offers(root: Path, scratch: Path, task: str | None = None) -> tuple[Offer, .
                 files=copy,
                 paths=tuple(file.path for file in skill.files if file.sha256),
                 content_hash=content_hash(skill.files),
+                leaks=provenance.repeats_answer(skill),
             )
         )
     return tuple(found)

@@ -21,9 +21,10 @@ from platformdirs import user_cache_dir
 from skillmill.core import progress
 from skillmill.core.errors import RunError
 from skillmill.core.records import digest
-from skillmill.trials import agents, episodes
+from skillmill.trials import agents, episodes, written
 from skillmill.trials.benches import Bench
 from skillmill.trials.budget import Budget
+from skillmill.trials.crafting import open_kit
 from skillmill.trials.experiment import Experiment, Trial
 from skillmill.trials.inspecting import evaluate
 from skillmill.warehouse import storage, trials
@@ -46,6 +47,7 @@ def run_batch(
 ) -> None:
     steward = _Steward(batch, benches, experiment, layout, run)
     make_agent = agents.agent_maker(experiment.agent)
+    author = experiment.agent_name, experiment.model
 
     @solver
     def episode() -> Solver:
@@ -53,7 +55,10 @@ def run_batch(
             trial = steward.trials[str(state.sample_id)]
             bench = benches[trial.task]
             try:
-                outcome = await episodes.play(state, bench, trial.arm, make_agent(), experiment)
+                async with open_kit(trial.arm, experiment.tools) as kit:
+                    agent = make_agent(kit.tools)
+                    outcome = await episodes.play(state, bench, trial.arm, agent, experiment, kit)
+                    written.store(layout, trial.trial_id, kit.library, bench.task, *author)
             except TimeoutError as error:
                 # Inspect would pass over this one kind of error.
                 raise RunError(str(error) or "the sandbox stopped answering") from error
@@ -182,7 +187,7 @@ class _Steward:
             "arm": trial.arm.name,
             "skills": len(trial.arm.skills),
             "skills_hash": trial.arm.skills_hash,
-            "agent": self._experiment.agent.rpartition("@")[2],
+            "agent": self._experiment.agent_name,
             "model": self._experiment.model,
             "setup_hash": digest(*self._experiment.conditions()),
             "attempt": trial.attempt,

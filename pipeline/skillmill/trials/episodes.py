@@ -19,6 +19,7 @@ from skillmill.trials import workspace
 from skillmill.trials.agents import opening
 from skillmill.trials.arms import Arm, Offer
 from skillmill.trials.benches import Bench
+from skillmill.trials.crafting import Kit
 from skillmill.trials.experiment import Experiment
 from skillmill.trials.sandbox.needs import commands
 from skillmill.trials.verdicts import Verdict
@@ -28,7 +29,7 @@ _INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z)?sh|node|tsx|ruby|perl|Rscript|
 
 
 async def play(
-    state: TaskState, bench: Bench, arm: Arm, agent: Agent, experiment: Experiment
+    state: TaskState, bench: Bench, arm: Arm, agent: Agent, experiment: Experiment, kit: Kit
 ) -> dict[str, Any]:
     """Return the columns of `trials` that tell what the agent did, and how it was scored."""
     await workspace.install(arm.skills)
@@ -62,7 +63,8 @@ async def play(
         "turns": len(replies),
         "tool_calls": len(calls),
         "seconds": took,
-        "trial_skills": list(_skill_rows(arm, calls, written)),
+        "trial_skills": list(_skill_rows(arm, calls, written, kit)),
+        **kit.columns(),
     }
 
 
@@ -73,7 +75,7 @@ def _waited() -> float:
 
 
 def _skill_rows(
-    arm: Arm, calls: Sequence[ToolCall], written: Sequence[File]
+    arm: Arm, calls: Sequence[ToolCall], written: Sequence[File], kit: Kit
 ) -> Iterator[dict[str, Any]]:
     unused = dict.fromkeys(("offered", "read", "ran", "created", "changed", "leaks"), False)
     for skill in arm.skills:
@@ -83,7 +85,8 @@ def _skill_rows(
             "skill_id": skill.skill_id,
             "offered": True,
             "read": any(reads(call, skill) for call in calls),
-            "ran": any(runs(call, skill) for call in calls),
+            "ran": kit.ran(skill.folder.rpartition("/")[2])
+            or any(runs(call, skill) for call in calls),
             "changed": bool(_within(skill.folder, written)),
             "leaks": skill.leaks,
         }
@@ -92,6 +95,8 @@ def _skill_rows(
     for folder in sorted(folders - {skill.folder for skill in arm.skills}):
         files = content_hash(_within(folder, written))
         yield unused | {"name": folder, "content_hash": files, "created": True}
+    for name, files in kit.proved().items():
+        yield unused | {"name": name, "content_hash": files, "created": True, "ran": True}
 
 
 def _within(folder: str, files: Sequence[File]) -> list[File]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from skillmill.core.prices import Price
 from skillmill.core.records import digest
+from skillmill.core.text import read_file
 from skillmill.trials.arms import Arm
 from skillmill.trials.sandbox.choice import Kind
 from skillmill.trials.tasks import Task, task_hash
@@ -22,6 +23,8 @@ class Experiment:
     model_options: Mapping[str, Any] = field(default_factory=dict)
     agent: str = DEFAULT_AGENT
     """A name in Inspect's registry, or `FILE.py@NAME`."""
+    tools: str | None = None
+    """The file that lists MCP servers for every arm, or `sample`."""
     sandbox: Kind
     attempts: int
     timeout: int | None = None
@@ -38,7 +41,13 @@ class Experiment:
         source = Path(file).read_bytes().hex() if file else ""
         options = json.dumps(self.model_options, sort_keys=True)
         limits = f"{self.timeout} {self.max_turns}"
-        return [self.model, options, name, source, self.sandbox, limits]
+        tools = [self.tools] if self.tools else []
+        tools = [read_file(it, "the tools' file") if Path(it).is_file() else it for it in tools]
+        return [self.model, options, name, source, self.sandbox, limits, *tools]
+
+    @property
+    def agent_name(self) -> str:
+        return self.agent.rpartition("@")[2]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,6 +44,8 @@ class Trials:
     skills: float | None = None
     tokens: float | None = None
     cost: float | None = None
+    counts: tuple[tuple[str, int], ...] = ()
+    """Further columns of `trials`, such as `turns`."""
     key: str = ""
     """The same whenever this trial is read, and from wherever."""
     file: Path = Path()
@@ -75,6 +77,7 @@ class Trials:
             "detail": detail or None,
             "tokens": self.tokens and round(self.tokens),
             "cost": self.cost,
+            **dict(self.counts),
         }
 
     def _by_its_tests(self) -> Verdict:

@@ -16,6 +16,7 @@ from skillmill.trials.outcomes import Condition, Trials, amount, checked_reward,
 _SYNONYMS = {"mean_reward": "reward", "task_name": "task", "skill_mode": "condition"}
 _NO_REWARD = frozenset({"", "na", "n/a", "nan", "null", "none"})
 _NO_ERROR = _NO_REWARD | {"false", "0"}
+_COUNTS = ("turns", "tool_calls", "skills_saved", "skill_runs", "skill_errors")
 _MOST_TRIALS = 10**9
 
 
@@ -85,6 +86,7 @@ def _trials(row: dict[str, str], condition: Condition | None, where: str) -> Tri
     failed = count if unscored or error else _whole(row, "failed", 0, where)
     if failed > count:
         raise UsageError(f"{where}: {failed} trials failed, out of only {count}")
+    counts = ((name, amount(_number(_ungrouped(row.get(name, ""))))) for name in _COUNTS)
     return Trials(
         agent=row.get("agent", ""),
         model=row.get("model", ""),
@@ -98,6 +100,7 @@ def _trials(row: dict[str, str], condition: Condition | None, where: str) -> Tri
         skills=amount(_number(row.get("skills", ""))),
         tokens=amount(_number(_ungrouped(row.get("tokens", "")))),
         cost=amount(_number(row.get("cost", "").removeprefix("$"))),
+        counts=tuple((name, round(value)) for name, value in counts if value is not None),
     )
 
 

@@ -1,5 +1,6 @@
 """`eval run`: plan the trials, skip those that are stored, build sandboxes, run, and sum up."""
 
+import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,12 +20,14 @@ from platformdirs import user_cache_path
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.records import digest
+from skillmill.deliver.library.folder import Library
 from skillmill.engine import runners
 from skillmill.engine.run import Run
-from skillmill.trials import agents
-from skillmill.trials.arms import Offers, ablated, arms_by_task
+from skillmill.trials import agents, written
+from skillmill.trials.arms import Offers, ablated, arms_by_task, with_nesting
 from skillmill.trials.batches import run_batch
 from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
+from skillmill.trials.crafting import check_tools
 from skillmill.trials.experiment import Experiment, Trial, plan
 from skillmill.trials.tasks import Task, read_task
 from skillmill.warehouse import gains, parquet, trials, writing
@@ -59,13 +62,18 @@ def run_trials(
     from_corpus: Callable[[Sequence[Task], Path], Offers],
     *,
     ablate: bool = False,
+    nested: bool = False,
+    library: Library | None = None,
 ) -> list[Summary]:
     tasks = {task.name: task for task in _readable(folders)}
-    agents.agent_maker(experiment.agent)
     with _alone(layout, experiment) as scratch:
         by_task = arms_by_task(arms, list(tasks.values()), scratch, from_corpus)
         if ablate:
             by_task = {name: ablated(given) for name, given in by_task.items()}
+        if nested:
+            by_task = {name: with_nesting(given) for name, given in by_task.items()}
+        scripted = any(arm.runs_scripts for given in by_task.values() for arm in given)
+        agents.agent_maker(experiment.agent, with_tools=scripted or bool(experiment.tools))
         planned = plan(experiment, list(tasks.values()), by_task)
         finished = set(_scored(layout)) & {trial.trial_id for trial in planned}
         progress.note(
@@ -75,6 +83,7 @@ def run_trials(
         model = partial(Shared().acquire, partial(agents.open_model, experiment))
         if len(finished) < len(planned):
             model()
+            asyncio.run(check_tools(experiment.tools))
             writing.mark(layout)
 
         def wire(pipeline: Any) -> None:
@@ -90,7 +99,10 @@ def run_trials(
             )
 
         runners.execute(Run(layout=layout), wire)
-    return _summaries(planned, _scored(layout))
+    scored = _scored(layout)
+    if library:
+        written.pool(layout, (it.trial_id for it in planned if it.trial_id in scored), library)
+    return _summaries(planned, scored)
 
 
 def _readable(folders: Iterable[Path]) -> Iterator[Task]:

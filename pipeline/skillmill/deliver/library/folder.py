@@ -11,10 +11,11 @@ Nothing under `.library/` is a SKILL.md, so builds and agents pass over it.
 import hashlib
 import io
 import json
+import re
 import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock
@@ -77,9 +78,9 @@ class Library:
     def save(self, name: str, files: Files, origin: Provenance) -> str:
         """Write a skill in place of any that an agent saved under this name. Return its folder."""
         folder, files = folder_of(name), {**files, provenance.FILE: origin.encode()}
-        for path in map(PurePosixPath, files):
-            if path.is_absolute() or ".." in path.parts:
-                raise UsageError(f"the skill {folder} cannot hold {str(path)!r}: it lies outside")
+        for path in files:
+            if path.startswith("/") or ".." in path.split("/"):
+                raise UsageError(f"the skill {folder} cannot hold {path!r}: it lies outside")
         with self.locked():
             self.check_name(name)
             if (before := self.read(name)) and before != files:
@@ -99,6 +100,7 @@ class Library:
         with self.locked():
             if (before := self.read(name)) and _fingerprint(before) != wanted:
                 name = slug(name, wanted[:6])
+                files = {path: _named(path, data, name) for path, data in files.items()}
             if self.read(name) and not origin.repeats_answer:
                 return folder_of(name)
             return self.save(name, files, origin)
@@ -133,6 +135,15 @@ class Library:
     def _retire(self, folder: str, data: bytes, suffix: str) -> None:
         name = f"{folder}-{hashlib.sha256(data).hexdigest()[:12]}.{suffix}"
         storage.write(str(self._own / "replaced" / name), data)
+
+
+def _named(path: str, data: bytes, name: str) -> bytes:
+    """A skill's name must be that of its folder."""
+    return (
+        re.sub(rb"(?m)^name:[^\r\n]*", b"name: " + name.encode(), data, count=1)
+        if is_skill_file(path)
+        else data
+    )
 
 
 def _fingerprint(files: Files) -> str:

@@ -1,0 +1,66 @@
+"""The skills that agents wrote in trials. Each trial stores its own, and `pool` gathers them."""
+
+import io
+import json
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from skillmill.core import progress, provenance
+from skillmill.core.provenance import Provenance
+from skillmill.core.text import decode
+from skillmill.deliver.library.folder import Files, Library
+from skillmill.deliver.library.scripts import SCRIPT
+from skillmill.trials.leaks import compare
+from skillmill.trials.tasks import Task
+from skillmill.warehouse import storage
+from skillmill.warehouse.layout import Layout
+
+
+def store(
+    layout: Layout, trial_id: str, library: Library, task: Task, agent: str, model: str
+) -> None:
+    """Keep a trial's library, without its drafts, and complete each skill's provenance."""
+    skills = {name: files for name in library.names() if (files := library.read(name))}
+    if not skills:
+        return
+    texts = ((name, decode(data) or "") for name in skills for data in skills[name].values())
+    copied = {leak.skill_id for leak in compare(texts, [task]) if leak.kind == "solution"}
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, files in skills.items():
+            origin = _origin(files)
+            origin = replace(origin, agent=agent, model=model, task=origin.task or task.name)
+            origin = replace(origin, repeats_answer=origin.repeats_answer or name in copied)
+            for path, data in (files | {provenance.FILE: origin.encode()}).items():
+                zipped.writestr(f"{name}/{path}", data)
+    storage.write(_location(layout, trial_id), archive.getvalue())
+
+
+def pool(layout: Layout, trial_ids: Iterable[str], library: Library) -> None:
+    """Add what these trials wrote, whichever run paid for them."""
+    added, scripts = set(), set()
+    for trial_id in trial_ids:
+        if not storage.exists(location := _location(layout, trial_id)):
+            continue
+        skills: dict[str, dict[str, bytes]] = defaultdict(dict)
+        with zipfile.ZipFile(io.BytesIO(storage.read(location))) as zipped:
+            for member in zipped.namelist():
+                name, _, path = member.partition("/")
+                skills[name][path] = zipped.read(member)
+        for name, files in skills.items():
+            # The same script, saved again, differs only in the call that its SKILL.md shows.
+            script = name, files.get(SCRIPT)
+            if SCRIPT not in files or script not in scripts:
+                added.add(library.add(name, files, _origin(files)))
+            scripts.add(script)
+    progress.note(f"skills that these trials wrote: {len(added)}, in {library.root}")
+
+
+def _origin(files: Files) -> Provenance:
+    return Provenance(**json.loads(files[provenance.FILE]))
+
+
+def _location(layout: Layout, trial_id: str) -> str:
+    return layout.private("trials", "written", f"{trial_id}.zip")
