@@ -45,6 +45,12 @@ def completion(content, finish_reason="stop", usage=None, **message):
     return Response(200, {"choices": [choice], "usage": usage or {"total_tokens": 100}})
 
 
+def as_response(answer):
+    if isinstance(answer, Response):
+        return answer
+    return completion(answer if isinstance(answer, str) else json.dumps(answer))
+
+
 def error(status, message="", **headers):
     named = {name.replace("_", "-"): value for name, value in headers.items()}
     return Response(status, {"error": {"message": message}}, named)
@@ -108,10 +114,7 @@ class LLMServer:
             return error(404, "no such route")
         call = Call(json.loads(data), headers)
         self.calls.append(call)
-        answer = self.script(call)
-        if isinstance(answer, Response):
-            return answer
-        return completion(answer if isinstance(answer, str) else json.dumps(answer))
+        return as_response(self.script(call))
 
 
 class _Server(ThreadingHTTPServer):

@@ -33,7 +33,7 @@ def test_every_setting_has_a_flag():
         f"--llm-url {URL} --llm-model m --llm-context 8192 --llm-concurrency 2 --llm-rate 60 "
         "--llm-budget 1000 --llm-timeout 2.5 --llm-reasoning-effort low --llm-reasoning-tokens 9"
     )
-    assert list(vars(llm).values()) == [URL, "m", 8192, 2, 60, 1000, 2.5, "low", 9]
+    assert list(vars(llm).values()) == [URL, "m", 8192, 2, 60, 1000, 2.5, "low", 9, False]
 
 
 def test_a_flag_without_an_address_is_a_mistake():

@@ -92,9 +92,9 @@ def setting_options(options: Mapping[str, Option]) -> Decorator:
 
 
 def llm_options(function: Command) -> Command:
-    """Add the `--llm-*` options, and pass them on as one argument: `llm: LLM | None`."""
+    """Add the `--llm-*` options but the build's own, as one argument: `llm: LLM | None`."""
 
-    @setting_options(options_of(LLM))
+    @setting_options({key: one for key, one in options_of(LLM).items() if key != "llm_batch"})
     @functools.wraps(function)
     def with_llm(flags: dict[str, Any], **arguments: Any) -> Any:
         return function(llm=config.llm_of(flags), **arguments)

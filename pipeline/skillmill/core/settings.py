@@ -91,6 +91,9 @@ class LLM:
         key="llm_reasoning_tokens",
         least=0,
     )
+    batch: bool = option(
+        False, "Judge through OpenAI's Batch API: half the price, within a day.", key="llm_batch"
+    )
 
     def __post_init__(self) -> None:
         check_options(self)

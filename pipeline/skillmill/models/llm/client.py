@@ -85,7 +85,8 @@ class Client:
                 check_model(self._store, self.llm, endpoint)
                 self._model_checked = True
             asker = Asker(self.llm, endpoint, self.dialect, self._budget)
-            answers, waiting = {}, iter(self._probation.ordered(new))
+            answers: Answers = {}
+            waiting = iter(self._probation.ordered(new))
             flying: dict[Future[Reply | Failure], str] = {}
             try:
                 # Only this thread, which is the one that Ctrl-C reaches, starts a request.

@@ -85,9 +85,8 @@ class Endpoint:
         timeouts = 0
         for attempt in range(1, attempts + 1):
             self._wait_for_turn(self._llm.requests_per_minute if "json" in content else None)
-            call = self._loop.start_task_soon(self._exchange, method, path, content)
             try:
-                response = first_done([call]).pop().result()
+                response = self._exchange(method, path, content)
             except (TimeoutError, httpx.ReadTimeout):
                 if (timeouts := timeouts + 1) == 2:
                     break
@@ -126,13 +125,20 @@ class Endpoint:
     def broken(self, cause: str) -> RunError:
         return RunError(f"the LLM endpoint {public_url(self._llm)} failed: {cause}")
 
-    async def _exchange(self, method: str, path: str, content: dict[str, Any]) -> httpx.Response:
-        url = self._base.copy_with(path=f"{self._base.path}/{path}")
-        url = url.copy_merge_params(params) if (params := content.get("params")) else url
+    def _exchange(self, method: str, path: str, content: dict[str, Any]) -> httpx.Response:
+        route, _, query = path.partition("?")
+        url = self._base.copy_with(path=f"{self._base.path}/{route}")
+        url = url.copy_merge_params(query) if query else url
         # A batch's file takes as long as it takes, and only silence ends it.
-        async with asyncio.timeout(None if path.startswith("files") else self._llm.timeout_seconds):
-            response = await self._http.request(method, url, **content | {"params": None})
-        return with_true_status(response) if path == CHAT else response
+        seconds = None if path.startswith("files") else self._llm.timeout_seconds
+
+        async def in_time() -> httpx.Response:
+            async with asyncio.timeout(seconds):
+                return await self._http.request(method, url, **content)
+
+        call: futures.Future[httpx.Response] = self._loop.start_task_soon(in_time)
+        first_done([call])
+        return with_true_status(call.result()) if path == CHAT else call.result()
 
     def _wait_for_turn(self, rate: int | None) -> None:
         while not self._stopped.is_set():

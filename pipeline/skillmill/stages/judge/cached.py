@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from skillmill.core import progress
 from skillmill.core.records import File, content_hash
 from skillmill.core.skill import Skill
-from skillmill.models.llm.messages import Estimate
+from skillmill.models.llm.messages import Estimate, Request
 from skillmill.rules.judge import static
 from skillmill.rules.judge.judges import ASKING, Judge, Unjudged, Verdict
 from skillmill.rules.judge.scans import Evidence, Scan
@@ -38,6 +38,10 @@ class CachedJudge:
     def on_skills(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
         keys, new = _keyed(self._cache, skills)
         return self._outcomes(keys, [new] if new else [])
+
+    def requests(self, rows: pl.DataFrame) -> Iterator[Iterable[Request]]:
+        for skills in results.uncached(self._layout, self._cache, rows):
+            yield self._judge.requests(list(skills.values()))
 
     def announce(self, rows: pl.DataFrame, model: str) -> None:
         """Tell the user what judging these rows will cost, before any of it is spent."""

@@ -7,13 +7,15 @@ from typing import Any, cast
 
 import polars as pl
 
+from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.settings import Settings, asks_llm, chosen_judge, own_judge
 from skillmill.engine.rows import ALIVE, releasable, update
 from skillmill.engine.run import Run
 from skillmill.models.encoders import default_encoder
+from skillmill.models.llm.batches import Batches
 from skillmill.models.llm.client import Client
-from skillmill.rules.judge.judges import Tools, Unjudged, Verdict, open_judge
+from skillmill.rules.judge.judges import ASKING, Tools, Unjudged, Verdict, open_judge
 from skillmill.rules.judge.models import load_weights, weights_digest
 from skillmill.rules.judge.scans import Scan
 from skillmill.stages.judge import plugins
@@ -59,14 +61,21 @@ def judge_embedded(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Judge every cluster, on one worker so that the limits on calls hold for the whole run."""
     assert run.settings.llm
-    client = Client(run.settings.llm, Replies(run.layout, in_build=True))
+    store = Replies(run.layout, in_build=True)
+    client = Client(run.settings.llm, store)
     judge = _open(run, chosen_judge(run.settings), client)
+    with client.connect() as endpoint:
+        batches = Batches(client, store, endpoint, lambda: progress.advance(ASKING))
+        # These are paid for, so even a build that submits no batch waits for them.
+        batches.collect_earlier()
 
-    def announced(members: pl.DataFrame) -> Outcomes:
-        judge.announce(members, client.model)
-        return judge.on_rows(members)
+        def announced(members: pl.DataFrame) -> Outcomes:
+            judge.announce(members, client.model)
+            if client.llm.batch:
+                batches.answer(lambda: judge.requests(members))
+            return judge.on_rows(members)
 
-    return _in_rank_order(rows, run.settings, announced)
+        return _in_rank_order(rows, run.settings, announced)
 
 
 def scan_the_rest(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
