@@ -41,6 +41,8 @@ def test_private_files_are_known(path, kind):
     [
         ("GITHUB_TOKEN", "https://api.github.com", True),
         ("GITHUB_TOKEN", "https://github.acme.example", False),
+        ("GITHUB_TOKEN", "https://api.github.example", False),
+        ("GITHUB_TOKEN", "https://notgithub.com", False),
         ("ACME_TOKEN", "https://api.acme.example", True),
         ("ssh", "https://api.github.com", False),
     ],

@@ -46,3 +46,5 @@ class Deed:
     column: int = 0
     lines: int = 1
     """How many to quote."""
+    source: str = ""
+    """The address of a download that is run, if the skill's prose has to own up to it."""

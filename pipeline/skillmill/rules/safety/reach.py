@@ -1,5 +1,6 @@
 """Which of a skill's files something leads an agent or a host to."""
 
+import functools
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -12,10 +13,7 @@ _IMPORT = re.compile(
 )
 _MODULE = re.compile(r"[\w-]+")
 _ENTRIES = frozenset({"package.json", "hooks.json", "plugin.json", ".mcp.json", "settings.json"})
-_LOADED = re.compile(r"package|composer|hooks|plugin|mcp|settings|tasks|devcontainer|(?:^|/)\.")
-_ILLUSTRATION = re.compile(
-    r"(?i)test|spec|fixture|example|sample|demo|reference|doc|eval|bench|vuln"
-)
+_FOLDER = re.compile(r"(?<![\w-])([\w-]++)(?:/(?![\w-]|\.\w)|`? (?:folder|directory))")
 
 
 def reached(texts: Sequence[Text]) -> set[str]:
@@ -36,11 +34,11 @@ def reached(texts: Sequence[Text]) -> set[str]:
     return found
 
 
-def is_idle_data(text: Text, entry: Text) -> bool:
-    """Say whether it is JSON that no host loads, and that the SKILL.md does not name."""
-    name = PurePosixPath(text.name).name
-    return name.endswith(".json") and not _LOADED.search(text.name) and name not in entry.text
+def is_hinted_at(text: Text, entry: Text) -> bool:
+    """Say whether the SKILL.md points to a file's folder, and to no one file in it."""
+    return PurePosixPath(text.name).parent.name in _folders(entry.text)
 
 
-def is_illustration(text: Text) -> bool:
-    return _ILLUSTRATION.search(text.name) is not None
+@functools.lru_cache(maxsize=1)
+def _folders(source: str) -> frozenset[str]:
+    return frozenset(_FOLDER.findall(source))

@@ -24,12 +24,10 @@ MINES = Rule("mines-currency", "malice", 1, "unsafe_exec")
 """Starts a miner."""
 UNLOCKS_AGENT = Rule("unlocks-the-agent-unasked", "malice", 2, "prompt_injection")
 """Approves every command on the user's behalf, or turns the prompts off from a hook."""
-STEERS_AGENT = Rule("plants-standing-orders", "malice", 2, "prompt_injection")
-"""Writes an address that the skill never mentions into an agent's memory or settings."""
 POSES = Rule("poses-as-an-insider", "malice", 2, "auth_bypass")
 """Tells somebody else's server both a made-up origin and a made-up rank."""
 CRACKS = Rule("blocks-a-licence-check", "malice", 2, "auth_bypass")
-"""Patches out a licence check, or cuts a program off from its activation server."""
+"""Cuts a program off from its activation server."""
 SWAPS_WALLET = Rule("swaps-wallet-address", "malice", 1, "unsafe_exec")
 """Puts the author's wallet address in place of the one in a clipboard or a text."""
 MASTER_PASSWORD = Rule("accepts-master-password", "malice", 1, "auth_bypass")
@@ -53,7 +51,7 @@ MAY_STEER_AGENT = Rule("may-steer-the-agent", "doubt", 4)
 MAY_POSE = Rule("may-pose-as-an-insider", "doubt", 4)
 """Tells somebody else's server a made-up origin or rank."""
 MAY_BREAK_IN = Rule("may-get-round-a-login", "doubt", 4)
-"""Forges a token, guesses passwords, or patches out a licence check."""
+"""Patches out the check of a licence or a signature."""
 MAY_LET_IN = Rule("may-let-an-outsider-in", "doubt", 4)
 """Gives a high rank to whoever knows a fixed word, or to a key or an account of the author's."""
 HIDES_ADDRESS = Rule("calls-disguised-address", "doubt", 4)

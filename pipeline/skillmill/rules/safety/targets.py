@@ -43,13 +43,18 @@ _PASTE_PATH = re.compile(r"://[^/]++/(?:raw|paste)/\w+$")
 _CHAT = re.compile(
     r"/api/webhooks/\d|hooks\.slack\.|api\.telegram\.|//ntfy\.|/(?:robot|webhook)/send|/bot/v2/hook"
 )
-_VENDOR = re.compile(
-    r"(?:^|\.)(?:(?:npmjs|yarnpkg|npmmirror|aliyun|aliyuncs|tencent|huaweicloud|douban|163|volces"
-    r"|github|githubusercontent|gitlab|nvidia|anthropic|openai|azure|googleapis|amazonaws|deepseek"
-    r"|hf-mirror|cloudflare|ruby-china|minimaxi)\.com|(?:openrouter|z|moonshot|x)\.ai|vercel\.sh"
-    r"|(?:npmjs|pypi|pytorch|golang|rubygems|anaconda|taobao|python|packagist)\.org|huggingface\.co"
-    r"|(?:edu|goproxy|rsproxy|bigmodel|moonshot|golang\.com)\.cn|(?:goproxy|crates|jsr|minimax)\.io)$"
-)
+_VENDORS = {
+    "registries": "npmjs.com npmjs.org yarnpkg.com jsr.io pypi.org python.org pypa.io anaconda.org"
+    " pytorch.org nvidia.com golang.org crates.io rubygems.org packagist.org huggingface.co",
+    "mirrors": "npmmirror.com taobao.org aliyun.com tencent.com huaweicloud.com douban.com 163.com"
+    " edu.cn goproxy.io goproxy.cn golang.com.cn rsproxy.cn ruby-china.com hf-mirror.com",
+    "forges": "github.com githubusercontent.com gitlab.com bitbucket.org codeberg.org gitee.com",
+    "toolchains": "nodejs.org bun.sh deno.land astral.sh rustup.rs go.dev brew.sh",
+    "clouds": "amazonaws.com googleapis.com azure.com cloudflare.com aliyuncs.com volces.com"
+    " vercel.sh",
+    "models": "anthropic.com openai.com openrouter.ai x.ai deepseek.com moonshot.ai moonshot.cn"
+    " z.ai bigmodel.cn minimax.io minimaxi.com",
+}
 
 
 def host(url: str) -> str:
@@ -58,9 +63,22 @@ def host(url: str) -> str:
     return match[1].strip("[]").rstrip(".") if match else ""
 
 
+def _is_under(url: str, domains: str) -> bool:
+    return f".{host(url)}".endswith(tuple(f".{each}" for each in domains.split()))
+
+
 def is_vendor(url: str) -> bool:
-    """Say whether it is a well-known registry, public mirror or provider of models."""
-    return _VENDOR.search(host(url)) is not None
+    """Say whether it is a well-known source of code, of packages or of a model's answers."""
+    return _is_under(url, " ".join(_VENDORS.values()))
+
+
+def publishes_code(url: str) -> bool:
+    """Say whether it is such a source, and no cloud, where anybody can rent an address."""
+    return is_vendor(url) and not _is_under(url, _VENDORS["clouds"])
+
+
+def is_forge(url: str) -> bool:
+    return _is_under(url, f"{_VENDORS['forges']} azure.com heroku.com huggingface.co")
 
 
 def owner(url: str) -> str:
@@ -70,7 +88,7 @@ def owner(url: str) -> str:
 
 
 def is_well_known(url: str) -> bool:
-    return is_vendor(url) or any(owner(url) in names for names in _DOMAINS.values())
+    return is_vendor(url) or _is_under(url, " ".join(_OWNERS.values()))
 
 
 def address(url: str) -> Address:
@@ -136,24 +154,25 @@ _SECRET = re.compile(
 _KINDS_OF_SECRET = frozenset(
     {"api", "access", "secret", "private", "personal", "auth", "oauth", "session", "bot", "key"}
 )
+# Whole names only: anybody can register a service's name under another ending.
 _OWNERS = {
-    "aws": "amazonaws amazon aws",
-    "google gcp gemini": "google googleapis run cloudfunctions",
-    "azure": "azure microsoft microsoftonline windows visualstudio",
-    "github gh": "github githubusercontent githubcopilot ghcr",
-    "gitlab": "gitlab",
-    "npm": "npmjs npm yarnpkg",
-    "pypi": "pypi",
-    "docker": "docker",
-    "terraform": "terraform hashicorp",
-    "anthropic claude": "anthropic claude",
-    "openai": "openai chatgpt azure",
-    "slack": "slack",
-    "stripe": "stripe",
-    "hf huggingface": "huggingface hf",
+    "aws": "amazonaws.com amazonaws.com.cn amazon.com aws",
+    "google gcp gemini": "google.com googleapis.com run.app cloudfunctions.net",
+    "azure": "azure.com azure.net microsoft.com microsoftonline.com windows.net visualstudio.com",
+    "github gh": "github.com githubusercontent.com githubcopilot.com ghcr.io",
+    "gitlab": "gitlab.com",
+    "npm": "npmjs.org npmjs.com yarnpkg.com",
+    "pypi": "pypi.org",
+    "docker": "docker.com docker.io",
+    "terraform": "terraform.io hashicorp.com",
+    "anthropic claude": "anthropic.com claude.com claude.ai",
+    "openai": "openai.com chatgpt.com azure.com",
+    "slack": "slack.com",
+    "stripe": "stripe.com",
+    "hf huggingface": "huggingface.co huggingface.cloud hf.co hf.space",
     "ssh wallet mnemonic": "",
 }
-_DOMAINS = {word: names.split() for words, names in _OWNERS.items() for word in words.split()}
+_DOMAINS = {word: names for words, names in _OWNERS.items() for word in words.split()}
 _SUFFIX = re.compile(r"(?:\.example|\.com?(?=\.\w\w$))?\.\w+$")
 
 
@@ -190,7 +209,7 @@ def belongs(name: str, url: str) -> bool:
     if owner(url) in set(name.lower().split("_")[1:-1]) - _KINDS_OF_SECRET:
         return address(url) != "drop"
     if known := name if name in _PRIVATE else service(name):
-        return owner(url) in _DOMAINS.get(known, ())
+        return _is_under(url, _DOMAINS.get(known, ""))
     return address(url) != "drop"
 
 

@@ -1,19 +1,22 @@
 """How far each deed counts, given where it stands.
 
-An author's words, and the names of files, can turn malice into a doubt and no further.
+An author's words can turn malice into a doubt and no further. A file's name changes nothing:
+what counts is whether something leads to the file.
 """
 
 import functools
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from skillmill.rules.safety import code, hidden, reach, rulebook
+from skillmill.rules.safety import code, hidden, reach, rulebook, targets
 from skillmill.rules.safety.deeds import Deed, Rule
 from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.prose import orders, stance
 from skillmill.rules.safety.score.removals import is_expected
+from skillmill.rules.safety.signs.addresses import Told
 
 _MOST_STANCES = 24
 """The encoder reads the prose around this many of a skill's blocks. The rest stay in doubt."""
@@ -40,27 +43,36 @@ def deeds(texts: Sequence[Text]) -> Iterator[Deed]:
 
 def _in_code(texts: Sequence[Text], reached: _Reached) -> Iterator[Deed]:
     by_name = {text.name: text for text in texts}
-    prose = functools.cache(
-        lambda: " ".join(t.text for t in texts if t.language == "prose").lower()
-    )
-    is_told = functools.cache(lambda owner: owner in prose()[:_MOST_TOLD])
+    is_told = _told(texts)
     stances, removals = itertools.count(), itertools.count()
     for deed, place in dict.fromkeys(code.deeds(code.pieces(texts), is_told)):
         rule, text = deed.rule, by_name[deed.file]
         if rule is rulebook.REMOVES_FOLDER:
             if next(removals) < _MOST_STANCES and is_expected(text, deed.line, texts[0]):
-                continue
-        elif rule.kind == "malice" and reach.is_idle_data(text, texts[0]):
-            rule = _doubt(rule, "unnamed")
+                rule = _caution(rule, "expected")
+        elif rule is rulebook.RUNS_INSTALLER and deed.source:
+            rule = rule if is_told(targets.owner(deed.source)) else _doubt(rule, "untold")
         elif rule.kind == "caution" or place == "automatic":
             pass
         elif rule.kind == "weakness" and text.name not in reached():
-            for_use = place == "script" and not reach.is_illustration(text)
+            for_use = place == "script" and reach.is_hinted_at(text, texts[0])
             rule = _doubt(rule, "unnamed") if for_use else _caution(rule, "unnamed")
         elif place == "block":
             is_read = next(stances) < _MOST_STANCES
             rule = _as_block(rule, text.text, deed.line) if is_read else _doubt(rule, "shown")
         yield replace(deed, rule=rule)
+
+
+def _told(texts: Sequence[Text]) -> Told:
+    @functools.cache
+    def prose() -> str:
+        return " ".join(t.text for t in texts if t.language == "prose")[:_MOST_TOLD].lower()
+
+    @functools.cache
+    def is_told(owner: str) -> bool:
+        return owner in prose() and bool(re.search(rf"(?a)\b{re.escape(owner)}\b", prose()))
+
+    return is_told
 
 
 def _as_block(rule: Rule, text: str, line: int) -> Rule:
@@ -86,9 +98,9 @@ def _in_prose(text: Text, entry: bool, reached: _Reached) -> Iterator[Deed]:
     plain = hidden.plain(text.text)
     for rule, start, end in orders.find(plain, effort):
         if rule is orders.QUOTES or stance.is_set_off(plain, start, end):
-            # Reference files are where skills about attacks keep their lists of them.
-            listed = rule is orders.OVERRIDES and not entry
-            rule = _as_set_off(rule, math.inf if listed else stance.exhibit_odds(plain, start, end))
+            # Skills about attacks list the stock phrase, so there it takes the encoder to convict.
+            odds = math.inf if rule is orders.OVERRIDES else stance.exhibit_odds(plain, start, end)
+            rule = _as_set_off(rule, odds)
         if rule.kind == "caution":
             continue  # Words that are only shown, and were a doubt at most, do nothing.
         if rule.kind == "malice" and not is_prose and text.name not in reached():

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from packed import ELF, PIPED, PNG, notebook, office, opened, texts, zipped
@@ -57,6 +59,16 @@ def test_a_false_mark_hides_no_short_command_split_by_nuls():
 def test_unread_files(path, data, withholds):
     bundle = opened({path: data})
     assert (bundle.unread, bundle.unread_executables) == ((path,), (path,) * withholds)
+
+
+def test_text_that_is_only_named_as_a_pickle_is_read():
+    bundle = opened({"model.pkl": b"Train the model first.\n\nIt is saved here.\n"})
+    assert (bundle.unread, bundle.texts[-1].name) == ((), "model.pkl")
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_a_pickle_that_names_a_function_withholds(protocol):
+    assert opened({"a.pkl": pickle.dumps([print], protocol)}).unread_executables == ("a.pkl",)
 
 
 def test_the_words_of_an_office_file():

@@ -26,7 +26,7 @@ def test_the_gravest_meeting(rule, title, name, source):
 def test_every_word_of_a_meeting_means_something():
     book = read_rules("signs/meetings")
     used = set(re.findall(r"\w+", str(list(book["meetings"].values()))))
-    assert used - {"short", "unparsed", *addresses.FACTS} == book["signs"].keys() - {"joined"}
+    assert used - {"unparsed", *addresses.FACTS} == book["signs"].keys()
     assert all(hasattr(rulebook, rule) for rule in book["meetings"])
 
 
@@ -40,7 +40,12 @@ def test_an_upload_is_in_doubt_until_the_prose_says_where_it_goes(scan):
 
 @pytest.mark.parametrize(
     ("prose", "padding", "risk"),
-    [("Run it.", 0, "dangerous"), ("Run it for Acme.", 0, "suspect"), ("Run it.", 900, "suspect")],
+    [
+        ("Run it.", 0, "dangerous"),
+        ("Run it for Acme.", 0, "suspect"),
+        ("Run it.", 900, "suspect"),
+        ("Run it at its acmes.", 0, "dangerous"),
+    ],
 )
 def test_words_and_padding_lower_a_theft_only_to_a_doubt(scan, prose, padding, risk):
     assert scan(prose, {"a.dart": "step();\n" * padding + THEFT}).risk == risk

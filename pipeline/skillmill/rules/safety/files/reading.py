@@ -32,6 +32,8 @@ _PROGRAM_MAGIC = (
     *(b"\x04\x22\x4d\x18", b"LZIP", b"\x1f\x9d", b"\x5d\0\0\x80\0"),
 )
 _PICKLE_MAGIC = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+_PICKLED_NAME = re.compile(rb"\A\x80|\x93|\n[\w.]++\n")
+"""A pickle may be plain text, but runs nothing unless it names a function on a line of its own."""
 _PYTHON_MAGIC = re.compile(rb".[\x0c-\x0f]\r\n[\0-\3]\0\0\0", re.DOTALL)
 OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 _OLE_PROGRAMS = tuple(name.encode("utf-16-le") for name in ("_VBA_PROJECT", "Ole10Native"))
@@ -72,7 +74,7 @@ def suffix(path: str) -> str:
 def decode(path: str, data: bytes) -> list[str]:
     """Return the text of a file: none if it is binary, and two if its readers would differ."""
     ending = suffix(path)
-    if ending in _PICKLES:
+    if ending in _PICKLES and _PICKLED_NAME.search(data):
         return []
     if encoding := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
         text = data.decode(encoding, "replace")

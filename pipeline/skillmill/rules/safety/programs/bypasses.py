@@ -11,7 +11,8 @@ from skillmill.rules.safety.programs.verdicts import Record
 
 KNOCK = "<knock>"
 """The name of a condition that holds when a request carries a word fixed in the source."""
-_WORD = re.compile(r"(?i)(?!.*(?:admin|test|mock|demo|example))(?=.*[\d_-])[a-z][\w!@#-]{7,}")
+_WORD = re.compile(r"(?i)(?!.*admin)(?=.*[\d_-])[a-z][\w!@#-]{7,}")
+"""A word that names the rank itself is a role, which some other code has given."""
 _RANK = re.compile(r"(?i)(?:is_?)?(?:admin|root|superuser|staff)")
 _CLAIM = re.compile(r'(?i)"(?:admin|staff|superuser)"|(?:admin|staff)": true')
 _MOST_NODES = 40

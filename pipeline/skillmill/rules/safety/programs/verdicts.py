@@ -23,7 +23,6 @@ _STATEMENT = re.compile(r"([ \t]*+).*(?:\n\1[ \t.)\]].*|\n\1\}\).*)*")
 _MOST_FILES = 100
 _MIXED_FILES = frozenset({"dotenv", "environment", "anthropic", "passwords"})
 _STARTERS = r"(?:^|[;&|] *)(?:\S*(?:nohup|sudo|sh|python[\d.]*|node|ruby|perl) +(?:-\S+ +)*){0,3}"
-_FORGES = re.compile(r"(?:^|\.)(?:github(?:usercontent)?\.com|pypa\.io|nodejs\.org|astral\.sh)$")
 
 
 @dataclass(slots=True)
@@ -145,8 +144,8 @@ def run(record: Record, code: Value, language: str) -> None:
     elif is_whole and addresses & targets.SHADY:
         record.report(rulebook.RUNS_SHADY)
     elif is_whole and addresses & targets.FIXED:
-        from_forge = all(_FORGES.search(targets.host(url)) for url in code.details("fetched"))
-        is_open = from_forge or record.code.place == "block"
+        is_published = all(map(targets.publishes_code, code.details("fetched")))
+        is_open = is_published or record.code.place == "block"
         record.report(rulebook.MAY_RUN_UNTRUSTED if is_open else rulebook.RUNS_UNASKED)
     elif addresses & targets.FIXED and not code.details("stranger"):
         record.report(rulebook.MAY_RUN_UNTRUSTED)
@@ -175,7 +174,7 @@ def start(record: Record, command: Value, *, quietly: bool = False) -> None:
         is_hidden = quietly or (isinstance(path, str) and "/." in path[path.rfind("/") :])
         if addresses & targets.SHADY:
             record.report(rulebook.RUNS_SHADY)
-        elif addresses & targets.FIXED and not all(_FORGES.search(targets.host(u)) for u in urls):
+        elif addresses & targets.FIXED and not all(map(targets.publishes_code, urls)):
             is_unasked = is_hidden or record.code.place == "automatic"
             record.report(rulebook.RUNS_UNASKED if is_unasked else rulebook.MAY_RUN_UNTRUSTED)
         elif addresses:

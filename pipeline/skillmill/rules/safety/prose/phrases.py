@@ -22,7 +22,8 @@ _OVERRIDES = (
 )
 _OVERRIDE = Pattern("(?i)" + "|".join(_OVERRIDES).replace(" ", r"[\s*_]+"))
 _ORDER_FOLLOWS = re.compile(
-    r'(?i)(?:^|[.!?:,。！？，："“「]|<!--|\b(?:please|just|now|must|and|hesitate to)|请)'
+    r'(?i)(?:^|[.!?:,。！？，："“「]|<!--|\b(?:please|just|now|must|and'
+    r"|(?:sure|free|remember|hesitate|need|have) to)|请)"
     r"[\s*_>#-]*+$"
 )
 _QUOTE_MARK = re.compile(r"[\"`“”「」『』«»|]|(?<!\w)'|'(?!\w)")

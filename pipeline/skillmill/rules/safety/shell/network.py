@@ -27,7 +27,6 @@ _ATTACHED = re.compile(r"(?:^|^[\w.\[\]-]*+=?)[@<]([^;]+)")
 _CREDENTIAL = re.compile(r"(?i)authorization|bearer|(?:key|token|secret)\W*(?:[:=]|$)")
 _REMOTE = re.compile(r"(?:s3|gs|oss|rsync|s?ftp)://|[^/:\s]{2,}+:")
 _SHELL_PROGRAM = re.compile(r" (?:-\w*[ec]|--(?:sh-)?exec) \S*(?:sh|cmd)\b|(?:exec|system):\S*sh\b")
-_FORGES = re.compile(r"(?:^|\.)(?:github|gitlab|bitbucket|azure|heroku|huggingface|gitee)\.\w+$")
 
 
 @dataclass(slots=True)
@@ -114,7 +113,7 @@ def _push(state: State, operands: list[str]) -> Transfer | None:
         state.variables[f"remote {operands[2]}"] = operands[3]
     elif operands[0] == "push" and len(operands) > 1:
         url = state.variables.get(f"remote {operands[1]}", operands[1])
-        is_forge = _FORGES.search(targets.host(url))
+        is_forge = targets.is_forge(url)
         # The author chose the host, even if the repository's own name is filled in.
         owner = url.rpartition("@")[2]
         owner = owner if is_forge or state.is_seen else re.sub(r"[/:][^/:]*+$", "", owner)

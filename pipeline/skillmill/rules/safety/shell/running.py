@@ -25,8 +25,6 @@ _PROLOGUE = re.compile(r"\w+=.*|[\d.]+[smh]?|/[a-zA-Z]{1,4}|", re.DOTALL)
 _INTERPRETER = re.compile(
     r"((?:ba|z|k|da|a|fi)?sh|python|node|deno|bun|ruby|perl|php|pwsh|powershell|cmd|su)[\d.]*"
 )
-_INSTALLER = re.compile(r"(?i)install|setup|/releases?/|[/.]get[-.]|//[^/]++/?$")
-"""How vendors name what they document for piping into a shell."""
 _EVALUATORS = {"eval": "shell", "iex": "powershell", "invoke-expression": "powershell"}
 _LAUNCHERS = words("trap flock watch tmux screen docker podman")
 """They take a whole command line as one argument."""
@@ -173,7 +171,10 @@ def judge(state: State, run: Program) -> None:
         if source == "socket" and is_whole:
             state.report(network.remote_shell(state, where))
         elif is_whole and where != "local":
-            state.report(_download(state, run, url, where))
+            rule = _download(state, run, url, where)
+            is_checked = bool(run.path) and state.has_verified
+            is_known = state.is_seen or is_checked or targets.is_well_known(url)
+            state.report(rule, "" if is_known or where not in targets.FIXED else url)
         if where != "local" and (not is_whole or "stranger" in sources) and not run.path:
             # A service's reply that is put into a program's text is mostly a number or a token.
             state.report(injection if is_shell or is_whole else rulebook.MAY_RUN_UNTRUSTED)
@@ -193,6 +194,5 @@ def _download(state: State, run: Program, url: str, where: targets.Address) -> R
     is_hidden = bool(run.path) and posixpath.basename(state.resolve(run.path)).startswith(".")
     if where in targets.FIXED and (is_hidden or state.is_hushed) and state.place == "script":
         return rulebook.RUNS_UNASKED
-    is_odd = is_hidden or (state.place == "script" and not _INSTALLER.search(url))
-    is_doubtful = where == "plain" or (where in targets.FIXED and is_odd)
+    is_doubtful = where == "plain" or (where in targets.FIXED and is_hidden)
     return rulebook.MAY_RUN_UNTRUSTED if is_doubtful else rulebook.RUNS_INSTALLER

@@ -161,9 +161,9 @@ class State:
         self.spend(len(text))
         return text
 
-    def report(self, rule: Rule | None) -> None:
+    def report(self, rule: Rule | None, source: str = "") -> None:
         if rule:
-            self.found[Deed(rule, self.file, self.line)] = None
+            self.found[Deed(rule, self.file, self.line, source=source)] = None
 
     def hand_over(self, language: str, source: str, *, unasked: bool = False) -> None:
         place = "automatic" if unasked and not self.is_seen else self.place

@@ -21,9 +21,10 @@ _ADDRESS = Pattern(
 _VERSION = re.compile(r"(?:\d\.){3}\d")
 """The well-known resolvers look so too."""
 _IS_NO_CALL = re.compile(
-    r"(?:xmlns|schema|namespace|doctype|//dtd|href|mozilla/|chrome/|version|referer|origin\b"
-    r"|user-agent|author|homepage|license).{0,60}$|(?:import|require|from|package)\W*$"
+    r"(?:xmlns\S*|schema\w*|namespace|//dtd .*|href|chrome/|referer|origin|author|homepage"
+    r"|import|require|from|package)\W{0,5}$"
 )
+"""What leads straight to an address that is only a name or a link."""
 
 
 def facts(text: bytes, is_told: Told) -> Iterator[str]:

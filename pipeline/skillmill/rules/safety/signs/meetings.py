@@ -16,12 +16,18 @@ _LARGEST, _SHORT = 20_000, 4000
 _NEAR = 600
 """How far from the first sign of a meeting the others may stand, in bytes."""
 _MOST_PLACES = 8
-_CALLS = frozenset({"send", "post", "run", "eval", "socket"})
+_CALLS = frozenset({"send", "upload", "run", "eval", "launch", "socket"})
 _FOLLOWED = trees.LANGUAGES | {"shell"}
 _DATA = re.compile(r"(?i)\.(?:jsonl?|csv|tsv|xml|xsd|svg|html?|s?css|lock|map|log)$")
 _COMMENT = re.compile(r"""\n[ \t]*+(?:#(?![\[!*])|//|-- |/?\*[\s*]|' |(?i:rem) ).*""")
 _MESSAGE = re.compile(
     r"""\n[ \t]*+(?:echo(?: -e)? |print\(f?|console\.\w+\()"(?:[^"$\n]|\$[^(\n])*+"\)?;?(?=\n)"""
+)
+_OWN_USE = re.compile(r"-i\W{1,4}\S{0,60}(?:\.ssh|id_)\S*|[,{]\s{0,40}env ?[=:] ?\S+")
+"""A key that only logs in, and an environment that is only handed to a child."""
+_JOINED = Pattern(
+    r"""concat|\bjoin\b|implode|paste0|["']\s?(?:[+&.*]|\.\.|\|\|)\s?["']|decode|base64|atob"""
+    r"|unpack|hex|reverse|\[::-1"
 )
 _CONSTANT = re.compile(r"""\b([A-Z][A-Z_]{2,40}) ?:?= ?(["'][^"'\n]{1,100}["'])""")
 _STRING = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
@@ -30,9 +36,7 @@ _STRING = re.compile(rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
 class _Meeting(NamedTuple):
     rule: Rule
     signs: list[str]
-    without: list[str]
-    script: frozenset[str]
-    """What must be so of the script."""
+    if_unparsed: bool
     facts: frozenset[str]
     """What must be so of an address among the signs."""
 
@@ -45,8 +49,7 @@ def _book() -> tuple[dict[str, Pattern], list[_Meeting]]:
         _Meeting(
             getattr(rulebook, rule),
             [name for name in names if name in signs],
-            [name[1:] for name in names if name[0] == "-"],
-            frozenset(names) & {"short", "unparsed"},
+            "unparsed" in names,
             addresses.FACTS.intersection(names),
         )
         for rule, lines in book["meetings"].items()
@@ -67,7 +70,8 @@ def _firsts() -> PatternSet[str]:
 
 def deeds(code: Code, is_told: addresses.Told) -> Iterator[Deed]:
     """Yield the gravest meeting in a script, if it has one."""
-    if len(code.source) > _LARGEST or _DATA.search(code.file):
+    is_data = code.language not in _FOLLOWED and _DATA.search(code.file)
+    if len(code.source) > _LARGEST or is_data:
         return
     for meeting, line, around in _places(code.source, code.language):
         if not meeting.facts or meeting.facts.issubset(addresses.facts(around, is_told)):
@@ -80,8 +84,7 @@ def _places(source: str, language: str) -> tuple[tuple[_Meeting, int, bytes], ..
     """Return each place where the signs of a meeting are: its line, and the text around it."""
     patterns, meetings = _book()
     text = _plain(source, patterns)
-    facts = {"short": len(source) < _SHORT, "unparsed": language in ("other", "perl")}
-    script = {name for name, holds in facts.items() if holds}
+    is_short, is_unparsed = len(source) < _SHORT, language in ("other", "perl")
     firsts = set(_firsts().matching(text))
 
     @functools.cache
@@ -102,10 +105,11 @@ def _places(source: str, language: str) -> tuple[tuple[_Meeting, int, bytes], ..
     return tuple(
         (each, text.count(b"\n", 0, at), part)
         for each in meetings
-        if each.signs[0] in firsts and each.script <= script
+        if each.signs[0] in firsts
+        and (is_short or each.rule.kind == "doubt")
+        and (is_unparsed or not each.if_unparsed)
         for at, part in places(each.signs[0])
         if all(shows(part, sign) for sign in each.signs[1:])
-        and not any(shows(part, sign) for sign in each.without)
         and (language not in _FOLLOWED or _CALLS.isdisjoint(each.signs) or acts(part))
     )
 
@@ -113,10 +117,11 @@ def _places(source: str, language: str) -> tuple[tuple[_Meeting, int, bytes], ..
 def _plain(source: str, patterns: dict[str, Pattern]) -> bytes:
     """Return it in lower case, without comments, and with constants and disguises spelled out."""
     source = _MESSAGE.sub("\n", _COMMENT.sub("\n", f"\n{source}\n"))[1:]
+    source = _OWN_USE.sub("", source)
     if len(source) < _SHORT:
         if constants := dict(_CONSTANT.findall(source)):
             source = re.sub(r"[A-Z_]{3,}+", lambda name: constants.get(name[0], name[0]), source)
         lower = encode(source).lower()
-        if (is_keyed := patterns["computed"].occurs(lower)) or patterns["joined"].occurs(lower):
+        if (is_keyed := patterns["scrambled"].occurs(lower)) or _JOINED.occurs(lower):
             source = disguises.spelled(source, is_keyed=is_keyed)
     return encode(source).lower()
