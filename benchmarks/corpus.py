@@ -29,6 +29,10 @@ def skill_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.name.lower() == "skill.md")
 
 
+def read_slices() -> set[str]:
+    return set(gzip.decompress((HERE / "corpus-slices.txt.gz").read_bytes()).decode().split())
+
+
 def edit(text: bytes, chance: random.Random) -> bytes:
     """Revise a skill as a fork might: drop a line, add a note, and sometimes reword the summary."""
     lines = text.split(b"\n")
@@ -92,7 +96,7 @@ def main() -> None:
 
     with open(HERE / "corpus.tsv", newline="") as file:
         entries = list(csv.DictReader(file, delimiter="\t"))
-    slices = set(gzip.decompress((HERE / "corpus-slices.txt.gz").read_bytes()).decode().split())
+    slices = read_slices()
     repos = args.to / "repos"
     if args.large and not repos.exists():
         shutil.copytree(args.large / "repos", repos)

@@ -28,7 +28,6 @@ def main() -> None:
     run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", *large)
     run("crawl.py", args.corpus)
     run("licenses.py", args.corpus)
-    run("safety.py", args.whole / "aside", args.scanner)
     run("safety.py", args.whole / "fresh", args.scanner)
     run("dedup_scaling.py")
     run("sql.py")

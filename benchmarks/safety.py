@@ -1,14 +1,16 @@
 """Measure the safety scan on whole repositories, beside Cisco's skill-scanner.
 
-    python benchmarks/safety.py whole/aside [PEER_PYTHON] [--findings FILE]
+    python benchmarks/safety.py whole/fresh [PEER_PYTHON] [--findings FILE]
 
-PEER_PYTHON has `cisco-ai-skill-scanner` installed. Times are CPU time in one process, and include
-reading each skill's files but not starting up. Identical skills count once.
+PEER_PYTHON has `cisco-ai-skill-scanner` installed, and scans a seeded sample of the skills. Times
+are CPU time in one process, and include reading each skill's files but not starting up. Identical
+skills count once.
 """
 
 import argparse
 import io
 import json
+import random
 import subprocess
 import time
 import tomllib
@@ -24,6 +26,7 @@ from skillmill.core.skill import Skill
 from skillmill.rules.safety.analysis import Analysis, analyse
 
 HERE = Path(__file__).parent
+PEER_SAMPLE = 1000
 
 # Repeated without end, each of these makes a careless scanner take quadratic time or worse.
 AWKWARD = [
@@ -81,16 +84,18 @@ def report_repositories(repos: Path, peer_python: str | None, findings: Path | N
     if findings:
         findings.write_text(json.dumps({str(path): result for path, result in results.items()}))
     if peer_python:
-        report_peer(peer_python, seconds, repos)
+        report_peer(peer_python, seconds, set(dropped), repos)
 
 
-def report_peer(python: str, ours: dict[Path, float], repos: Path) -> None:
-    paths = {str(path.parent): path for path in ours}
+def report_peer(python: str, ours: dict[Path, float], our_drops: set[Path], repos: Path) -> None:
+    sample = random.Random(0).sample(sorted(ours), min(PEER_SAMPLE, len(ours)))
+    paths = {str(path.parent): path for path in sample}
     request = json.dumps(list(paths)).encode()
     reply = subprocess.check_output([python, HERE / "peers/cisco_scanner.py"], input=request)
     theirs = {paths[row["folder"]]: row for row in map(json.loads, reply.splitlines())}
     dropped = [path for path, row in theirs.items() if row["findings"]]
     report_drops("skill-scanner", dropped, len(theirs), repos)
+    report_drops("on those, skillmill", our_drops & theirs.keys(), len(theirs), repos)
     seconds = sum(row["seconds"] for row in theirs.values())
     print(f"skill-scanner takes {seconds / len(theirs) * 1000:.1f} ms a skill:", end=" ")
     print(f"{seconds / sum(ours[path] for path in theirs):.1f} times as long on the same skills")
