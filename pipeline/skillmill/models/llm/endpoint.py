@@ -21,6 +21,8 @@ CHAT = "chat/completions"
 _ATTEMPTS = 8
 _QUICK_RETRIES = 3
 _LONGEST_HOLD_SECONDS = 600
+# For every call, the pool does work that grows with the square of this.
+_IDLE_CONNECTIONS = 16
 T = TypeVar("T")
 
 
@@ -37,7 +39,7 @@ def connect(llm: LLM, pace: retry.Pace) -> Iterator["Endpoint"]:
     http = httpx.AsyncClient(
         headers={"Authorization": f"Bearer {key}"} if key else {},
         timeout=httpx.Timeout(llm.timeout_seconds, connect=min(10, llm.timeout_seconds / 2)),
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=llm.concurrency),
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
     )
     with start_blocking_portal() as loop, loop.wrap_async_context_manager(http):
         yield Endpoint(llm, pace, key, http, loop)
