@@ -202,6 +202,15 @@ def test_another_account_s_key_does_not_submit_a_batch_again(build, server, layo
     assert build(server) == REPLIES
 
 
+def test_an_earlier_batch_with_no_usable_reply_is_submitted_again(build, server):
+    server.script = lambda call: echo(call) if call.headers else error(400)
+    working = stop_while_waiting(server, "/v1/files/")
+    with pytest.raises(RunError):
+        build(server)
+    server.after, server.script = working, echo
+    assert (build(server), sizes(server), len(server.calls)) == (REPLIES, [59, 58], 2)
+
+
 def test_results_that_the_provider_has_deleted_are_asked_for_again(build, server):
     working = stop_while_waiting(server, "/v1/files/")
     with pytest.raises(RunError):

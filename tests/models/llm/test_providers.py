@@ -28,13 +28,13 @@ def limits(server):
 
 
 @pytest.mark.parametrize("max_tokens", [32, 600])
-def test_room_to_reason_is_found_once_and_kept(max_tokens, capsys):
+def test_room_to_reason_is_found_once_and_kept(max_tokens, capsys, layout):
     with LLMServer(openai_reasoner(thinks=900)) as server:
-        asking = client(server, concurrency=1)
+        asking = client(server, layout, concurrency=1)
         assert asking.ask_all(ask(1, max_tokens=max_tokens)) == [VERDICT]
         assert limits(server)[-2:] == [max_tokens, max_tokens + 4000]
         server.calls.clear()
-        assert asking.estimate(ask(2, 3)).reply_tokens == 2 * 4032
+        assert client(server, layout).estimate(ask(2, 3)).reply_tokens == 2 * 4032
         assert asking.ask_all(ask(2, 3)) == [VERDICT] * 2
     assert (limits(server), len(server.calls)) == ([4032] * 2, 2)
     assert capsys.readouterr().err.count("reasons before it replies") == 1

@@ -43,10 +43,13 @@ class Batches:
         """Take the replies that an earlier build submitted. They came out of its budget."""
         for job in list(self._jobs.open):
             answers = self._jobs.collect(job).answers
-            self._failed |= {key for key, each in answers.items() if isinstance(each, Failure)}
-            self._waited |= bool(answers)
+            failed = {key for key, each in answers.items() if isinstance(each, Failure)}
+            # A batch that gave nothing usable is tried anew, and not at the full price.
+            if len(failed) < len(answers):
+                self._failed |= failed
+                self._waited = True
             if job.batch:
-                progress.note(f"collected {len(answers):,} replies from batch {job.batch}")
+                progress.note(f"collected {len(answers) - len(failed):,} replies from {job.batch}")
 
     def answer(self, requests: Callable[[], Iterable[Iterable[Request]]]) -> None:
         """`requests` gives them all anew each time, in groups that fit in memory."""

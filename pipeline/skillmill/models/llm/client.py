@@ -28,7 +28,7 @@ class Client:
     def __init__(self, llm: LLM, store: Store | None = None) -> None:
         self.llm = llm if llm.model else resolve(store, llm)
         self.model = str(self.llm.model)
-        self.dialect = Dialect(self.llm)
+        self.dialect = Dialect(self.llm, store)
         self._store = store
         self._budget = Budget(llm.budget_tokens)
         self._pace = Pace()

@@ -6,6 +6,7 @@ from typing import Any
 from skillmill.core import progress
 from skillmill.core.settings import LLM
 from skillmill.models.llm.messages import Request, as_sent
+from skillmill.models.llm.store import Store, note_name
 
 _REASONING_STEPS = (4_000, 15_000)
 _BOUNDS = {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"}
@@ -14,11 +15,14 @@ _BOUNDS = {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems
 class Dialect:
     """Safe to share between threads."""
 
-    def __init__(self, llm: LLM) -> None:
-        self._llm = llm
+    def __init__(self, llm: LLM, store: Store | None) -> None:
+        self._llm, self._store = llm, store
+        self._note = note_name(llm, "reasons", llm.reasoning_effort or "")
         self._unsupported: set[str] = set()
         self._lock = threading.Lock()
-        expected = _REASONING_STEPS[0] if llm.reasoning_effort not in (None, "none") else 0
+        # Only the first step outlasts a client: one runaway reply must not swell every estimate.
+        reasons = llm.reasoning_effort not in (None, "none") or (store and store.note(self._note))
+        expected = _REASONING_STEPS[0] if reasons else 0
         self.reasoning_tokens = expected if llm.reasoning_tokens is None else llm.reasoning_tokens
         """What to add to each reply's limit, since reasoning counts against it."""
 
@@ -52,6 +56,8 @@ class Dialect:
         with self._lock:
             if self._llm.reasoning_tokens is None and more > self.reasoning_tokens:
                 self.reasoning_tokens = more
+                if self._store:
+                    self._store.set_note(self._note, "reasons")
                 progress.note(
                     f"warning: {self._llm.model} reasons before it replies, so each call may now "
                     f"take up to {more:,} tokens for that: --llm-reasoning-tokens sets the limit"
