@@ -78,8 +78,10 @@ def savings(clone: Path, scratch: Path) -> None:
                 table[cells[0]] = cells[1:3]
             if table.keys() >= COLUMNS.keys():
                 for at, condition in enumerate(("no_skills", "with_skills")):
-                    values = (table[name][at] for name in COLUMNS)
-                    rows.writerow([run["model_key"], run["task_key"], condition, *values])
+                    score, *rest = (table[name][at] for name in COLUMNS)
+                    # As in the paper, a run with no score has failed.
+                    score = 0 if score == "-" else score
+                    rows.writerow([run["model_key"], run["task_key"], condition, score, *rest])
     where = ["--warehouse", str(scratch / "warehouse")]
     skillmill(["eval", "import", str(scratch / "runs.csv"), "--arm", "craft", "--replace", *where])
     columns = "model, tasks, base_solved, solved, base_tokens, tokens, token_change"

@@ -193,6 +193,13 @@ def test_values_cross_as_json_and_prints_go_nowhere(capfd):
     assert capfd.readouterr().out == ""
 
 
+def test_scripts_may_return_and_take_the_next_of_a_generator():
+    code = "odd = (n for n in (1, 2, 3) if n % 2)\nreturn [next(odd), next(odd), next(odd, 'end')]"
+    verifier.check_syntax(code)
+    assert run(code) == [1, 3, "end"]
+    assert run("result = next(iter([4]))\n5") == 4
+
+
 def test_a_long_result_is_cut(call):
     call("save_skill", skill_name="long", script_code="result = ['界' * 50_000]")
     assert len(json.dumps(call("execute_skill", skill_name="long"), ensure_ascii=False)) < 8000

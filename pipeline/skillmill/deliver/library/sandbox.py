@@ -1,6 +1,6 @@
 """Running a script in pydantic-monty, a Python with no files, sockets or processes.
 
-Its one way out is `call_tool`. Only JSON text crosses, and it is made within the script's limits.
+Its one way out is `call_tool`. Calls and results are made into JSON within the script's limits.
 """
 
 import asyncio
@@ -28,6 +28,12 @@ import json as _json
 WORKSPACE = "."
 def call_tool(tool_name, _given=None, **more):
     return _json.loads(_call(tool_name, _json.dumps({**(_given or {}), **more}, default=str)))
+
+# Monty makes a list of a generator expression, and `next` would refuse that.
+def next(items, *default, _next=next):
+    if isinstance(items, list):
+        items = iter([items.pop(0)] if items else [])
+    return _next(items, *default)
 """
 _SCRIPT = "<python-input-1>"
 """What Monty calls a session's second piece of code."""
@@ -59,8 +65,9 @@ async def run_script(code: str, args: Mapping[str, Any], call_tool: CallTool) ->
             pool.checkout(limits=limits) as session,
         ):
             await session.feed_run(_PRELUDE, inputs=dict(args))
-            # Without `pass`, the value of a last expression would be sent to this process.
-            await _drive(session, f"{code}\npass", call_tool)
+            # Without `None`, a last expression would count as if the script had returned it.
+            if (returned := await _drive(session, f"{code}\nNone", call_tool)) is not None:
+                await session.feed_run("pass", inputs={"result": returned})
             result = await _drive(session, "_json.dumps(result, default=str)", call_tool)
             return _parsed(result, "the result")
     except TimeoutError:

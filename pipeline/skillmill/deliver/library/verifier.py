@@ -19,8 +19,7 @@ def check_syntax(code: str) -> None:
     if not code.strip() or len(code) > LONGEST_SCRIPT:
         raise UsageError(f"nothing was saved: a script has from 1 to {LONGEST_SCRIPT:,} characters")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "skill.py", "exec", dont_inherit=True)
+        _parse(code)
     except SyntaxError as error:
         at, lines = error.lineno or 1, list(enumerate(code.split("\n"), 1))
         near = "".join(f"\n{n:>4} {line[:200]}" for n, line in lines[max(0, at - 3) : at + 2])
@@ -28,7 +27,7 @@ def check_syntax(code: str) -> None:
             f"nothing was saved: SyntaxError on line {at}: {error.msg}{near}"
         ) from None
     except (ValueError, RecursionError, MemoryError) as error:
-        raise UsageError(f"nothing was saved: {error or 'it is nested too deeply'}") from None
+        raise UsageError(f"nothing was saved: {str(error) or 'it is nested too deeply'}") from None
 
 
 def hollowness(result: Any) -> str | None:
@@ -47,8 +46,7 @@ def hollowness(result: Any) -> str | None:
 def recites(code: str, result: Any, given: Sequence[Any]) -> bool:
     """Whether the result was written in the script, and not got from its arguments and tools."""
     values = _distinct(result)
-    with warnings.catch_warnings(action="ignore"):
-        constants = [n.value for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Constant)]
+    constants = [node.value for node in ast.walk(_parse(code)) if isinstance(node, ast.Constant)]
     # A string may hold the whole answer as JSON, and the sign is no part of a number's constant.
     texts = "\n".join(text for text in constants if isinstance(text, str) and "{" in text)
     written = {
@@ -57,6 +55,11 @@ def recites(code: str, result: Any, given: Sequence[Any]) -> bool:
         if (value if isinstance(value, str) else abs(value)) in constants or str(value) in texts
     }
     return len(written) >= max(_FEWEST_RECITED, _RECITED_SHARE * len(values))
+
+
+def _parse(code: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(code)
 
 
 def _distinct(result: Any) -> set[str | float]:
