@@ -4,11 +4,15 @@ import shutil
 import pytest
 
 from skillmill.check.folders import read_skills
+from skillmill.core.provenance import Provenance, repeats_answer
+from skillmill.deliver.library.folder import Library
+from skillmill.trials import written
 from skillmill.trials.samples import harbours
+from skillmill.trials.tasks import read_task
 from skillmill.warehouse import gains
 from skillmill.warehouse.layout import Layout
-from support import cli, files_in
-from trial_fixtures import needs_bubblewrap
+from support import cli, files_in, prose, write_skill
+from trial_fixtures import needs_bubblewrap, write_task
 from trial_rows import store, trial
 
 
@@ -64,6 +68,19 @@ def test_the_samples_verifier_checks_values(tmp_path, monkeypatch):
     out = cli("eval", "check", right, wrong, "--sandbox", "bubblewrap", "--format", "json").out
     scores = [(row["oracle"], row["empty"]) for row in json.loads(out)]
     assert scores == [(1, 0), (pytest.approx(8 / 9), 0)]
+
+
+def test_a_copy_of_the_solution_is_marked_and_namesakes_are_both_kept(tmp_path, layout):
+    solution = prose("solution")
+    task = read_task(write_task(tmp_path / "task", files={"solution/solve.sh": solution}))
+    for trial_id, body in [("honest", prose("method")), ("copied", solution)]:
+        library = Library(tmp_path / trial_id)
+        library.save("notes", files_in(write_skill(tmp_path / "notes", body=body)), Provenance())
+        written.store(layout, trial_id, library, task, "react", "m")
+    written.pool(layout, ["honest", "absent", "copied"], pooled := Library(tmp_path / "pooled"))
+    found = {repeats_answer(skill): skill for skill in read_skills(pooled.root).values()}
+    assert (found[False].name, found[True].name[:6]) == ("notes", "notes-")
+    assert found[True].spec_issues == ()
 
 
 def test_savings_compare_what_both_arms_solved(tmp_path):

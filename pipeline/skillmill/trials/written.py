@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from skillmill.core import progress, provenance
 from skillmill.core.provenance import Provenance
@@ -30,9 +29,13 @@ def store(
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
         for name, files in skills.items():
-            origin = _origin(files)
-            origin = replace(origin, agent=agent, model=model, task=origin.task or task.name)
-            origin = replace(origin, repeats_answer=origin.repeats_answer or name in copied)
+            noted = _origin(files)
+            origin = Provenance(
+                agent=agent,
+                model=model,
+                task=noted.task or task.name,
+                repeats_answer=noted.repeats_answer or name in copied,
+            )
             for path, data in (files | {provenance.FILE: origin.encode()}).items():
                 zipped.writestr(f"{name}/{path}", data)
     storage.write(_location(layout, trial_id), archive.getvalue())
@@ -40,7 +43,8 @@ def store(
 
 def pool(layout: Layout, trial_ids: Iterable[str], library: Library) -> None:
     """Add what these trials wrote, whichever run paid for them."""
-    added, scripts = set(), set()
+    before = library.names()
+    scripts = {library.read(name).get(SCRIPT) for name in before}
     for trial_id in trial_ids:
         if not storage.exists(location := _location(layout, trial_id)):
             continue
@@ -51,11 +55,10 @@ def pool(layout: Layout, trial_ids: Iterable[str], library: Library) -> None:
                 skills[name][path] = zipped.read(member)
         for name, files in skills.items():
             # The same script, saved again, differs only in the call that its SKILL.md shows.
-            script = name, files.get(SCRIPT)
-            if SCRIPT not in files or script not in scripts:
-                added.add(library.add(name, files, _origin(files)))
-            scripts.add(script)
-    progress.note(f"skills that these trials wrote: {len(added)}, in {library.root}")
+            if SCRIPT not in files or files[SCRIPT] not in scripts:
+                library.add(name, files, _origin(files))
+            scripts.add(files.get(SCRIPT))
+    progress.note(f"skills added to {library.root}: {len(library.names()) - len(before)}")
 
 
 def _origin(files: Files) -> Provenance:

@@ -101,6 +101,7 @@ class Library:
             if (before := self.read(name)) and _fingerprint(before) != wanted:
                 name = slug(name, wanted[:6])
                 files = {path: _named(path, data, name) for path, data in files.items()}
+            # A copy changes nothing, unless it shows that the skill holds an answer.
             if self.read(name) and not origin.repeats_answer:
                 return folder_of(name)
             return self.save(name, files, origin)

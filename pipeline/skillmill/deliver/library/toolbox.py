@@ -29,7 +29,7 @@ _CALL_SECONDS = 120
 class Entry(pydantic.BaseModel):
     """A server, as agents' own settings list it. They hold other keys too, which are ignored."""
 
-    model_config = pydantic.ConfigDict(coerce_numbers_to_str=True)
+    model_config = pydantic.ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     type: Literal["stdio", "http", "streamable-http", "streamableHttp", "sse"] | None = None
     command: str | None = None
@@ -119,7 +119,7 @@ async def open_toolbox(servers: Servers) -> AsyncIterator[Toolbox]:
                     UsageError(f"cannot use the tools of {name}: {_cause(error)}")
                 )
 
-    tasks = [asyncio.create_task(hold(name)) for name in servers]
+    tasks = {name: asyncio.create_task(hold(name)) for name in servers}
     try:
         for future in ready.values():
             if isinstance(await future, UsageError):
@@ -127,7 +127,10 @@ async def open_toolbox(servers: Servers) -> AsyncIterator[Toolbox]:
         yield Toolbox({name: future.result() for name, future in ready.items()})
     finally:
         done.set()
-        await asyncio.gather(*tasks)
+        for name, task in tasks.items():
+            if ready[name].cancelled() or not ready[name].done():
+                task.cancel()
+        await asyncio.gather(*tasks.values(), return_exceptions=True)
 
 
 async def _connect(server: Entry | MCPServer, stack: AsyncExitStack) -> Client:

@@ -7,7 +7,8 @@ from typing import Any
 
 from skillmill.core.errors import UsageError
 
-LONGEST_SCRIPT = 40_000
+LONGEST_SCRIPT = 20_000
+"""With this, `get_skill` stays about the size of the server's other replies."""
 _PLACEHOLDERS = ("", "unknown", "none", "null", "n/a")
 _FEWEST_RECITED = 3
 """Fewer values than this may well be constants, such as `even` and `odd`."""
@@ -46,7 +47,7 @@ def hollowness(result: Any) -> str | None:
 def recites(code: str, result: Any, given: Sequence[Any]) -> bool:
     """Whether the result was written in the script, and not got from its arguments and tools."""
     values = _distinct(result)
-    constants = [node.value for node in ast.walk(_parse(code)) if isinstance(node, ast.Constant)]
+    constants = {node.value for node in ast.walk(_parse(code)) if isinstance(node, ast.Constant)}
     # A string may hold the whole answer as JSON, and the sign is no part of a number's constant.
     texts = "\n".join(text for text in constants if isinstance(text, str) and "{" in text)
     written = {

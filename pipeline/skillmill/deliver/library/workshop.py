@@ -28,7 +28,7 @@ from skillmill.deliver.pages import REPLY_BYTES, page
 DEEPEST = 10
 _TEXTS = ("script_code", "instructions")
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Text = Annotated[str, Field(max_length=1024)]
+Schema = Annotated[str, Field(max_length=4000)]
 
 
 class Workshop:
@@ -53,9 +53,9 @@ class Workshop:
         skill_name: Name,
         script_code: str,
         parameters: Annotated[list[Name] | None, Field(max_length=50)] = None,
-        description: Text = "",
-        input_schema: Text = "",
-        output_schema: Text = "",
+        description: Annotated[str, Field(max_length=1024)] = "",
+        input_schema: Schema = "",
+        output_schema: Schema = "",
     ) -> str:
         """Save a Python script that calls tools, to run it for one input after another.
 
