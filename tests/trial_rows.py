@@ -45,3 +45,12 @@ def measured(content_hash, rewards, **columns):
 def store(warehouse, rows):
     trials.write(Layout(str(warehouse)), rows)
     return warehouse
+
+
+def stream(arm, rewards, task="s", attempt=1, **columns):
+    """One attempt at a stream. A reward of None is a step with no valid output."""
+    first = trial(task, 0, arm=arm, attempt=attempt, steps=len(rewards)) | columns
+    return [
+        first | {"step": step, "reward": reward or 0, "valid": reward is not None}
+        for step, reward in enumerate(rewards, 1)
+    ]

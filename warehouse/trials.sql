@@ -37,7 +37,7 @@ WITH cells AS (
         max(finished_at) AS finished_at
     -- By SkillCraft's mark, a trial with a reward of 0.9 has solved its task.
     FROM (SELECT *, if(reward >= 0.9, count, NULL) AS wins FROM trials)
-    WHERE reward IS NOT NULL
+    WHERE reward IS NOT NULL AND steps IS NULL
     GROUP BY ALL
 )
 SELECT
@@ -143,6 +143,145 @@ FROM (
 )
 ORDER BY agent, model, arm;
 
+-- One row per scored step of a stream: in its latest version and setup, and each arm's latest skills.
+CREATE OR REPLACE VIEW _steps AS
+SELECT * EXCLUDE (task), task AS stream
+FROM trials
+WHERE steps IS NOT NULL AND reward IS NOT NULL
+QUALIFY (task_hash, setup_hash) IS NOT DISTINCT FROM first_value((task_hash, setup_hash)) OVER (
+    PARTITION BY agent, model, task ORDER BY finished_at DESC
+) AND skills_hash IS NOT DISTINCT FROM first_value(skills_hash) OVER (
+    PARTITION BY agent, model, task, task_hash, setup_hash, arm ORDER BY finished_at DESC
+);
+
+-- One row per agent, model and pair of arms: over all streams, for each, and for its quarters.
+CREATE OR REPLACE VIEW learning AS
+WITH pairs AS (
+    SELECT
+        agent, model, given.arm, base.arm AS against, step, attempt, measure,
+        unnest(['all', 'stream', 'quarter']) AS scope,
+        unnest([NULL, stream, stream]) AS within,
+        unnest([NULL, NULL, (1 + 4 * (step - 1) // given.steps)::INT]) AS quarter,
+        stream AS source,
+        base.reward AS before,
+        given.reward - base.reward AS change
+    FROM _steps AS given
+    JOIN _steps AS base USING (agent, model, stream, step, attempt)
+    CROSS JOIN unnest(['raw', 'normalized']) AS measures(measure)
+    WHERE (base.arm = 'none' AND given.arm <> 'none' OR base.arm = 'history' AND given.arm = 'learn')
+        AND (measure = 'raw' OR given.valid AND base.valid)
+), means AS (
+    -- A mean for each step, and one for each attempt.
+    SELECT
+        agent, model, arm, against, scope, within, quarter, measure,
+        grouping(attempt) = 1 AS is_step,
+        count(*) AS paired,
+        favg(before) AS mean_before,
+        favg(change) AS mean_change
+    FROM pairs
+    GROUP BY agent, model, arm, against, scope, within, quarter, measure,
+        GROUPING SETS ((source, step), (attempt))
+), sums AS (
+    SELECT
+        agent, model, arm, against, scope, within, quarter, measure,
+        {
+            steps: count(*) FILTER (is_step),
+            pairs: (sum(paired) FILTER (is_step))::BIGINT,
+            base: favg(mean_before) FILTER (is_step),
+            gain: favg(mean_change) FILTER (is_step),
+            -- All steps of an attempt share its luck with the library, so the wider margin holds.
+            margin: greatest(
+                _margin(
+                    var_samp(mean_change) FILTER (is_step),
+                    count(*) FILTER (is_step),
+                    sum(paired) FILTER (is_step)
+                ),
+                _margin(
+                    var_samp(mean_change) FILTER (NOT is_step),
+                    count(*) FILTER (NOT is_step),
+                    'infinity'::DOUBLE
+                )
+            )
+        } AS found
+    FROM means
+    GROUP BY agent, model, arm, against, scope, within, quarter, measure
+)
+SELECT
+    agent, model, arm, against, scope, within AS stream, quarter,
+    raw.steps, raw.pairs,
+    _percent(raw.base) AS base_reward,
+    _percent(raw.base + raw.gain) AS reward,
+    _percent(raw.gain) AS gain,
+    _bound(raw.gain - raw.margin) AS gain_low,
+    _bound(raw.gain + raw.margin) AS gain_high,
+    coalesce(fair.steps, 0) AS valid_steps,
+    coalesce(fair.pairs, 0) AS valid_pairs,
+    _percent(fair.base) AS base_normalized,
+    _percent(fair.base + fair.gain) AS normalized,
+    _percent(fair.gain) AS normalized_gain,
+    _bound(fair.gain - fair.margin) AS normalized_low,
+    _bound(fair.gain + fair.margin) AS normalized_high
+FROM (
+    SELECT
+        * EXCLUDE (measure, found),
+        any_value(found) FILTER (measure = 'raw') AS raw,
+        any_value(found) FILTER (measure = 'normalized') AS fair
+    FROM sums
+    GROUP BY ALL
+)
+ORDER BY scope = 'quarter', scope, agent, model, stream, against = 'none', arm, quarter;
+
+-- One row per skill of an attempt of the arm `learn`, by name.
+CREATE OR REPLACE VIEW _written AS
+SELECT
+    trial_id, name,
+    list(step) FILTER (offered AND (read OR ran)) AS used_in,
+    count(*) FILTER (changed) AS edits,
+    bool_or(leaks) AS repeats_answer
+FROM trial_skills
+SEMI JOIN (FROM _steps WHERE library_skills IS NOT NULL) USING (trial_id, step)
+GROUP BY trial_id, name;
+
+-- One row per agent, model, stream and attempt of the arm `learn`.
+CREATE OR REPLACE VIEW library AS
+WITH attempts AS (
+    SELECT
+        trial_id, agent, model, stream, attempt,
+        max(step) AS reached,
+        count(*) FILTER (skills > 0) AS stocked,
+        arg_max(library_skills, step) AS size,
+        max(library_clusters) AS clusters,
+        max(library_quality) AS quality
+    FROM _steps
+    WHERE library_skills IS NOT NULL
+    GROUP BY ALL
+), uses AS (
+    SELECT
+        trial_id,
+        count(*) AS written,
+        sum(edits)::BIGINT AS edits,
+        count(used_in) AS reused,
+        len(list_distinct(flatten(list(used_in)))) AS helped,
+        count(*) FILTER (repeats_answer) AS repeat_answers
+    FROM _written
+    GROUP BY trial_id
+)
+SELECT
+    agent, model, stream, attempt,
+    reached AS steps,
+    size,
+    coalesce(written, 0) AS written,
+    coalesce(edits, 0) AS edits,
+    _percent(reused / written) AS reuse,
+    _percent(helped / nullif(stocked, 0)) AS use_rate,
+    clusters,
+    _percent(1 - clusters / size) AS fragmentation,
+    round(quality, 2) AS quality,
+    coalesce(repeat_answers, 0) AS repeat_answers
+FROM attempts
+LEFT JOIN uses USING (trial_id)
+ORDER BY agent, model, stream, attempt;
+
 -- One row per agent, model, arm and class of failure, in each arm's latest trials of a task.
 CREATE OR REPLACE VIEW failures AS
 WITH latest AS (
@@ -192,7 +331,7 @@ WITH seen AS MATERIALIZED (FROM trial_skills), offers AS (
     FROM trials
     LEFT JOIN offers USING (trial_id, step)
     -- The arm `self` has another prompt, and an imported trial does not name its skills.
-    WHERE reward IS NOT NULL AND arm <> 'self' AND spoilt IS NOT true
+    WHERE reward IS NOT NULL AND steps IS NULL AND arm <> 'self' AND spoilt IS NOT true
         AND (hashes IS NOT NULL OR arm = 'none')
     GROUP BY ALL
 ), by_task AS (

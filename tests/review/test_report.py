@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from skillmill import open_warehouse
 from support import cli, query
-from trial_rows import measured, store
+from trial_rows import measured, store, stream
 
 HOSTILE = '</script></pre>"><img src=x onerror="document.title=1">{{ 7*7 }}\x1b[2J\u202e'
 SHOWN = HOSTILE.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
@@ -132,3 +132,24 @@ def test_gains_are_plotted_where_they_lie(report, sample_warehouse, tmp_path):
             box["x"] + box["width"] / 2 for box in (m.bounding_box() for m in marks)
         )
         assert (right - zero) / (zero - left) == pytest.approx(0.55, abs=0.01)
+
+
+def test_a_streams_rewards_and_library_are_plotted(report, sample_warehouse, tmp_path):
+    learnt = stream("learn", [0, 1, 1, 1], HOSTILE)
+    for row, held in zip(learnt, [1, 2, 2, 4], strict=True):
+        used = {"name": "a", "offered": row["step"] > 1, "read": row["step"] > 2}
+        row |= {"library_skills": held, "skills": held, "trial_skills": [used]}
+    learnt[-1] |= {"library_clusters": 3, "library_quality": 0.5}
+    rows = [*stream("none", [0], "lone"), *stream("history", [0, 0, 0, 1], HOSTILE), *learnt]
+    rows[0]["finished_at"] = ""
+    page = report(store(shutil.copytree(sample_warehouse, tmp_path / "warehouse"), rows))
+    expect(page.locator("#learning-1")).to_contain_text(SHOWN)
+    expect(page.locator("#learning-1")).to_contain_text("learn over history: +50.0 points")
+    expect(page.locator("#library-1")).to_contain_text("Dedup finds 25%")
+    expect(page.locator("#library-2")).to_contain_text("No skill was kept.")
+    assert [line.get_attribute("points") for line in page.locator("polyline").all()[:4]] == [
+        "25.0,100.0 50.0,100.0 75.0,100.0 100.0,75.0",
+        "25.0,100.0 50.0,50.0 75.0,33.3 100.0,25.0",
+        "25.0,75.0 50.0,50.0 75.0,50.0 100.0,0.0",
+        "25.0,100.0 50.0,100.0 75.0,75.0 100.0,75.0",
+    ]

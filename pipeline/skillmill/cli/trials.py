@@ -32,13 +32,16 @@ def _task_folders(_: click.Context, __: click.Parameter, given: tuple[str, ...])
         root = Path(name).expanduser()
         if name == "sample" and not root.is_dir():
             root = data_path("registry", "tasks")
+        elif name == "sample:stream":
+            root = data_path("registry", "streams")
         elif name == "sample:craft":
             from skillmill.trials.samples import harbours
 
             root = harbours.write_tasks()
         if not root.is_dir():
             raise UsageError(
-                f"{name} is not a folder: give a folder of tasks, `sample` or `sample:craft`"
+                f"{name} is not a folder: give one of tasks, `sample`, `sample:craft` or "
+                "`sample:stream`"
             )
         for folder in task_folders(root):
             if found.setdefault(folder.name, folder) != folder:
@@ -83,8 +86,8 @@ def check_command(
 ) -> None:
     """Check that each task's oracle passes, and that an agent which does nothing fails.
 
-    TASKS is a task in SkillsBench's layout, a folder of them, or `sample` for the bundled ones.
-    It needs no model and no warehouse.
+    TASKS is a task in SkillsBench's layout, a stream in ContinualSkillBench's, a folder of them, or
+    `sample` for the bundled ones. It needs no model and no warehouse.
     """
     kind = _sandbox(sandbox)
 
@@ -116,9 +119,8 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     "--arms",
     metavar="ARM,...",
     multiple=True,
-    default=["none,bundled"],
-    show_default=True,
-    help="Any of none, bundled, corpus, self, craft, and folders of skills.",
+    show_default="none,bundled; for streams, none,history,learn",
+    help="Any of none, bundled, corpus, self, craft, history, learn, and folders of skills.",
 )
 @click.option("--ablate", is_flag=True, help="Add arms that each leave out one skill.")
 @options.library_options("Put the skills that the agent writes in this folder.")
@@ -130,6 +132,7 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     show_default=True,
     help="An agent in Inspect's registry, or FILE.py@NAME.",
 )
+@click.option("--grader", metavar="NAME", help="The model for a stream's rubrics, if not --model.")
 @click.option("--model-url", metavar="URL", help="Where the model is, if not at its usual address.")
 @click.option(
     "--model-option",
@@ -180,13 +183,15 @@ def run_command(
     from skillmill.trials.arms import read_names, selected
     from skillmill.trials.experiment import Experiment
     from skillmill.trials.samples import harbours
+    from skillmill.trials.streams.steps import is_stream
     from skillmill.warehouse.writing import locate
 
     if settings["max_cost"] and math.isnan(settings["max_cost"]):
         raise UsageError("--max-cost must be a number of dollars")
     if settings["max_cost"] and not settings["price"]:
         raise UsageError("--max-cost needs the model's --price, such as 3,15; or use --max-tokens")
-    names = read_names(arms)
+    streams = any(map(is_stream, tasks))
+    names = read_names(arms or ["none,history,learn" if streams else "none,bundled"])
     if not settings["tools"] and any(task.parent == harbours.home() for task in tasks):
         settings["tools"] = "sample"
     layout = locate(click.get_current_context().params["warehouse"])
@@ -194,7 +199,7 @@ def run_command(
 
     # Beam and Inspect make a great many lasting objects, which the collector need not reread.
     gc.disable()
-    from skillmill.trials.runner import Summary, run_trials
+    from skillmill.trials.runner import run_trials
 
     gc.freeze()
     gc.enable()
@@ -220,7 +225,12 @@ def run_command(
             nested=nested,
             library=pooled,
         )
-    if not any(row.trials for row in rows):
+    if all(row.pass_rate is None for row in rows):
         raise RunError("no trial was scored, for the reasons above")
-    print_rows(Summary._fields, rows, output_format)
-    progress.note('by domain: skillmill sql "FROM uplift"; for causes: "FROM failures"')
+    print_rows(rows[0]._fields, rows, output_format)
+    view = (
+        'by quarter: skillmill sql "FROM learning"'
+        if streams
+        else 'by domain: skillmill sql "FROM uplift"'
+    )
+    progress.note(f'{view}; for causes: "FROM failures"')

@@ -18,6 +18,7 @@ import jinja2
 from markupsafe import Markup
 
 from skillmill.core.text import printable
+from skillmill.review.curves import curves
 from skillmill.review.plots import plots
 from skillmill.warehouse import caveats
 from skillmill.warehouse.database import Database
@@ -187,6 +188,7 @@ def figures(database: Database) -> dict[str, Any]:
         "findings": [list(quoted) for _, quoted in by_flag],
         "stages": list(_stages(database)),
         "facets": {facet: _histogram(database, facet) for facet in FACETS},
+        "curves": list(curves(database)),
         "checks": sorted(_checks(database), key=lambda check: check.passed),
         "plots": list(plots(database)),
         "paper": _PAPER,

@@ -3,6 +3,7 @@
 import html
 import runpy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai.agent import Agent, react
@@ -33,7 +34,7 @@ _COMMAND_SECONDS = 600
 _DEFAULTS = {"max_retries": 4, "max_tool_output": 64_000}
 """Inspect would retry for ever, and would cut a long SKILL.md short."""
 
-_WORK = """\
+WORK = """\
 Do the user's task in a Linux shell, which has no network. Nobody will answer questions, and the \
 work is judged by the files that you leave. When it is done, reply without calling a tool."""
 _SKILLS = """\
@@ -67,6 +68,15 @@ def open_model(experiment: Experiment) -> Model:
         raise UsageError(f"cannot use the model {experiment.model}: {_plain(error)}") from None
 
 
+def open_grader(experiment: Experiment) -> Model | None:
+    """It is sought at its usual address, so that its key goes nowhere else."""
+    if not experiment.grader:
+        return None
+    return open_model(
+        replace(experiment, model=experiment.grader, model_url=None, model_options={})
+    )
+
+
 def agent_maker(name: str, *, with_tools: bool = False) -> MakeAgent:
     """Return what makes a new agent for each trial, having tried it once."""
     if name == DEFAULT_AGENT:
@@ -82,14 +92,19 @@ def agent_maker(name: str, *, with_tools: bool = False) -> MakeAgent:
 
 
 def opening(instruction: str, arm: Arm) -> list[ChatMessage]:
-    """The agent sees each skill's name and description, and chooses what to read."""
-    system = [_WORK]
-    if arm.skills:
-        system += [_SKILLS, "<available_skills>", *map(_entry, arm.skills), "</available_skills>"]
-    if arm.runs_scripts:
-        system.append(_CRAFT if arm.crafts else _REUSE)
+    system = [WORK, *about_skills(arm)]
     task = f"{instruction}\n\n{_WRITE_FIRST}" if arm.writes else instruction
     return [ChatMessageSystem(content="\n".join(system)), ChatMessageUser(content=task)]
+
+
+def about_skills(arm: Arm) -> list[str]:
+    """The agent sees each skill's name and description, and chooses what to read."""
+    lines = []
+    if arm.skills:
+        lines += [_SKILLS, "<available_skills>", *map(_entry, arm.skills), "</available_skills>"]
+    if arm.runs_scripts:
+        lines.append(_CRAFT if arm.crafts else _REUSE)
+    return lines
 
 
 def _entry(skill: Offer) -> str:

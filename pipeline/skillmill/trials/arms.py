@@ -19,7 +19,8 @@ from skillmill.trials.prepare import Select, choose
 from skillmill.trials.tasks import SKILLS, Task, text_to_compare
 from skillmill.warehouse.reader import Warehouse, database_of
 
-NAMED = ("none", "bundled", "corpus", "self", "craft")
+NAMED = ("none", "bundled", "corpus", "self", "craft", "history", "learn")
+_NOT_FOR = {"a stream": ("corpus", "self", "craft"), "a single task": ("history", "learn")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,16 @@ class Arm:
     """Whether it may save its tool calls as scripts."""
     nested: bool = False
     """Whether such scripts may call each other."""
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the conversation goes on from one step of a stream to the next."""
+        return self.name in ("history", "learn")
+
+    @property
+    def learns(self) -> bool:
+        """Whether the skills that it writes do too."""
+        return self.name == "learn"
 
     @property
     def runs_scripts(self) -> bool:
@@ -96,6 +107,12 @@ def arms_by_task(
     scratch: Path,
     from_corpus: Callable[[Sequence[Task], Path], Offers],
 ) -> dict[str, list[Arm]]:
+    kinds = {"a stream" if task.steps else "a single task": task.name for task in tasks}
+    if len(kinds) > 1:
+        raise UsageError(" and ".join(f"{kinds[it]} is {it}" for it in kinds) + ": run them apart")
+    for kind, example in kinds.items():
+        if unfit := [name for name in names if name in _NOT_FOR[kind]]:
+            raise UsageError(f"the arm {unfit[0]} is not for {kind}, such as {example}")
     arms: dict[str, list[Arm]] = {task.name: [] for task in tasks}
     for name, folder in names.items():
         skills: Offers = {}

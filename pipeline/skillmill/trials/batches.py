@@ -25,8 +25,11 @@ from skillmill.trials import agents, episodes, written
 from skillmill.trials.benches import Bench
 from skillmill.trials.budget import Budget
 from skillmill.trials.crafting import open_kit
-from skillmill.trials.experiment import Experiment, Trial
+from skillmill.trials.experiment import Experiment, Trial, step_key
 from skillmill.trials.inspecting import evaluate
+from skillmill.trials.streams import playing
+from skillmill.trials.streams.memory import remembered
+from skillmill.trials.streams.steps import Step
 from skillmill.warehouse import storage, trials
 from skillmill.warehouse.layout import Layout
 
@@ -48,34 +51,35 @@ def run_batch(
     steward = _Steward(batch, benches, experiment, layout, run)
     make_agent = agents.agent_maker(experiment.agent)
     author = experiment.agent_name, experiment.model
+    grader = agents.open_grader(experiment) or model
+
+    async def play(state: TaskState, trial: Trial) -> dict[str, Any]:
+        bench = benches[trial.task]
+        async with open_kit(trial.arm, experiment.tools) as kit:
+            agent = make_agent(kit.tools)
+            if bench.task.steps:
+                with remembered(layout, trial) as memory:
+                    outcome = await playing.play(
+                        state, bench, trial, agent, experiment, kit, grader, memory
+                    )
+            else:
+                outcome = await episodes.play(state, bench, trial.arm, agent, experiment, kit)
+            written.store(layout, trial.trial_id, kit.library, bench.task, *author)
+        return outcome
 
     @solver
     def episode() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            trial = steward.trials[str(state.sample_id)]
-            bench = benches[trial.task]
             try:
-                async with open_kit(trial.arm, experiment.tools) as kit:
-                    agent = make_agent(kit.tools)
-                    outcome = await episodes.play(state, bench, trial.arm, agent, experiment, kit)
-                    written.store(layout, trial.trial_id, kit.library, bench.task, *author)
+                state.store.set(_PASSED_ON, await play(state, steward.trials[str(state.sample_id)]))
             except TimeoutError as error:
                 # Inspect would pass over this one kind of error.
                 raise RunError(str(error) or "the sandbox stopped answering") from error
-            state.store.set(_PASSED_ON, outcome)
             return state
 
         return solve
 
-    samples = [
-        Sample(
-            benches[trial.task].task.instruction,
-            id=trial.trial_id,
-            sandbox=benches[trial.task].sandbox,
-            metadata={"task": trial.task, "arm": trial.arm.name, "attempt": trial.attempt},
-        )
-        for trial in batch
-    ]
+    samples = [_sample(trial, benches[trial.task]) for trial in batch]
     task = inspect_ai.Task(
         samples, name="trials", solver=episode(), scorer=_reward(), early_stopping=steward
     )
@@ -90,6 +94,12 @@ def run_batch(
         raise RunError(f"{steward.fault}. Finished trials are kept: run the same command to go on")
     if steward.unaffordable:
         progress.note("stopped at the budget: run the same command to spend as much again")
+
+
+def _sample(trial: Trial, bench: Bench) -> Sample:
+    told = bench.task.steps[trial.step - 1] if bench.task.steps else bench.task
+    about = {"task": trial.task, "arm": trial.arm.name, "attempt": trial.attempt}
+    return Sample(told.instruction, id=trial.key, sandbox=bench.sandbox, metadata=about)
 
 
 @scorer(metrics=[mean()], name="reward")
@@ -115,7 +125,7 @@ class _Steward:
         layout: Layout,
         run: str,
     ) -> None:
-        self.trials = {trial.trial_id: trial for trial in batch}
+        self.trials = {trial.key: trial for trial in batch}
         self.budget = Budget(experiment)
         self.fault: str | None = None
         self.unaffordable = False
@@ -124,6 +134,9 @@ class _Steward:
         self.logs = local.private("trials", "logs", run)
         self._benches, self._experiment, self._layout, self._run = benches, experiment, layout, run
         self._running: set[str] = set()
+        self._settled = {key: asyncio.Event() for key in self.trials}
+        self._halted: set[str] = set()
+        """Trials with a step that was not scored, and from which the next cannot go on."""
         self._faults: Counter[str] = Counter()
         self._streak: list[str] = []
         self._queue, self._ended = asyncio.Lock(), asyncio.Condition()
@@ -132,16 +145,28 @@ class _Steward:
         return "skillmill"
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        trial = self.trials[str(id)]
+        before = step_key(trial.trial_id, trial.step - 1)
+        if trial.arm.remembers and before in self._settled:
+            await self._settled[before].wait()
+        if trial.trial_id in self._halted or not await self._admits(trial):
+            self._settle(trial, scored=False)
+            return EarlyStop(id=id, epoch=epoch)
+        self._running.add(trial.key)
+        return None
+
+    async def _admits(self, trial: Trial) -> bool:
         async with self._queue, self._ended:
             await self._ended.wait_for(
                 lambda: not self._running or self.budget.covers(len(self._running) + 1)
             )
         self.unaffordable |= not self.budget.covers(1)
-        task = self.trials[str(id)].task
-        if self.fault or self.unaffordable or self._faults[task] >= _FAULTS_IN_A_ROW:
-            return EarlyStop(id=id, epoch=epoch)
-        self._running.add(str(id))
-        return None
+        return not (self.fault or self.unaffordable or self._faults[trial.task] >= _FAULTS_IN_A_ROW)
+
+    def _settle(self, trial: Trial, *, scored: bool) -> None:
+        if trial.arm.remembers and not scored:
+            self._halted.add(trial.trial_id)
+        self._settled[trial.key].set()
 
     async def complete_sample(self, id: str | int, epoch: int, scores: object) -> None:
         pass
@@ -150,27 +175,31 @@ class _Steward:
         return {}
 
     async def end(self, sample: EvalSample) -> None:
+        trial, scored = self.trials[str(sample.id)], False
         try:
             if not (sample.error and "Cancel" in sample.error.message):
-                self._store(self.trials[str(sample.id)], sample)
+                row = self._row(trial, sample)
+                self._store(trial, row, erred=bool(sample.error))
+                scored = row["reward"] is not None
         except Exception as error:  # Inspect would log it, and go on paying for trials.
             self.fault = f"cannot store a trial in {self._layout.root}: {error}"
-        self._running.discard(str(sample.id))
+        self._settle(trial, scored=scored)
+        self._running.discard(trial.key)
         async with self._ended:
             self._ended.notify_all()
 
-    def _store(self, trial: Trial, sample: EvalSample) -> None:
-        row = self._row(trial, sample)
+    def _store(self, trial: Trial, row: dict[str, Any], *, erred: bool) -> None:
         trials.write(self._layout, [row])
         if row["tokens"]:
             self.budget.note_trial(row["tokens"], row["cost"])
         self._faults[trial.task] = self._faults[trial.task] + 1 if row["reward"] is None else 0
-        self._streak = [*self._streak, trial.task] if sample.error else []
+        self._streak = [*self._streak, trial.task] if erred else []
         widespread = len(set(self._streak)) >= min(_FAILING_TASKS, len(self._benches))
         if widespread and len(self._streak) >= _FAULTS_IN_A_ROW:
             self.fault = self.fault or f"trials keep failing: {row['detail']}"
         result = row["detail"] if row["reward"] is None else f"reward {row['reward']:g}"
         name = f"{trial.task}, {trial.arm.name}, attempt {trial.attempt}"
+        name += f", step {trial.step}" if row.get("steps") else ""
         progress.note(f"{name}: {result} ({row['failure'] or 'passed'}); so far {self.budget}")
         progress.advance("running trials")
 
@@ -197,8 +226,17 @@ class _Steward:
             "cost": self.budget.cost(usages),
             "finished_at": datetime.now(UTC).isoformat(),
             "log": storage.join(self.logs, next(iter(storage.names(self.logs)), "")),
+            **_place(trial, self._benches[trial.task].task.steps),
             **sample.store.get(_PASSED_ON, unscored),
         }
+
+
+def _place(trial: Trial, steps: Sequence[Step]) -> dict[str, Any]:
+    """The columns that tell a step of a stream."""
+    if not steps:
+        return {}
+    step = steps[trial.step - 1]
+    return {"step": trial.step, "steps": len(steps), "scorer": step.scorer, "label": step.domain}
 
 
 def _cause(error: str) -> str:

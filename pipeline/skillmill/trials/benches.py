@@ -18,6 +18,7 @@ from skillmill.trials.sandbox import docker, dockerfile, replay
 from skillmill.trials.sandbox.bubblewrap import remove
 from skillmill.trials.sandbox.choice import Kind
 from skillmill.trials.sandbox.needs import Needs
+from skillmill.trials.streams.steps import SPEC, has_tests, uses_pytest
 from skillmill.trials.task_settings import (
     Script,
     TaskSettings,
@@ -26,6 +27,7 @@ from skillmill.trials.task_settings import (
     verifier_of,
 )
 from skillmill.trials.tasks import Broken, Task, Unsupported, task_hash
+from skillmill.warehouse import storage
 
 _COMPOSE = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
@@ -78,11 +80,16 @@ def _set_up(task: Task, kind: Kind, folder: Path) -> Bench:
     needs = Needs(task.folder)
     if kind == "bubblewrap":
         replay.review(steps, source, needs)
-    for script in filter(None, (verifier, oracle)):
+    for script in filter(None, (None if task.steps else verifier, oracle)):
         where = script.file.relative_to(task.folder).as_posix()
         needs.add(read_file(script.file, "the script"), where)
+    if has_tests(task.steps) and uses_pytest(task.folder):
+        needs.python.setdefault("pytest", "pytest")
 
     context = _context(source, folder / "context")
+    if task.steps:
+        # Some Dockerfiles copy it in, with every answer.
+        storage.write(str(context / Path(SPEC).name), b"[]")
     image: BaseModel
     if kind == "docker":
         image = docker.build(steps, context, needs, settings, task_hash(task))

@@ -1,14 +1,17 @@
 """Whether a task can tell success from failure here: its oracle passes, and doing nothing fails."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import inspect_ai
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log_sample_summaries
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import sandbox
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
@@ -16,6 +19,8 @@ from skillmill.trials import arms, workspace
 from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
 from skillmill.trials.inspecting import evaluate
 from skillmill.trials.sandbox.choice import Kind
+from skillmill.trials.streams import scoring
+from skillmill.trials.streams.steps import SHORT_ANSWERS, has_tests
 from skillmill.trials.tasks import Broken, read_task
 from skillmill.trials.verdicts import Verdict, raised
 
@@ -49,7 +54,7 @@ def check_tasks(
         for folder in folders:
             try:
                 bench = set_up(read_task(folder), kind, scratch)
-                if not bench.oracle:
+                if not bench.oracle and (has_tests(bench.task.steps) or not bench.task.steps):
                     raise Broken("it has no solution/solve.sh or oracle/solve.sh")
                 ready[folder.name] = bench, arms.bundled(bench.task, scratch)
             except UsageError as error:
@@ -75,8 +80,14 @@ def _attempt(
             name, _, agent = str(state.sample_id).partition("/")
             bench, skills = ready[name]
             await workspace.install(skills)
-            output = await _solve(bench, seconds) if agent == "oracle" else ""
-            attempts[str(state.sample_id)] = _Attempt(await workspace.verify(bench), output)
+            is_oracle = agent == "oracle"
+            if bench.task.steps:
+                await workspace.shell("mkdir -p /app")
+            output = await _solve(bench, seconds) if is_oracle else ""
+            scored = (
+                _steps(bench, answers=is_oracle) if bench.task.steps else workspace.verify(bench)
+            )
+            attempts[str(state.sample_id)] = _Attempt(await scored, output)
             progress.advance("checking")
             return state
 
@@ -95,12 +106,26 @@ def _attempt(
 
 
 async def _solve(bench: Bench, seconds: float | None) -> str:
-    assert bench.oracle
+    if not bench.oracle:
+        return ""
     seconds = seconds or bench.settings.agent.timeout_sec
     try:
         return await workspace.run_script(bench.oracle, bench.settings.solution, seconds)
     except TimeoutError:
         return f"TimeoutError: it took over {seconds:g} s"
+
+
+async def _steps(bench: Bench, *, answers: bool) -> Verdict:
+    """Score a stream, perhaps with its own short answers. Rubrics would need a model."""
+    verdicts = {}
+    for number, step in enumerate(bench.task.steps, 1):
+        if answers and step.scorer in SHORT_ANSWERS:
+            await sandbox().write_file(step.output, json.dumps({"answer": step.answer}))
+        if step.fault or step.scorer != "rubric_judge":
+            verdicts[number] = (await scoring.mark(bench, step, None)).verdict
+    faults = (f"step {at}: {it.detail}" for at, it in verdicts.items() if it.reward != answers)
+    reward = fmean([it.reward or 0 for it in verdicts.values()] or [answers])
+    return Verdict(reward, None, next(faults, None))
 
 
 def _checked(bench: Bench, oracle: _Attempt, empty: Verdict) -> Checked:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ class Experiment:
     """A name in Inspect's registry, or `FILE.py@NAME`."""
     tools: str | None = None
     """The file that lists MCP servers for every arm, or `sample`."""
+    grader: str | None = None
+    """The model that scores rubrics, if not `model`."""
     sandbox: Kind
     attempts: int
     timeout: int | None = None
@@ -43,7 +45,8 @@ class Experiment:
         limits = f"{self.timeout} {self.max_turns}"
         tools = [self.tools] if self.tools else []
         tools = [read_file(it, "the tools' file") if Path(it).is_file() else it for it in tools]
-        return [self.model, options, name, source, self.sandbox, limits, *tools]
+        grader = [self.grader] if self.grader else []
+        return [self.model, options, name, source, self.sandbox, limits, *tools, *grader]
 
     @property
     def agent_name(self) -> str:
@@ -52,25 +55,35 @@ class Experiment:
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
+    """What one sandbox is for: a whole trial, or one step of a stream's."""
+
     trial_id: str
     task: str
     task_hash: str
     arm: Arm
     attempt: int
+    step: int = 1
+
+    @property
+    def key(self) -> str:
+        return step_key(self.trial_id, self.step)
+
+
+def step_key(trial_id: str, step: int) -> str:
+    return trial_id if step == 1 else f"{trial_id}/{step}"
 
 
 def plan(
     experiment: Experiment, tasks: Sequence[Task], arms: Mapping[str, Sequence[Arm]]
 ) -> list[Trial]:
     hashes, conditions = {task.name: task_hash(task) for task in tasks}, experiment.conditions()
-    trials = []
+    lengths, trials = {task.name: len(task.steps) or 1 for task in tasks}, []
     for attempt in range(1, experiment.attempts + 1):
         for task, files in hashes.items():
             for arm in arms[task]:
                 key = digest(
                     task, files, arm.name, arm.skills_hash or "", str(attempt), *conditions
                 )
-                trials.append(
-                    Trial(trial_id=key, task=task, task_hash=files, arm=arm, attempt=attempt)
-                )
+                trial = Trial(trial_id=key, task=task, task_hash=files, arm=arm, attempt=attempt)
+                trials += [replace(trial, step=step + 1) for step in range(lengths[task])]
     return trials

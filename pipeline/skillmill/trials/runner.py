@@ -2,14 +2,12 @@
 
 import asyncio
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import apache_beam as beam
 import filelock
@@ -23,35 +21,18 @@ from skillmill.core.records import digest
 from skillmill.deliver.library.folder import Library
 from skillmill.engine import runners
 from skillmill.engine.run import Run
-from skillmill.trials import agents, written
+from skillmill.trials import agents, summaries, written
 from skillmill.trials.arms import Offers, ablated, arms_by_task, with_nesting
 from skillmill.trials.batches import run_batch
 from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
 from skillmill.trials.crafting import check_tools
-from skillmill.trials.experiment import Experiment, Trial, plan
+from skillmill.trials.experiment import Experiment, Trial, plan, step_key
+from skillmill.trials.summaries import StreamSummary, Summary
 from skillmill.trials.tasks import Task, read_task
-from skillmill.warehouse import gains, parquet, trials, writing
+from skillmill.warehouse import parquet, trials, writing
 from skillmill.warehouse.layout import Layout
 
 _Ready = tuple[Bench, list[Trial]]
-
-
-class Summary(NamedTuple):
-    """One arm's trials, whichever run paid for them."""
-
-    arm: str
-    tasks: int
-    trials: int
-    unfinished: int
-    pass_rate: float | None
-    """In percent: the mean over tasks of each task's mean reward."""
-    gain: float | None
-    """In points over the arm `none`, on the tasks that both have."""
-    gain_low: float | None
-    """With `gain_high`, its 95% interval."""
-    gain_high: float | None
-    tokens: int
-    cost: float | None
 
 
 def run_trials(
@@ -64,8 +45,9 @@ def run_trials(
     ablate: bool = False,
     nested: bool = False,
     library: Library | None = None,
-) -> list[Summary]:
+) -> list[Summary] | list[StreamSummary]:
     tasks = {task.name: task for task in _readable(folders)}
+    in_steps = any(task.steps for task in tasks.values())
     with _alone(layout, experiment) as scratch:
         by_task = arms_by_task(arms, list(tasks.values()), scratch, from_corpus)
         if ablate:
@@ -75,14 +57,14 @@ def run_trials(
         scripted = any(arm.runs_scripts for given in by_task.values() for arm in given)
         agents.agent_maker(experiment.agent, with_tools=scripted or bool(experiment.tools))
         planned = plan(experiment, list(tasks.values()), by_task)
-        finished = set(_scored(layout)) & {trial.trial_id for trial in planned}
-        progress.note(
-            f"{len(planned)} trials in {experiment.sandbox}, {len(finished)} already done"
-        )
+        finished = set(_scored(layout)) & {trial.key for trial in planned}
+        count = f"{len(planned)} {'steps' if in_steps else 'trials'}"
+        progress.note(f"{count} in {experiment.sandbox}, {len(finished)} already done")
         # A model cannot be pickled, and a wrong name should not wait for the sandboxes.
         model = partial(Shared().acquire, partial(agents.open_model, experiment))
         if len(finished) < len(planned):
             model()
+            agents.open_grader(experiment)
             asyncio.run(check_tools(experiment.tools))
             writing.mark(layout)
 
@@ -90,7 +72,7 @@ def run_trials(
             _ = (
                 pipeline
                 | "Plan" >> beam.Create(planned)
-                | "Skip finished" >> beam.Filter(lambda trial: trial.trial_id not in finished)
+                | "Skip finished" >> beam.Filter(lambda trial: trial.key not in finished)
                 | "By task" >> beam.GroupBy(lambda trial: trial.task)
                 | "Build sandboxes" >> beam.FlatMap(_built, tasks, experiment, scratch)
                 # Inspect allows one evaluation in a process, and the budget is one too.
@@ -100,17 +82,23 @@ def run_trials(
 
         runners.execute(Run(layout=layout), wire)
     scored = _scored(layout)
+    done = [scored[trial.key] for trial in planned if trial.key in scored]
     if library:
-        written.pool(layout, (it.trial_id for it in planned if it.trial_id in scored), library)
-    return _summaries(planned, scored)
+        written.pool(layout, dict.fromkeys(row["trial_id"] for row in done), library)
+    return (summaries.of_streams if in_steps else summaries.of_tasks)(planned, done)
 
 
 def _readable(folders: Iterable[Path]) -> Iterator[Task]:
     for folder in folders:
         try:
-            yield read_task(folder)
+            task = read_task(folder)
         except UsageError as error:
             progress.note(f"{folder.name} is broken: {error}")
+            continue
+        for number, step in enumerate(task.steps, 1):
+            if step.fault:
+                progress.note(f"{task.name}: step {number} will score 0 in every arm: {step.fault}")
+        yield task
 
 
 @contextmanager
@@ -150,8 +138,9 @@ def _run(
     ready: list[_Ready], experiment: Experiment, model: Callable[[], Model], layout: Layout
 ) -> None:
     batch = [trial for _, pending in ready for trial in pending]
-    # With a task's arms side by side, a run that is cut short leaves pairs.
-    batch.sort(key=lambda trial: (trial.attempt, trial.task))
+    # With a task's arms side by side, a run that is cut short leaves pairs. A step waits for
+    # the one before it, which must therefore be ahead of it.
+    batch.sort(key=lambda trial: (trial.step, trial.attempt, trial.task))
     if batch:
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
         benches = {bench.task.name: bench for bench, _ in ready}
@@ -159,41 +148,6 @@ def _run(
 
 
 def _scored(layout: Layout) -> dict[str, dict[str, Any]]:
-    columns = ["trial_id", "task", "arm", "reward", "tokens", "cost"]
-    rows = (row for file in trials.files(layout) for row in parquet.read(file, columns).to_pylist())
-    return {row["trial_id"]: row for row in rows if row["reward"] is not None}
-
-
-def _summaries(planned: Sequence[Trial], scored: Mapping[str, dict[str, Any]]) -> list[Summary]:
-    arms: dict[str, list[Trial]] = defaultdict(list)
-    for trial in planned:
-        arms[trial.arm.name].append(trial)
-    done = [scored[trial.trial_id] for trial in planned if trial.trial_id in scored]
-    uplifts = {row["arm"]: row for row in gains.overall_uplift(done)}
-    summaries = []
-    for name, its_trials in arms.items():
-        rows = [row for row in done if row["arm"] == name]
-        means, uplift = _task_means(rows), uplifts.get(name, {})
-        costs = [row["cost"] for row in rows]
-        summaries.append(
-            Summary(
-                arm=name,
-                tasks=len(means),
-                trials=len(rows),
-                unfinished=len(its_trials) - len(rows),
-                pass_rate=round(100 * fmean(means.values()), 1) if means else None,
-                gain=uplift.get("gain"),
-                gain_low=uplift.get("gain_low"),
-                gain_high=uplift.get("gain_high"),
-                tokens=sum(row["tokens"] for row in rows),
-                cost=round(sum(costs), 6) if costs and None not in costs else None,
-            )
-        )
-    return summaries
-
-
-def _task_means(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
-    rewards = defaultdict(list)
-    for row in rows:
-        rewards[row["task"]].append(row["reward"])
-    return {task: fmean(values) for task, values in rewards.items()}
+    tables = (parquet.read(file, list(summaries.COLUMNS)) for file in trials.files(layout))
+    rows = (row for table in tables for row in table.to_pylist() if row["reward"] is not None)
+    return {step_key(row["trial_id"], row["step"]): row for row in rows}

@@ -10,6 +10,7 @@ from pydantic import AliasChoices, BaseModel, ByteSize, ConfigDict, Field
 from skillmill.core.text import read_file
 from skillmill.core.toml_files import read_toml
 from skillmill.core.yaml_files import parse_yaml
+from skillmill.trials.streams.steps import TESTS
 from skillmill.trials.tasks import FRONT_MATTER, Broken, Task, Unsupported
 
 _LONGEST_SECONDS = 7 * 86_400
@@ -83,6 +84,8 @@ def read_settings(task: Task) -> TaskSettings:
 
 
 def verifier_of(task: Task) -> Script:
+    if task.steps:
+        return Script(task.folder / TESTS, ("/tests", "/verifier"))
     if script := _script(task, ("tests", "verifier"), "test.sh"):
         return script
     raise Broken("it has no tests/test.sh or verifier/test.sh")

@@ -11,6 +11,7 @@ from skillmill.core.errors import UsageError
 from skillmill.core.records import digest
 from skillmill.core.text import decode, read_file
 from skillmill.search.queries import checked_task
+from skillmill.trials.streams.steps import Step, read_steps
 
 SKILLS = "environment/skills"
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -38,6 +39,8 @@ class Task:
     """The SKILL.md of each skill that the task ships, by its folder's name."""
     solutions: dict[str, str]
     """The text of each file of the reference solution, by its path in the task."""
+    steps: tuple[Step, ...] = ()
+    """Those of a stream."""
 
 
 def task_folders(root: Path) -> list[Path]:
@@ -102,8 +105,9 @@ def read_task(folder: Path) -> Task:
     text = read_file(file, "the task")
     if file.name == "task.md":
         text = _PROMPT_HEADING.sub("", FRONT_MATTER.sub("", text))
+    steps = read_steps(folder, text)
     try:
-        instruction = checked_task(text.strip())
+        instruction = text.strip() if steps else checked_task(text.strip())
     except UsageError as error:
         raise UsageError(f"{file}: {error}") from None
     skills = sorted(folder.glob(f"{SKILLS}/**/[Ss][Kk][Ii][Ll][Ll].md"))
@@ -116,6 +120,7 @@ def read_task(folder: Path) -> Task:
         solutions={
             file.relative_to(folder).as_posix(): text_to_compare(file) for file in solutions
         },
+        steps=steps,
     )
 
 

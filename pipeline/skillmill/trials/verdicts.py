@@ -57,21 +57,21 @@ def judge(written: str | None, report: str | None, output: str) -> Verdict:
     for failure, (message, name) in _CLASSES.items():
         for test in failures:
             if re.search(message, test.message, re.I | re.M) or re.search(name, test.test, re.I):
-                return Verdict(reward or 0, failure, _shortened(": ".join(filter(None, test))))
+                return Verdict(reward or 0, failure, shortened(": ".join(filter(None, test))))
     return Verdict(reward or 0, "unknown", _last_words(output))
 
 
 def raised(output: str) -> str | None:
     """The last exception in a program's output."""
-    return next(map(_shortened, reversed(_EXCEPTION.findall(output))), None)
+    return next(map(shortened, reversed(_EXCEPTION.findall(output))), None)
 
 
 def _last_words(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip() and _INSTALLER not in line]
-    return raised(output) or (_shortened(lines[-1]) if lines else "the verifier printed nothing")
+    return raised(output) or (shortened(lines[-1]) if lines else "the verifier printed nothing")
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     return " ".join(text[: 4 * _DETAIL].split())[:_DETAIL]
 
 

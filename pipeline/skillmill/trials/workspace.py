@@ -7,7 +7,7 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from inspect_ai.util import sandbox
+from inspect_ai.util import ExecResult, sandbox
 
 from skillmill.core.records import File
 from skillmill.core.text import decode, unix_line_ends
@@ -35,7 +35,7 @@ async def install(skills: Sequence[Offer]) -> None:
 
 async def written() -> list[File]:
     """List the files among the skills that the agent has made or edited."""
-    listing = await sandbox().exec(["sh", "-c", _WRITTEN], cwd="/", timeout=_SECONDS)
+    listing = await shell(_WRITTEN)
     files, mode = [], 0o100755
     for line in listing.stdout.splitlines():
         sha256, _, path = line.partition("  ./")
@@ -55,8 +55,12 @@ async def end_processes() -> None:
         await box.stop()
 
 
-async def run_script(script: Script, phase: Phase, seconds: float) -> str:
-    """Copy in a verifier or oracle, run it with `/logs/verifier` empty, and give its output."""
+async def shell(script: str, *arguments: str) -> ExecResult[str]:
+    return await sandbox().exec(["sh", "-c", script, "sh", *arguments], cwd="/", timeout=_SECONDS)
+
+
+async def copy_in(script: Script) -> None:
+    """Put a verifier's or an oracle's folder in its places, and empty `/logs/verifier`."""
     place, other = script.places
     prepare = f"""
         old="{place} {other} /logs/verifier"
@@ -64,8 +68,13 @@ async def run_script(script: Script, phase: Phase, seconds: float) -> str:
         mkdir -p {place} /logs/verifier /logs/agent && ln -s {place} {other} && tar -xf - -C {place}
     """
     await _unpack({".": script.file.parent}, prepare, mend_scripts=True)
+
+
+async def run_script(script: Script, phase: Phase, seconds: float) -> str:
+    """Copy in a verifier or oracle, run it, and give its output."""
+    await copy_in(script)
     env = {name: value for name, value in phase.env.items() if "${" not in value}
-    command = ["sh", "-c", 'exec bash "$0" 2>&1', f"{place}/{script.file.name}"]
+    command = ["sh", "-c", 'exec bash "$0" 2>&1', f"{script.places[0]}/{script.file.name}"]
     done = await sandbox().exec(command, env=env, timeout=math.ceil(seconds), timeout_retry=False)
     return done.stdout + done.stderr
 

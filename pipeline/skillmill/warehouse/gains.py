@@ -21,10 +21,14 @@ def of_stored(layout: Layout, sql: str) -> list[dict[str, Any]]:
 
 
 def overall_uplift(rows: trials.Rows) -> list[dict[str, Any]]:
-    """What `uplift` would say over all tasks, if these were the only trials."""
+    return of_rows(rows, "FROM uplift WHERE scope = 'all'")
+
+
+def of_rows(rows: trials.Rows, sql: str) -> list[dict[str, Any]]:
+    """What a query would give if these were the only trials."""
     with duckdb.connect() as connection:
         connection.register("trials", trials.as_stored(rows))
         connection.execute(f"CREATE VIEW trial_skills AS {trials.scan('trial_skills', None)}")
         connection.execute("\n".join(trial_views().values()))
-        found = connection.sql("FROM uplift WHERE scope = 'all'")
+        found = connection.sql(sql)
         return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]

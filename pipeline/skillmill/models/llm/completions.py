@@ -18,7 +18,7 @@ def read_reply(completion: Any, schema: Any) -> Reply | Failure:
     if finish == "length":
         return Failure("truncated", "the reply was cut off at its token limit")
     try:
-        value = _json_in(message["content"])
+        value = json_in(message["content"])
         # JSON can spell half of a surrogate pair, which no table can hold.
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
     except (ValueError, LookupError, AttributeError, RecursionError):
@@ -65,7 +65,7 @@ def prompt_may_be_cut(completion: Any, request: Request) -> bool:
     return read > 1000 and (read < len(text.split()) or (at_a_limit and likely))
 
 
-def _json_in(content: str) -> Any:
+def json_in(content: str) -> Any:
     """Take the JSON out of the reasoning, code fence and closing remarks that a model may add.
 
     It must come first and be alone, lest an object that is quoted from a skill pass for the reply.

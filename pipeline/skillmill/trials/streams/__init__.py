@@ -1,0 +1,1 @@
+"""Streams: whether an agent improves along many steps, as in ContinualSkillBench."""
