@@ -29,6 +29,8 @@ def main() -> None:
     run("crawl.py", args.corpus)
     run("licenses.py", args.corpus)
     run("safety.py", args.whole / "fresh", args.scanner)
+    with tempfile.TemporaryDirectory() as scratch:
+        run("llm.py", args.whole / "aside", "--scratch", scratch)
     run("dedup_scaling.py")
     run("sql.py")
     with tempfile.TemporaryDirectory() as warehouse:

@@ -4,7 +4,7 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from llm_server import LLMServer, verdict
+from llm_server import LLMServer, completion, verdict
 from skillmill.core.rubric import CATEGORIES
 from skillmill.trials.judges.agreement import Pair, agreements
 from support import cli, query, write_skill
@@ -65,13 +65,18 @@ def test_a_sample_is_seeded_and_holds_every_smaller_one(evaluate):
 
 
 def test_an_llm_is_scored_against_another_judge_with_its_cost(evaluate):
-    with LLMServer(lambda call: "?" if "name: s5" in call.text else verdict(utility=2)) as server:
-        outcome = evaluate("--against", "mine.py:house", "--llm-url", server.url, "--price", "2,2")
+    def script(call):
+        usage = {"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050}
+        reply = "?" if "name: s5" in call.text else json.dumps(verdict(utility=2))
+        return completion(reply, usage=usage)
+
+    with LLMServer(script) as server:
+        outcome = evaluate("--against", "mine.py:house", "--llm-url", server.url, "--price", "2,10")
     rows = by_target(outcome)
     assert (rows["utility"]["skills"], rows["utility"]["agreement"]) == (5, 0.2)
     assert rows["safety"]["bias"] == 6
     assert "1 of 6 skills were not judged (malformed" in outcome.err
-    assert f"${100 * len(server.calls) * 2 / 1e6:.4f}" in outcome.err
+    assert "spent: 8 calls, 8,000 prompt tokens and 400 reply tokens, $0.0200" in outcome.err
 
 
 def test_the_verdicts_are_those_that_the_build_gave(sample_warehouse, tmp_path):

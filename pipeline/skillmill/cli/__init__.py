@@ -14,6 +14,7 @@ from skillmill.core.text import one_line
 _COMMANDS = {
     "check": "check",
     "build": "build",
+    "estimate": "build",
     "sources": "build",
     "sql": "sql",
     "why": "review",

@@ -1,7 +1,8 @@
-"""The commands that make and tidy a warehouse: `build`, `sources` and `prune`."""
+"""The commands that make and tidy a warehouse: `build`, `estimate`, `sources` and `prune`."""
 
 import itertools
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +11,8 @@ from click.core import ParameterSource
 from skillmill.cli import options
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
-from skillmill.core.config import DEFAULT_FILE, OPTIONS, read_config
+from skillmill.core.config import DEFAULT_FILE, OPTIONS, Config, read_config, read_keys
+from skillmill.core.prices import Price
 from skillmill.core.text import printable
 from skillmill.sources import addresses
 from skillmill.warehouse.layout import DEFAULT_KEEP
@@ -29,13 +31,17 @@ class _WithBeamArgs(click.Command):
         return rest
 
 
-@click.command("build", cls=_WithBeamArgs)
-@click.argument("sources", metavar="[SOURCE]... [-- BEAM_OPTION...]", nargs=-1)
-@click.option(
+_sources = click.argument("sources", metavar="[SOURCE]... [-- BEAM_OPTION...]", nargs=-1)
+_config = click.option(
     "--config",
     metavar="FILE",
     help=f"Sources and settings in TOML; by default ./{DEFAULT_FILE}. Flags win.",
 )
+
+
+@click.command("build", cls=_WithBeamArgs)
+@_sources
+@_config
 @options.setting_options(OPTIONS)
 def build_command(
     sources: tuple[str, ...], beam_args: list[str], config: str | None, flags: dict[str, Any]
@@ -49,15 +55,52 @@ def build_command(
     """
     from skillmill.build.driver import build
 
-    lists = {"sources": sources, "beam_args": beam_args}
-    chosen = read_config(config, **flags, **{key: given for key, given in lists.items() if given})
-    if config is None and os.path.exists(DEFAULT_FILE):
-        progress.note(f"Using the settings in {DEFAULT_FILE}")
+    chosen = _chosen(config, flags, sources=sources, beam_args=beam_args)
     with progress.shown():
         result = build(**vars(chosen))
     click.echo(printable(_funnel(result)))
     if result.not_for_redistribution:
         click.echo(f"This release is not for redistribution: {result.not_for_redistribution}.")
+
+
+@click.command("estimate", cls=_WithBeamArgs)
+@_sources
+@_config
+@options.price_option("Dollars for a million tokens read and written. Cache reads may follow.")
+@options.format_option
+@options.setting_options(OPTIONS, hidden=True)
+def estimate_command(
+    sources: tuple[str, ...],
+    beam_args: list[str],
+    config: str | None,
+    price: Price | None,
+    output_format: str,
+    flags: dict[str, Any],
+) -> None:
+    """Count the calls, tokens and cost of each judge, and of dedup, before any is spent.
+
+    It takes every option of `build`, needs no endpoint, and writes no release. The warehouse keeps
+    what it fetches and scans for the build.
+
+    \b
+        skillmill estimate --registry sample --price 0.15,0.60
+    """
+    from skillmill.build.estimating import Cost, estimate
+
+    # An address that is named is looked up among the cached replies, and is never reached.
+    named = flags.get("llm_url") or os.environ.get(str(OPTIONS["llm_url"].env))
+    url = named or read_keys(config).get("llm_url") or "http://localhost"
+    chosen = _chosen(config, flags | {"llm_url": url}, sources=sources, beam_args=beam_args)
+    with progress.shown():
+        costs = estimate(chosen, price)
+    print_rows(Cost._fields, costs, output_format)
+
+
+def _chosen(config: str | None, flags: dict[str, Any], **lists: Sequence[str]) -> Config:
+    chosen = read_config(config, **flags, **{key: given for key, given in lists.items() if given})
+    if config is None and os.path.exists(DEFAULT_FILE):
+        progress.note(f"Using the settings in {DEFAULT_FILE}")
+    return chosen
 
 
 def _funnel(result: "BuildResult") -> str:

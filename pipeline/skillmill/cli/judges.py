@@ -1,7 +1,7 @@
 """`skillmill eval judge`."""
 
-import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +15,9 @@ from skillmill.core.labels import Place, Values, read_labels
 from skillmill.core.prices import Price
 from skillmill.core.settings import JUDGES, LLM, Settings
 from skillmill.warehouse.database import open_database
-from skillmill.warehouse.layout import Layout
 
 if TYPE_CHECKING:
+    from skillmill.models.llm.budget import Paid
     from skillmill.trials.judges.agreement import Pair
 
 _CONFUSIONS_SHOWN = 4
@@ -31,6 +31,7 @@ _CONFUSIONS_SHOWN = 4
     help="The one to score; by default llm if there is an endpoint, else embedded.",
 )
 @options.setting_option(config.OPTIONS["judge_weights"])
+@options.setting_option(config.OPTIONS["judge_reading"])
 @click.option("--against", metavar="JUDGE", help="Score against this judge instead of labels.")
 @click.option("--verdicts", is_flag=True, help="Score against the warehouse's LLM verdicts.")
 @click.option(
@@ -50,6 +51,7 @@ def judge_command(
     files: tuple[Path, ...],
     judge: str | None,
     judge_weights: str | None,
+    judge_reading: int,
     against: str | None,
     verdicts: bool,
     corpus: Path | None,
@@ -79,7 +81,10 @@ def judge_command(
     names = [judge or ("llm" if llm else "embedded"), *filter(None, [against])]
     tried, *other = map(candidates.find_judge, names)
     for each in (tried, *other):
-        check_judge(Settings(judge=each, judge_weights=judge_weights, llm=llm))
+        check_judge(
+            Settings(judge=each, judge_weights=judge_weights, judge_reading=judge_reading, llm=llm)
+        )
+    weights = read_weights(judge_weights)
     asks_llm = any(JUDGES[name].asks_llm for name in names if name in JUDGES)
 
     with ExitStack() as stack:
@@ -93,17 +98,17 @@ def judge_command(
             if corpus
             else samples.from_warehouse(database, expected, sample, seed)
         )
-        store = Replies(layout or Layout(stack.enter_context(tempfile.TemporaryDirectory())))
-        client = Client(llm, store) if llm and asks_llm else None
-        stack.enter_context(progress.shown())
-        given = candidates.verdicts_of(
-            tried, Tools(read_weights(judge_weights), client=client), skills
-        )
-        if other:
-            expected = candidates.verdicts_of(other[0], Tools(client=client), skills)
-    if client:
-        most = f", at most ${price.of(0, store.tokens_spent):,.4f}" if price else ""
-        progress.note(f"spent {store.tokens_spent:,} tokens{most}")
+    store = Replies(layout) if layout else None
+    client = Client(llm, store) if llm and asks_llm else None
+    tools = Tools(client=client, prose_tokens=judge_reading)
+    try:
+        with progress.shown():
+            given = candidates.verdicts_of(tried, replace(tools, weights=weights), skills)
+            if other:
+                expected = candidates.verdicts_of(other[0], tools, skills)
+    finally:
+        if client:
+            _report(client.paid, price)
     _print(agreement.paired(expected, given), disagreements, output_format)
 
 
@@ -116,6 +121,14 @@ def _labels(files: tuple[Path, ...]) -> dict[Place, Values]:
         for place, values in lines:
             labels.setdefault(place, {}).update(values)
     return labels
+
+
+def _report(paid: "Paid", price: Price | None) -> None:
+    dollars = f", ${price.of(paid.read, paid.written):,.4f}" if price else ""
+    tokens = f"{paid.read:,} prompt tokens and {paid.written:,} reply tokens"
+    progress.note(
+        f"spent: {paid.calls:,} {'call' if paid.calls == 1 else 'calls'}, {tokens}{dollars}"
+    )
 
 
 def _print(pairs: list["Pair"], disagreements: bool, output_format: str) -> None:

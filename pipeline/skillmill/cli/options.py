@@ -73,7 +73,7 @@ def setting_option(one: Option, **extra: Any) -> Decorator:
     )
 
 
-def setting_options(options: Mapping[str, Option]) -> Decorator:
+def setting_options(options: Mapping[str, Option], **extra: Any) -> Decorator:
     """Add these settings' flags, and pass on those that were typed: `flags`, by key."""
 
     def decorate(function: Command) -> Command:
@@ -85,7 +85,7 @@ def setting_options(options: Mapping[str, Option]) -> Decorator:
             return function(flags={key: values[key] for key in typed}, **arguments)
 
         for one in reversed(list(options.values())):
-            setting_option(one)(with_flags)
+            setting_option(one, **extra)(with_flags)
         return with_flags
 
     return decorate

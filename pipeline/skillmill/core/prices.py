@@ -11,6 +11,8 @@ class Price(NamedTuple):
     cache_read: float
     cache_write: float
 
-    def of(self, read: int, written: int) -> float:
-        """Return the dollars for tokens of which the provider has cached none."""
-        return (read * self.input + written * self.output) / 1e6
+    def of(self, read: int, written: int, cached: int = 0) -> float:
+        """Return the dollars for these tokens. `cached` counts among those read."""
+        return (
+            (read - cached) * self.input + cached * self.cache_read + written * self.output
+        ) / 1e6

@@ -33,6 +33,8 @@ class Run:
     """Processes that one Beam worker may keep busy."""
     stock: bool = False
     """`build` wires the pipeline, so no step of the user's own can be in it."""
+    estimating: bool = False
+    """The LLM's calls are counted, and none is made."""
     beam_args: tuple[str, ...] = field(default=(), repr=False)
     owner: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False, compare=False)
     """The name under which this build holds the warehouse."""

@@ -23,6 +23,10 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     finish = (*rank, dedup.apply_takedowns, dedup.warn_of_aggregators, *overrule)
     score = (judge.hold_to_the_scan, emit.score_rows, dedup.warn_of_changed_takedowns)
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
+    # Dedup is the first to pay an LLM, and a sliver of the bill: the user is told the rest before.
+    previews = asks_llm(settings) and settings.dedup in ("all", "paper")
+    count = [Each("dedup: count the judge's calls", judge.count_likely_calls)] * previews
+    meanings = (*[judge.announce_likely_calls] * previews, dedup.link_meanings, *finish)
     select = Each("emit: select", emit.select_rows, same_rows=False)
     return {
         "parse": [
@@ -35,7 +39,8 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
             Each("dedup: sign bodies", dedup.sign_rows),
             together("dedup: link texts", dedup.link_texts, *rank, split=by_location),
             Each("dedup: embed", dedup.embed_likely_survivors, pooled=small_model),
-            together("dedup: link meanings", dedup.link_meanings, *finish, split=by_cluster),
+            *count,
+            together("dedup: link meanings", *meanings, split=by_cluster),
         ],
         "judge": [
             # They follow dedup, so that to drop a restricted skill is never to free its copies.

@@ -12,7 +12,7 @@ from skillmill.core import retry
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.settings import KEY_VARIABLE, LLM, Settings
 from skillmill.models.llm.client import Client
-from skillmill.models.llm.messages import Estimate, Reply, Request, chat
+from skillmill.models.llm.messages import Estimate, Reply, Request, chat, prompt_tokens
 from skillmill.models.llm.store import resolve
 from skillmill.warehouse import storage
 from skillmill.warehouse.replies import Replies
@@ -87,7 +87,7 @@ def test_a_kill_loses_no_paid_reply(layout):
         import sys
         from skillmill.core.settings import LLM
         from skillmill.models.llm.client import Client
-        from skillmill.models.llm.messages import Request, chat
+        from skillmill.models.llm.messages import Request, chat, prompt_tokens
         from skillmill.warehouse.layout import Layout
         from skillmill.warehouse.replies import Replies
         llm = LLM(url=sys.argv[1], model="scripted", concurrency=1)
@@ -285,7 +285,7 @@ def test_every_client_of_a_run_draws_on_one_budget(run):
 def test_calls_in_flight_cannot_overspend():
     with LLMServer(lambda _: completion('{"n": 1}', usage={"none": 0})) as server:
         asking = client(server, budget_tokens=400)
-        cost = asking.estimate(ask(10)).tokens
+        [cost] = (prompt_tokens(one) + one.max_tokens for one in ask(10))
         with pytest.raises(RunError, match="budget"):
             asking.ask_all(ask(*range(10, 40)))
     assert len(server.calls) == 400 // cost

@@ -11,6 +11,7 @@ from skillmill.models.encoders import DEFAULT_MODEL
 from skillmill.stages.dedup import steps
 from skillmill.stages.dedup.model import Calibration, shipped_model
 from skillmill.stages.dedup.steps import rank_members
+from skillmill.stages.shared import spending
 from skillmill.warehouse import storage
 from support import prose
 
@@ -335,6 +336,15 @@ def test_the_embedded_model_decides_when_the_llm_gives_no_answer(
     assert found["a"]["cluster_id"] == found["b"]["cluster_id"]
     assert "llm" not in {row["link_method"] for row in found.values()}
     assert "embedded model decided 1 of 1" in capsys.readouterr().err
+
+
+def test_an_estimate_counts_a_borderline_pair_once_and_asks_nothing(run, borderline, deduplicate):
+    with LLMServer() as server:
+        asking = with_llm(run, server)
+        llm = replace(asking.settings.llm, model="named")
+        estimating = replace(asking, settings=Settings(llm=llm), estimating=True)
+        assert deduplicate(borderline, estimating) == deduplicate(borderline, estimating)
+    assert (spending.total(run.layout, "dedup").calls, server.requests) == (1, [])
 
 
 def test_a_spent_budget_stops_the_run(run, borderline, deduplicate):

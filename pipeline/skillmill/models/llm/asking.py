@@ -83,15 +83,16 @@ class Asker:
 
     def _paid(self, request: Request, temperature: float) -> Any:
         """Return the decoded completion, or a `Failure`."""
-        most, used = prompt_tokens(request) + request.max_tokens, 0
+        most, used, written = prompt_tokens(request) + request.max_tokens, 0, 0
         self.budget.reserve(most)
         try:
             completion = self._complete(request, temperature)
             if not isinstance(completion, Failure):
                 used = completions.usage(completion, "total_tokens") or most
+                written = min(completions.usage(completion, "completion_tokens"), used)
             return completion
         finally:
-            self.budget.settle(most, used)
+            self.budget.settle(most, used, written)
 
     def _complete(self, request: Request, temperature: float) -> Any:
         response = self._post(request, temperature)

@@ -1,13 +1,24 @@
 """A call reserves the most tokens that it may cost, so that threads cannot overspend."""
 
 import threading
+from dataclasses import dataclass
 
 from skillmill.core.errors import RunError
+
+
+@dataclass
+class Paid:
+    """The calls of one client, as the endpoint counted them."""
+
+    calls: int = 0
+    read: int = 0
+    written: int = 0
 
 
 class Budget:
     def __init__(self, limit: int | None) -> None:
         self.spent = 0
+        self.paid = Paid()
         self._limit = limit
         self._reserved = 0
         self._settled = threading.Condition()
@@ -24,8 +35,11 @@ class Budget:
                 self._settled.wait()
             self._reserved += tokens
 
-    def settle(self, reserved: int, used: int) -> None:
+    def settle(self, reserved: int, used: int, written: int = 0) -> None:
         with self._settled:
             self._reserved -= reserved
             self.spent += used
+            self.paid.calls += used > 0
+            self.paid.read += used - written
+            self.paid.written += written
             self._settled.notify_all()

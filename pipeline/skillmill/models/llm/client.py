@@ -12,10 +12,10 @@ from skillmill.core.records import digest
 from skillmill.core.retry import Pace
 from skillmill.core.settings import LLM
 from skillmill.models.llm.asking import Asker
-from skillmill.models.llm.budget import Budget
+from skillmill.models.llm.budget import Budget, Paid
 from skillmill.models.llm.dialect import Dialect
 from skillmill.models.llm.endpoint import Endpoint, StoppedError, connect, first_done
-from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, prompt_tokens
+from skillmill.models.llm.messages import Estimate, Failure, Reply, Request, cost
 from skillmill.models.llm.probation import Probation
 from skillmill.models.llm.store import Store, check_model, resolve
 
@@ -44,8 +44,14 @@ class Client:
 
     def estimate(self, requests: Iterable[Request]) -> Estimate:
         """Count what `ask_all` would spend if no reply needed a retry. Makes no call."""
-        room, new = self.dialect.reasoning_tokens, self.uncached(requests).values()
-        return sum((Estimate(1, prompt_tokens(r), r.max_tokens + room) for r in new), Estimate())
+        return sum(map(self.cost, self.uncached(requests).values()), Estimate())
+
+    def cost(self, request: Request) -> Estimate:
+        return cost(request, self.dialect.reasoning_tokens)
+
+    @property
+    def paid(self) -> Paid:
+        return self._budget.paid
 
     def ask_all(
         self, requests: Sequence[Request], on_answer: Callable[[], None] = lambda: None

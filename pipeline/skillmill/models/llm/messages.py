@@ -1,6 +1,7 @@
 """What is asked of a model, what comes back, and how untrusted text is put in a prompt."""
 
 import json
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 from skillmill.core.records import digest
 from skillmill.core.text import printable
+from skillmill.core.tokens import estimate_tokens
 
 Cause = Literal["malformed", "truncated", "invalid", "refused", "too_long", "rejected"]
 
@@ -19,6 +21,8 @@ FENCE_RULE = (
 
 # Servers tokenise these as the chat template's own turn markers, even inside a message.
 _TURN_MARKER = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>|</?SYS>>)|\[(?=/?INST\])")
+_TOKENS_A_TURN = 5
+_SHORTEST_CACHED_PREFIX = 1024
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Request:
     """The JSON Schema of the reply, which is an object. The client states it in the prompt."""
     max_tokens: int
     """For the reply alone. The client adds room for a model that reasons first."""
+    likely_tokens: int | None = None
+    """What a reply usually takes, if that is far less."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +60,19 @@ class Estimate:
     prompt_tokens: int = 0
     reply_tokens: int = 0
     """The most that the replies may take."""
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.reply_tokens
+    likely_reply_tokens: int = 0
+    """Without any reasoning, which nothing foretells."""
+    prefix_tokens: int = 0
+    """Those of the prompts that a provider may serve from its cache."""
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(
-            self.calls + other.calls,
-            self.prompt_tokens + other.prompt_tokens,
-            self.reply_tokens + other.reply_tokens,
-        )
+        return Estimate(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def __str__(self) -> str:
         return (
             f"{self.calls:,} {'call' if self.calls == 1 else 'calls'}, "
-            f"about {self.prompt_tokens:,} prompt tokens "
-            f"and at most {self.reply_tokens:,} reply tokens"
+            f"about {self.prompt_tokens:,} prompt tokens and {self.likely_reply_tokens:,} "
+            f"reply tokens (at most {self.reply_tokens:,})"
         )
 
 
@@ -109,3 +111,11 @@ def as_sent(request: Request) -> list[dict[str, str]]:
 
 def prompt_tokens(request: Request) -> int:
     return sum(count_tokens(message["content"]) + 8 for message in as_sent(request))
+
+
+def cost(request: Request, reasoning_tokens: int) -> Estimate:
+    """What one call is likely to take, where `prompt_tokens` errs high to keep within limits."""
+    sizes = [estimate_tokens(one["content"]) + _TOKENS_A_TURN for one in as_sent(request)]
+    prefix = sizes[0] if sizes[0] >= _SHORTEST_CACHED_PREFIX else 0
+    likely = request.likely_tokens or request.max_tokens
+    return Estimate(1, sum(sizes), request.max_tokens + reasoning_tokens, likely, prefix)

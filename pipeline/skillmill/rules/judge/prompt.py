@@ -13,6 +13,7 @@ from skillmill.models.llm.messages import FENCE_RULE, Request, chat, count_token
 SMALLEST_CONTEXT = 4096
 
 _REPLY_TOKENS = 600
+_LIKELY_REPLY_TOKENS = 60
 _FRAME_TOKENS = 180
 _SUMMARY_BYTES = 900
 _OVERLAP_BYTES = 300
@@ -114,4 +115,4 @@ def _request(text: str, reminder: str, note: str, number: int, parts: int) -> Re
     if number > 1:
         text = f"{reminder}\n\n{text}"
     user = f"{task}{note}\n\n{fence(text)}\n\n{_CLOSING}"
-    return Request(chat(SYSTEM, user), reply_schema(), _REPLY_TOKENS)
+    return Request(chat(SYSTEM, user), reply_schema(), _REPLY_TOKENS, _LIKELY_REPLY_TOKENS)

@@ -16,6 +16,7 @@ from skillmill.models.llm.messages import (
 )
 from skillmill.rules.safety.credentials import redact
 from skillmill.stages.dedup.clusters import Pairs
+from skillmill.stages.shared import spending
 from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 
@@ -43,6 +44,7 @@ _SCHEMA = {
     "additionalProperties": False,
 }
 _REPLY_TOKENS = 32
+_LIKELY_REPLY_TOKENS = 7
 _FRAME_TOKENS = count_tokens(_SYSTEM) + _REPLY_TOKENS + 300
 _MOST_BYTES_PER_SKILL = 6000
 _PAIRS_PER_READ = 1024
@@ -53,17 +55,7 @@ def ask_about(
     client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs
 ) -> list[bool | None]:
     """Say whether each pair of positions in `skills` is a duplicate; None if no reply fits."""
-    requests: list[Request] = []
-    for start in range(0, len(pairs), _PAIRS_PER_READ):
-        both = skills[pairs[start : start + _PAIRS_PER_READ].ravel()]
-        read = shards.read(layout, both.unique("skill_id"), ["name", "description", "body"])
-        text_of = {row[0]: row[1:] for row in read.iter_rows()}
-        texts = [text_of[skill_id] for skill_id in both["skill_id"]]
-        requests += (
-            question(a, b, client.llm.context_tokens)
-            for a, b in zip(texts[::2], texts[1::2], strict=True)
-        )
-
+    requests = _questions(client, layout, skills, pairs)
     if (estimate := client.estimate(requests)).calls:
         progress.note(f"Asking {client.model} about borderline duplicates: {estimate}")
         progress.expect(_LABEL, estimate.calls)
@@ -79,12 +71,34 @@ def ask_about(
     ]
 
 
+def count_calls(
+    client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs
+) -> list[bool | None]:
+    """Note what `ask_about` would spend, and leave every pair to the embedded model."""
+    spending.note(layout, "dedup", client, _questions(client, layout, skills, pairs))
+    return [None] * len(pairs)
+
+
+def _questions(client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs) -> list[Request]:
+    requests: list[Request] = []
+    for start in range(0, len(pairs), _PAIRS_PER_READ):
+        both = skills[pairs[start : start + _PAIRS_PER_READ].ravel()]
+        read = shards.read(layout, both.unique("skill_id"), ["name", "description", "body"])
+        text_of = {row[0]: row[1:] for row in read.iter_rows()}
+        texts = [text_of[skill_id] for skill_id in both["skill_id"]]
+        requests += (
+            question(a, b, client.llm.context_tokens)
+            for a, b in zip(texts[::2], texts[1::2], strict=True)
+        )
+    return requests
+
+
 def question(a: Text, b: Text, context_tokens: int) -> Request:
     """The same request whichever text comes first, so that a pair is paid for once."""
     a, b = sorted((a, b))
     room = min(_MOST_BYTES_PER_SKILL, (context_tokens - _FRAME_TOKENS) * 3 // 2)
     user = f"Skill A:\n{fence(_excerpt(a, b, room))}\n\nSkill B:\n{fence(_excerpt(b, a, room))}"
-    return Request(chat(_SYSTEM, user), _SCHEMA, _REPLY_TOKENS)
+    return Request(chat(_SYSTEM, user), _SCHEMA, _REPLY_TOKENS, _LIKELY_REPLY_TOKENS)
 
 
 def _excerpt(text: Text, other: Text, room: int) -> str:

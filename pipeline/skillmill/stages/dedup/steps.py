@@ -151,7 +151,8 @@ def _asker(run: Run, corpus: Corpus) -> Callable[[Pairs], list[bool | None]] | N
     if run.settings.llm is None:
         return None
     client = Client(run.settings.llm, Replies(run.layout, in_build=True))
-    return functools.partial(borderline.ask_about, client, run.layout, corpus.firsts)
+    ask = borderline.count_calls if run.estimating else borderline.ask_about
+    return functools.partial(ask, client, run.layout, corpus.firsts)
 
 
 def _by_the_paper(run: Run, rows: pl.DataFrame, corpus: Corpus) -> Links:

@@ -20,6 +20,7 @@ from skillmill.rules.judge.models import load_weights, weights_digest
 from skillmill.rules.judge.scans import Scan
 from skillmill.stages.judge import plugins
 from skillmill.stages.judge.cached import CachedJudge, CachedScans
+from skillmill.stages.shared import spending
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH
 from skillmill.warehouse import storage
@@ -76,6 +77,34 @@ def judge_with_llm(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
             return judge.on_rows(members)
 
         return _in_rank_order(rows, run.settings, announced)
+
+
+def count_calls(run: Run, rows: pl.DataFrame, judges: Sequence[str]) -> pl.DataFrame:
+    """Note what each of these judges would ask, if it passed the skills that the scan passes."""
+    assert run.settings.llm
+    client, embedded = Client(run.settings.llm, Replies(run.layout)), _open(run, "embedded")
+
+    def counted(members: pl.DataFrame) -> Outcomes:
+        outcomes = embedded.on_rows(members)
+        for name in judges:
+            for requests in _open(run, name, client).requests(members):
+                spending.note(run.layout, name, client, requests)
+        return outcomes
+
+    _in_rank_order(rows, run.settings, counted)
+    return rows
+
+
+def count_likely_calls(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Count the calls for the skills that lead their clusters while dedup is still under way."""
+    count_calls(run, rows.filter(pl.col("rank") == 0), [chosen_judge(run.settings)])
+    return rows
+
+
+def announce_likely_calls(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    if (cost := spending.total(run.layout, chosen_judge(run.settings))).calls:
+        progress.note(f"After dedup, the judge is likely to take {cost}")
+    return rows
 
 
 def scan_the_rest(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
