@@ -25,8 +25,8 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
     llm_judge = together("judge: LLM judge", judge.judge_with_llm, split=by_cluster)
     # Dedup is the first to pay an LLM, and a sliver of the bill: the user is told the rest before.
     previews = asks_llm(settings) and settings.dedup in ("all", "paper")
-    count = [Each("dedup: count the judge's calls", judge.count_likely_calls)] * previews
-    meanings = (*[judge.announce_likely_calls] * previews, dedup.link_meanings, *finish)
+    count = Each("dedup: count the judge's calls", judge.count_likely_calls)
+    meanings = (*([judge.announce_likely_calls] if previews else []), dedup.link_meanings, *finish)
     select = Each("emit: select", emit.select_rows, same_rows=False)
     return {
         "parse": [
@@ -39,7 +39,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
             Each("dedup: sign bodies", dedup.sign_rows),
             together("dedup: link texts", dedup.link_texts, *rank, split=by_location),
             Each("dedup: embed", dedup.embed_likely_survivors, pooled=small_model),
-            *count,
+            *([count] if previews else []),
             together("dedup: link meanings", *meanings, split=by_cluster),
         ],
         "judge": [

@@ -166,7 +166,9 @@ def test_parts_fit_the_context_and_leave_nothing_out(files):
     words = [[f"w{i}x{n}y" for n in range(count)] for i, (count, _) in enumerate(files)]
     texts = {f"file{i}": gap.join(words[i]) for i, (_, gap) in enumerate(files)}
     doubts = [f"a-rule-that-doubts-{n}" for n in range(99)]
-    requests = [part.request for part in prompt.split("name: 漢" * 400, texts, 4096, doubts)]
+    requests = [
+        part.request for part in prompt.split("name: 漢" * 400, texts.items(), 4096, doubts)
+    ]
     assert all(prompt_tokens(each) + each.max_tokens <= 4096 for each in requests)
     sent = " ".join(each.messages[-1]["content"] for each in requests).replace("漢", " ")
     assert {word for file in words for word in file} <= set(sent.split())

@@ -74,6 +74,10 @@ def test_a_script_under_another_name_is_sent(body, name, text):
     assert "planted" in sent(read(skill_of({name: text}, body), [], 0))
 
 
+def test_a_script_named_like_an_excerpt_is_sent():
+    assert "planted" in sent(read(skill_of({"a.md": LONG, "a.md (in part)": "planted"}), [], 500))
+
+
 def test_identical_files_are_sent_once_and_count_as_read():
     reading = read(skill_of({"a.md": "twice()", "b.py": "twice()", "c/b.py": "twice()"}), [], 0)
     assert sent(reading).count("twice()") == 1
@@ -85,11 +89,11 @@ def test_references_get_the_room_that_the_skill_md_leaves():
     files = {"table.csv": "1,2\n", "LICENSE": "Ours.", "other.md": "Aside.", "named.md": LONG}
     skill = skill_of(files | {"short.md": "Brief.", "z.py": "run()"}, "See named.md and short.md.")
     reading = read(skill, [], 1000)
-    main, listing, *others = reading.sections
+    main, listing, *others = dict(reading.sections)
     assert [main, *others] == ["SKILL.md", "z.py", "short.md", "named.md (in part)"]
-    assert estimate_tokens(reading.sections[others[-1]]) == pytest.approx(1000, rel=0.1)
+    assert estimate_tokens(dict(reading.sections)[others[-1]]) == pytest.approx(1000, rel=0.1)
     assert reading.unsent == sorted(files)
-    assert f"named.md, {len(LONG):,} characters" in reading.sections[listing]
+    assert f"named.md, {len(LONG):,} characters" in dict(reading.sections)[listing]
     assert read(skill, [], 10**7).unsent == []
     assert read(skill_of({"short.md": "Brief."}, LONG), [], 1000).unsent == ["short.md"]
 
@@ -98,8 +102,8 @@ def test_a_flagged_passage_is_sent_and_a_doubted_file_whole():
     files = {"a.md": LONG, "b.md": prose(2, 3000)}
     findings = [finding("a.md", 200, "caution"), finding("b.md")]
     reading = read(skill_of(files), findings, 0)
-    assert reading.sections["a.md (in part)"].split("\n")[2:-2] == LONG.split("\n")[194:205]
-    assert reading.sections["b.md"] == files["b.md"]
+    assert dict(reading.sections)["a.md (in part)"].split("\n")[2:-2] == LONG.split("\n")[194:205]
+    assert dict(reading.sections)["b.md"] == files["b.md"]
     assert (reading.unsent, reading.doubts_in_view) == (["a.md"], findings[1:])
 
 
@@ -110,6 +114,9 @@ def test_a_recurring_doubt_is_in_view_only_if_every_file_is(copies, in_view):
 
 
 def test_every_request_begins_with_a_prefix_long_enough_to_cache():
-    parts = [*prompt.split("a", {"a": LONG}, 4096, ["a-rule"]), *prompt.split("b", {"b": ""}, 9000)]
+    parts = [
+        *prompt.split("a", [("a", LONG)], 4096, ["a-rule"]),
+        *prompt.split("b", [("b", "")], 9000),
+    ]
     [prefix] = {as_sent(part.request)[0]["content"] for part in parts}
     assert estimate_tokens(prefix) > 1100

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +71,7 @@ def reply_schema() -> dict[str, Any]:
 
 
 def split(
-    summary: str, texts: Mapping[str, str], context_tokens: int, doubts: Sequence[str] = ()
+    summary: str, texts: Iterable[tuple[str, str]], context_tokens: int, doubts: Sequence[str] = ()
 ) -> list[Part]:
     """Put every byte of every text, the SKILL.md first, in as few requests as hold them."""
     reminder = summary.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
@@ -81,7 +81,7 @@ def split(
     room = 3 * (context_tokens - fixed)
     pieces: list[list[str]] = [[]]
     main_bytes, used = [0], 0
-    for position, (path, text) in enumerate(texts.items()):
+    for position, (path, text) in enumerate(texts):
         heading = f"===== {path[-80:]} =====\n"
         for piece in _cut(text.encode(), room - len(heading.encode()) - 1):
             size = len(heading.encode()) + len(piece) + 1

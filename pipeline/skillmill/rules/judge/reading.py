@@ -22,7 +22,7 @@ _LISTING = "(bundled too, and not shown whole)"
 
 @dataclass(frozen=True)
 class Reading:
-    sections: dict[str, str]
+    sections: list[tuple[str, str]]
     """What is sent, under its heading and in order. The SKILL.md is first."""
     texts: dict[str, str]
     """The whole of each text that any of is sent, by name, to find a quotation's line in."""
@@ -42,7 +42,7 @@ def read(skill: Skill, findings: Sequence[Evidence], prose_tokens: int) -> Readi
     optional = dict.fromkeys(text for text in references(every) if text.file not in doubted)
     room = max(prose_tokens, _TOKENS_IN_DOUBT if recurring else 0) - estimate_tokens(main.text)
 
-    sections, texts, copies, cut = {}, {}, [], []
+    sections, texts, copies, cut = [], {}, [], []
     whole: dict[str, str] = {}
     for text in (*(text for text in every if text not in optional), *optional):
         if text.text in whole:
@@ -50,20 +50,21 @@ def read(skill: Skill, findings: Sequence[Evidence], prose_tokens: int) -> Readi
             continue
         size = estimate_tokens(text.text) if text in optional else None
         if size is None or size <= room:
-            sections[text.name] = texts[text.name] = shown(text.text)
-            whole[text.text] = text.name
+            texts[text.name], whole[text.text] = shown(text.text), text.name
+            sections.append((text.name, texts[text.name]))
         else:
             cut.append(text)
             share = room / size if room >= _SHORTEST_OPENING_TOKENS else 0
             flagged = {finding.line for finding in findings if finding.file == text.name}
             if share or flagged:
                 texts[text.name] = shown(text.text)
-                sections[f"{text.name} (in part)"] = _excerpt(texts[text.name], share, flagged)
+                excerpt = _excerpt(texts[text.name], share, flagged)
+                sections.append((f"{text.name} (in part)", excerpt))
         room -= size or 0
 
     sizes = [f"{text.name}, {len(text.text):,} characters" for text in cut]
     if listed := [*_first_few(sizes), *_first_few(copies)]:
-        sections = {main.name: "", _LISTING: shown("\n".join(listed))} | sections
+        sections.insert(1, (_LISTING, shown("\n".join(listed))))
     in_view = [doubt for doubt in doubts if not (cut and doubt.rule in recurring)]
     return Reading(sections, texts, sorted({text.file for text in cut}), in_view)
 
