@@ -80,18 +80,20 @@ def split(
     fixed = count_tokens(system) + count_tokens(reminder + note) + _FRAME_TOKENS + _REPLY_TOKENS
     room = 3 * (context_tokens - fixed)
     pieces: list[list[str]] = [[]]
-    main_bytes, used = [0], 0
+    main_bytes, used = [0], [0]
     for position, (path, text) in enumerate(texts):
         heading = f"===== {path[-80:]} =====\n"
         for piece in _cut(text.encode(), room - len(heading.encode()) - 1):
             size = len(heading.encode()) + len(piece) + 1
-            if used + size > room:
+            # Every part pays for the rubric again, so a piece takes the first that has room.
+            at = next((at for at, taken in enumerate(used) if taken + size <= room), len(used))
+            if at == len(used):
                 pieces.append([])
                 main_bytes.append(0)
-                used = 0
-            pieces[-1].append(heading + piece.decode(errors="ignore"))
-            main_bytes[-1] += 0 if position else len(piece)
-            used += size
+                used.append(0)
+            pieces[at].append(heading + piece.decode(errors="ignore"))
+            main_bytes[at] += 0 if position else len(piece)
+            used[at] += size
     return [
         Part(_request("\n".join(part), reminder, note, number, len(pieces)), size)
         for number, (part, size) in enumerate(zip(pieces, main_bytes, strict=True), 1)
