@@ -13,7 +13,7 @@ from skillmill.core.rubric import LOWEST_SAFETY, WEIGHTS, Weights
 
 DEFAULT_WAREHOUSE = "skillmill-warehouse"
 KEY_VARIABLE = "SKILLMILL_LLM_API_KEY"
-DEFAULT_PROSE_TOKENS = 2_000
+DEFAULT_PROSE_TOKENS = 1_000
 
 LicensePolicy = Literal["permissive", "osi", "any"]
 Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
