@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from dedup_corpus import filtered_rows, link_texts, open_run
+from dedup_corpus import LABELS, filtered_rows, link_texts, open_run
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
@@ -24,12 +24,15 @@ from skillmill.engine.run import Run
 from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
 from skillmill.stages.dedup import paper, sketches, steps
 from skillmill.stages.dedup.corpus import load
-from skillmill.stages.dedup.model import SHIPPED, Calibration, Features, Model, measure
+from skillmill.stages.dedup.features import Features, measure
+from skillmill.stages.dedup.model import SHIPPED, Calibration, Model
 from skillmill.stages.dedup.texts import assemble, gather
+from skillmill.stages.dedup.vetoes import vetoed
 from skillmill.stages.shared.embeddings import embed_rows
 from skillmill.warehouse import shards
 
-LABELS = Path(__file__).parent / "labels"
+HELD_OUT = "pairs-held-out.jsonl"
+"""No model is fitted to these."""
 FOLDS = 5
 REGULARISATION = 30
 NOMINATED_SHARE = 0.9
@@ -44,6 +47,8 @@ class Evidence:
     alone: np.ndarray
     """The features again, in a corpus of those two skills only, where nothing is common."""
     cosine: np.ndarray
+    vetoed: np.ndarray
+    held_out: np.ndarray
     duplicate: np.ndarray
 
 
@@ -91,12 +96,15 @@ def gather_evidence(run: Run, rows: pl.DataFrame, pairs: pl.DataFrame) -> Eviden
         in_corpus=np.column_stack(measure(corpus.texts, positions)),
         alone=np.array(alone),
         cosine=(left["vector"].to_numpy() * right["vector"].to_numpy()).sum(axis=1),
+        vetoed=vetoed(corpus.texts, positions),
+        held_out=(pairs["file"] == HELD_OUT).to_numpy(),
         duplicate=pairs["duplicate"].to_numpy(),
     )
 
 
 def fit(evidence: Evidence, chosen: np.ndarray) -> Model:
-    """Fit the text's weights, then what the cosine adds to them."""
+    """Fit the text's weights, then what the cosine adds to them. A vetoed pair needs neither."""
+    chosen = chosen[~(evidence.vetoed | evidence.held_out)[chosen]]
     in_corpus, duplicate = evidence.in_corpus[chosen], evidence.duplicate[chosen]
     text = LogisticRegression(C=REGULARISATION, solver="newton-cholesky").fit(
         np.vstack([in_corpus, evidence.alone[chosen]]),
@@ -139,11 +147,12 @@ def cross_validate(
         linked = link_texts(run, rows, model)
         texts[test] = same_cluster(pairs[test], linked)
         meanings[test] = same_cluster(pairs[test], steps.link_meanings(run, linked, model))
-        alone[test] = evidence.alone[test] @ list(model.weights.values()) + model.bias >= 0
+        odds = evidence.alone[test] @ list(model.weights.values()) + model.bias
+        alone[test] = (odds >= 0) & ~evidence.vetoed[test]
     return {
         "same cluster, cross-validated": meanings,
         "the same, before the embedding method": texts,
-        "the weights alone, each pair its own corpus, cross-validated": alone,
+        "the model on each pair alone, cross-validated": alone,
     }
 
 
@@ -190,7 +199,7 @@ def main() -> None:
 
     run = open_run(options.scratch)
     rows = filtered_rows(run, options.corpus)
-    files = options.pairs or [LABELS / "pairs.jsonl", LABELS / "pairs-borderline.jsonl"]
+    files = options.pairs or sorted(LABELS.glob("pairs*.jsonl"))
     pairs = pl.concat(read_pairs(file, rows) for file in files)
     evidence = gather_evidence(run, rows, pairs)
     if options.refit:

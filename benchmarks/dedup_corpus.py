@@ -15,6 +15,8 @@ from skillmill.stages.filter.steps import filter_rows
 from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse.layout import Layout
 
+LABELS = Path(__file__).parent / "labels"
+
 
 def open_run(scratch: Path) -> Run:
     return Run(layout=Layout(str(scratch.resolve())), settings=Settings(license_policy="any"))

@@ -3,7 +3,7 @@
     python benchmarks/whole.py --clones 'clones/{owner}/{name}' --to whole [PART...]
 
 Where a row gives a number of skills, that many are drawn, each with all of its files. The safety
-scan is measured on `whole/fresh`, and was developed on the other parts.
+scan is measured on `whole/fresh`, and was developed on the parts before it. `copies` is for dedup.
 """
 
 import argparse

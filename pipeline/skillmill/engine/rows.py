@@ -63,6 +63,7 @@ SCHEMA = pl.Schema(
         "centre_id": pl.String(),
         "link_method": pl.String(),  # how it was tied to the centre; null for the centre itself
         "link_score": pl.Float32(),
+        "linked_owners": pl.List(pl.String),  # of the repositories that its SKILL.md links to
         "rank": pl.Int32(),  # 0 for the member that should survive, 1 for the next, and so on
         # Judge.
         "judge": pl.String(),

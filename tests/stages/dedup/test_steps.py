@@ -403,3 +403,59 @@ def test_compendia_of_two_or_three_skills_stand_apart_whatever_minhash_proposes(
         ]
         skills |= dict(zip(names, parts, strict=True)) | {f"all{n}": compendium(*parts)}
     assert groups(skills) == [[key] for key in sorted(skills)]
+
+
+def after_preamble(name, description, steps):
+    body = f"{prose('preamble', 1200)}\n# {name}\n{prose(name, steps)}"
+    return {"name": name, "description": description, "body": body}
+
+
+TIMING = after_preamble("oven-check", "Check how fast the oven heats, with the probe.", 120)
+TRIAL = after_preamble("oven-check-flours", "Check how flours bake in the oven.", 120)
+
+
+def test_siblings_with_a_long_preamble_stay_apart_and_so_do_their_copies(groups):
+    assert groups({"a/kit:timing": TIMING, "a/kit:trial": TRIAL, "b/fork:t": revised(TIMING)}) == [
+        ["a/kit:timing", "b/fork:t"],
+        ["a/kit:trial"],
+    ]
+
+
+def test_siblings_stay_apart_in_one_author_s_folder_of_an_aggregator(parse, deduplicate):
+    skills = {"all/mirror:a@kit/core/timing": TIMING, "all/mirror:a@kit/more/trial": TRIAL}
+    found = deduplicate(parse(skills, {"all/mirror": "aggregator"}))
+    assert len({row["cluster_id"] for row in found.values()}) == 2
+
+
+def test_a_translation_that_is_mostly_code_stays_apart(groups):
+    code = f"```\n{prose('code', 900)}```\n{prose('left in English', 120)}"
+    english, chinese = (BREAD | {"body": body + code} for body in (BREAD["body"], CHINESE * 2))
+    assert groups({"a/x:en": english, "b/y:zh": chinese}) == [["a/x:en"], ["b/y:zh"]]
+
+
+def test_the_embedding_method_finds_a_renamed_rewrite_that_minhash_misses(parse, deduplicate):
+    words = BREAD["body"].removesuffix(CODE).split()
+    kept, reworded = words[:28], words[28:][::-1]
+    rewrite = {
+        "name": "sourdough-bake-schedule",
+        "description": "Plan the timing of a sourdough bake, from the starter to the table.",
+        "body": f"# Sourdough bake schedule\n\n{' '.join(kept[3:] + reworded)}\n",
+    }
+    found = deduplicate(parse({"a/x:bread": BREAD, "b/y:bread": rewrite}))
+    assert {row["link_method"] for row in found.values()} == {None, "embedding"}
+
+
+@pytest.mark.parametrize(
+    "credit",
+    [
+        {"fan/skills:bread": revised(BREAD) | {"source": "https://github.com/Maker/skills"}},
+        {"fan/skills:other": {"body": f"{prose(1)}After https://github.com/maker/skills."}},
+        {"maker/skills:other": {"body": f"{prose(1)}Report to https://github.com/maker/skills."}},
+        {"mirror/all:maker@skills/other": {}},
+    ],
+    ids=["by the fork", "by another skill of the fork", "by itself", "by a third"],
+)
+def test_an_origin_that_is_credited_outranks_its_longer_fork(parse, deduplicate, credit):
+    skills = {"maker/skills:bread": BREAD, "fan/skills:bread": revised(BREAD)}
+    found = deduplicate(parse(skills | credit))
+    assert [found[key]["rank"] for key in skills] == [0, 1]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from skillmill.core.words import Positions
 from skillmill.stages.dedup import clusters
 from skillmill.stages.dedup.clusters import Pairs, Values
-from skillmill.stages.dedup.model import LIKELY, Model, containment
+from skillmill.stages.dedup.features import containment
+from skillmill.stages.dedup.model import LIKELY, Model
 from skillmill.stages.dedup.sketches import PADDING
 from skillmill.stages.dedup.texts import Texts
 

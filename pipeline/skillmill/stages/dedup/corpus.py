@@ -22,6 +22,8 @@ from skillmill.warehouse.layout import Layout
 Method = Literal["exact", "minhash", "embedding", "llm"]
 
 _SEGMENT = 512
+_ONE_AUTHORS = 250
+"""A folder of an aggregator that has more skills than this is taken to mix authors."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Corpus:
 
     texts: Texts
     members: pl.DataFrame
-    """Each `skill_id` with the position of its `text`."""
+    """Each `skill_id` with the position of its `text`, and its `linked_owners`."""
     firsts: pl.DataFrame
     """For each text, the first skill that has it: enough of a row to read its shard."""
     representative: Positions
@@ -66,7 +68,7 @@ def load(layout: Layout, rows: pl.DataFrame, *, keep: bool = False) -> Corpus:
 
     With `keep`, the next call is spared the work if it comes to this process with the same rows.
     """
-    rows = rows.select("skill_id", "content_hash", "shard", "body_hash", "tier")
+    rows = rows.select("skill_id", "content_hash", "shard", "body_hash", "tier", "repo", "path")
     rows = rows.sort(DISTRUST, "skill_id")
     key = layout, digest(*rows["skill_id"], *rows["content_hash"], *rows["shard"])
     corpus = _kept.pop(key, None)
@@ -79,13 +81,41 @@ def load(layout: Layout, rows: pl.DataFrame, *, keep: bool = False) -> Corpus:
 
 def _load(layout: Layout, rows: pl.DataFrame) -> Corpus:
     identity = ["body_hash", "name", "description"]
-    headed = rows.hstack(shards.read(layout, rows, identity[1:]).drop("skill_id"))
+    headed = rows.hstack(shards.read(layout, rows, [*identity[1:], "front_matter"])[:, 1:])
     firsts = headed.unique(identity, keep="first", maintain_order=True).with_row_index("text")
-    members = headed.join(firsts.select("text", *identity), on=identity).select("skill_id", "text")
+    members = headed.join(firsts.select("text", *identity), on=identity)
+    housed = _housed(members)
+    members = members.select("skill_id", "text", linked_owners=_owners("front_matter"))
     del headed
-    texts = assemble(firsts, gather(sketch_rows(layout, firsts).get(firsts["body_hash"])))
+    texts = assemble(firsts, gather(sketch_rows(layout, firsts).get(firsts["body_hash"])), housed)
     pa.default_memory_pool().release_unused()
+    in_body = texts.bodies.owners.gather(texts.body[members["text"]])
+    members = members.with_columns(pl.col("linked_owners").list.concat(in_body))
     return Corpus(texts, members, firsts.select(rows.columns), representatives(texts))
+
+
+def _housed(members: pl.DataFrame) -> Positions:
+    """Pair texts with their homes: their repositories, or each small folder in an aggregator."""
+    gathered = pl.col("tier") == "aggregator"
+    whole = members.filter(~gathered, pl.col("repo") != "").select("text", home="repo")
+    folders = pl.col("path").str.split("/")
+    parts = (
+        members.filter(gathered)
+        .select("text", "repo", folders, depth=pl.int_ranges(1, folders.list.len() - 1))
+        .explode("depth")
+        .drop_nulls()
+        .select(
+            "text", home=pl.col("repo") + "/" + pl.col("path").list.head("depth").list.join("/")
+        )
+        .filter(pl.len().over("home") <= _ONE_AUTHORS)
+    )
+    housed = pl.concat([whole, parts]).with_columns(pl.col("home").rank("dense"))
+    return housed.to_numpy().astype(np.intp)
+
+
+def _owners(column: str) -> pl.Expr:
+    links = pl.col(column).fill_null("").str.to_lowercase().str.extract_all(sketches.OWNER)
+    return links.list.eval(pl.element().str.extract(sketches.OWNER))
 
 
 def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFrame:
@@ -110,6 +140,7 @@ def write_links(rows: pl.DataFrame, corpus: Corpus, links: Links) -> pl.DataFram
             "skill_id",
             "cluster_id",
             "centre_id",
+            "linked_owners",
             link_method=pl.when(linked).then(method),
             link_score=pl.when(linked).then(pl.col("score").cast(pl.Float32)),
         )

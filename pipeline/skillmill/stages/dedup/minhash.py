@@ -22,8 +22,6 @@ one. They come to 46 of 3 rows: two bodies share one with probability 0.72 at a 
 
 def signature(shingles: NDArray[np.uint32]) -> bytes:
     """Return a serialised `LeanMinHash` of some 32-bit hashes."""
-    from datasketch import LeanMinHash
-
     blank = _blank()
     # The `affine32` scheme first mixes each hash with the finaliser of MurmurHash3.
     mixed = (shingles ^ shingles >> 16) * np.uint32(0x85EBCA6B)
@@ -32,9 +30,7 @@ def signature(shingles: NDArray[np.uint32]) -> bytes:
     permuted = multipliers * (mixed ^ mixed >> 16)
     permuted += offsets
     minima = permuted.min(axis=1, initial=2**32 - 1)
-    lean = LeanMinHash(seed=blank.seed, hashvalues=minima, scheme=blank.scheme)
-    lean.serialize(buffer := bytearray(lean.bytesize("<")), "<")
-    return bytes(buffer)
+    return _header() + minima.astype("<u4").tobytes()
 
 
 def bands(signatures: bytes | bytearray) -> NDArray[np.uint32]:
@@ -42,8 +38,7 @@ def bands(signatures: bytes | bytearray) -> NDArray[np.uint32]:
     from datasketch import MinHashLSH
 
     index = MinHashLSH(THRESHOLD, PERMUTATIONS, WEIGHTS)
-    size = len(signature(np.empty(0, np.uint32)))
-    # A serialised signature ends with its values.
+    size = len(_header()) + 4 * PERMUTATIONS
     values = (
         np.frombuffer(signatures, np.uint8).reshape(-1, size)[:, -4 * PERMUTATIONS :].view("<u4")
     )
@@ -55,6 +50,16 @@ def bands(signatures: bytes | bytearray) -> NDArray[np.uint32]:
             np.zeros(1, np.uint64),
         )
     return hashed
+
+
+@functools.cache
+def _header() -> bytes:
+    """What a serialised signature has before its values."""
+    from datasketch import LeanMinHash
+
+    lean = LeanMinHash(_blank())
+    lean.serialize(buffer := bytearray(lean.bytesize("<")), "<")
+    return bytes(buffer[: -4 * PERMUTATIONS])
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,16 @@ SAMPLE_SIZE = 256
 PADDING = np.uint32(2**32 - 1)
 VOCABULARY_SIZE = 2**22
 WORDING_SIZE = 256
+LETTERS_SIZE = 128
 
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
+        "owners": pa.list_(pa.string()),  # whose repositories it links to
         "minhash": pa.binary(),  # a LeanMinHash of the shingles
         "sample": pa.binary(),  # uint32: the smallest shingle hashes, in order, then padding
+        "in_prose": pa.binary(),  # bool: which of the sample occur outside code and addresses
+        "letters": pa.binary(),  # float16: how often it uses which letters beyond ASCII
         "wording": pa.binary(),  # int8: how often the prose uses which words, as a direction
         "length": pa.binary(),  # uint32: in words
         "title": pa.binary(),  # int32: the distinct words of the first heading, in order
@@ -31,16 +36,20 @@ SCHEMA = pa.schema(
     }
 )
 
+OWNER = r"(?:github(?:usercontent)?\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/([\w-]+)"
+"""Of a repository, in an address in lower case."""
+
+_Integer = TypeVar("_Integer", bound=np.integer)
+
+_OWNER = re.compile(OWNER)
+_ADDRESS = re.compile(r"://[^\s)>]+")
 _FENCE = re.compile(r"\n[ \t]*(?:```|~~~)")
 _TITLE = re.compile(r"^#{1,2} .{1,120}", re.MULTILINE)
 _TITLE_WITHIN = 1000
 
 
 def sketch_all(keys: Sequence[str], bodies: Iterable[str]) -> pa.Table:
-    records = [
-        {"key": key} | {field: array.tobytes() for field, array in _sketch(body).items()}
-        for key, body in zip(keys, bodies, strict=True)
-    ]
+    records = [{"key": key} | _sketch(body) for key, body in zip(keys, bodies, strict=True)]
     return pa.Table.from_pylist(records, SCHEMA)
 
 
@@ -49,35 +58,76 @@ def word_ids(hashes: Hashes) -> NDArray[np.int32]:
     return (hashes % VOCABULARY_SIZE).astype(np.int32)
 
 
-def _sketch(body: str) -> dict[str, NDArray[np.integer]]:
+def _sketch(body: str) -> dict[str, bytes | list[str]]:
     text = words.fold(body)
     found = words.split(text)
-    ordered = np.sort(words.runs(found.hashes, SHINGLE_WORDS).astype(np.uint32))
-    shingles = ordered[np.diff(ordered, prepend=PADDING) != 0]
+    runs = words.runs(found.hashes, SHINGLE_WORDS).astype(np.uint32)
+    shingles = _counted(runs)[0]
     sample = np.full(SAMPLE_SIZE, PADDING)
     sample[: len(shingles)] = shingles[:SAMPLE_SIZE]
+
+    addresses = list(_ADDRESS.finditer(text))
+    in_code = _within(found, [fence.start() for fence in _FENCE.finditer(text)])
+    in_address = _within(found, [end for address in addresses for end in address.span()])
+    written = runs[~(in_code | in_address)[: len(runs)] & (runs <= sample[-1])]
+    in_prose = np.zeros(SAMPLE_SIZE, bool)
+    in_prose[np.searchsorted(sample, written)] = True
+
     ids = word_ids(found.hashes)
-    vocabulary, counts = np.unique(ids, return_counts=True)
+    vocabulary, counts = _counted(ids)
     title = _TITLE.search(text, 0, _TITLE_WITHIN)
     first, last = np.searchsorted(found.starts, title.span() if title else (0, 0))
-    return {
-        "minhash": np.frombuffer(minhash.signature(shingles), np.uint8),
+    arrays = {
         "sample": sample,
-        "wording": _wording(text, found),
+        "in_prose": in_prose,
+        "letters": _letters(text, len(ids)),
+        "wording": _wording(found.hashes if in_code.all() else found.hashes[~in_code]),
         "length": np.array(len(ids), np.uint32),
-        "title": np.unique(ids[first:last]),
+        "title": _counted(ids[first:last])[0],
         "vocabulary": vocabulary,
         "counts": np.minimum(counts, 255).astype(np.uint8),
     }
+    return {field: array.tobytes() for field, array in arrays.items()} | {
+        "minhash": minhash.signature(shingles),
+        "owners": sorted(set(_OWNER.findall(" ".join(address[0] for address in addresses)))),
+    }
 
 
-def _wording(text: str, found: Words) -> NDArray[np.int8]:
+def _counted(values: NDArray[_Integer]) -> tuple[NDArray[_Integer], NDArray[np.intp]]:
+    """As `np.unique` with counts, which takes twice as long on arrays this short."""
+    ordered = np.sort(values)
+    is_edge = np.ones(len(ordered) + 1, bool)
+    is_edge[1:-1] = ordered[1:] != ordered[:-1]
+    (edges,) = is_edge.nonzero()
+    return ordered[edges[:-1]], edges[1:] - edges[:-1]
+
+
+def _within(found: Words, ends: list[int]) -> NDArray[np.bool_]:
+    """Whether each word lies in a span. The spans' starts and ends take turns."""
+    flips = np.zeros(len(found.starts) + 1, bool)
+    np.logical_xor.at(flips, found.starts.searchsorted(ends), True)
+    return np.logical_xor.accumulate(flips[:-1])
+
+
+def _wording(prose: Hashes) -> NDArray[np.int8]:
     """Project the words outside code blocks, which are what a translation changes."""
-    fences = [match.start() for match in _FENCE.finditer(text)]
-    prose = found.hashes[np.searchsorted(fences, found.starts) % 2 == 0]
-    distinct, counts = np.unique(prose if len(prose) else found.hashes, return_counts=True)
-    signs = np.where(distinct >> 63, 1, -1)
-    slots = (distinct % WORDING_SIZE).astype(np.intp)
-    vector = np.bincount(slots, signs * np.sqrt(counts), WORDING_SIZE)
+    vector = _projected(*_counted(prose), WORDING_SIZE)
     scaled: NDArray[np.int8] = np.rint(vector * 127 / np.abs(vector).max(initial=1)).astype(np.int8)
     return scaled
+
+
+def _letters(text: str, length: int) -> NDArray[np.float16]:
+    """The square of this vector's length is about the number of such letters for each word."""
+    if text.isascii():
+        return np.zeros(LETTERS_SIZE, np.float16)
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes, counts = _counted(codes[codes > 127])
+    shares = counts * np.char.isalpha(codes.view("U1")) / max(length, 1)
+    vector = _projected(words.scramble(codes.astype(np.uint64)), shares, LETTERS_SIZE)
+    return vector.astype(np.float16)
+
+
+def _projected(hashes: Hashes, counts: NDArray[np.number], size: int) -> NDArray[np.float64]:
+    """Fold the roots of the counts into a short vector, which keeps distances and angles."""
+    signed = np.where(hashes >> 63, 1, -1) * np.sqrt(counts)
+    return np.asarray(np.bincount((hashes % size).astype(np.intp), signed, size), np.float64)

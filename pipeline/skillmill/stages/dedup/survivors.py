@@ -14,13 +14,14 @@ _WORDING = {
 
 def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
     """Number each cluster's members from 0: releasable, then the origin, then the most complete."""
-    members = rows.filter(pl.col("cluster_id").is_not_null())
+    members = _with_credit(rows.filter(pl.col("cluster_id").is_not_null()))
     order = [
         ~releasable(policy),
         ~KEPT,
         ~FIRST_PARTY,
         DISTRUST,
-        pl.col("skill_id").is_in(_filed_under_another_owner(members).implode()),
+        pl.col("credits"),
+        -pl.col("renown"),
         -pl.col("bundled_files"),
         -pl.col("body_chars"),
         pl.col("path").str.count_matches("/"),
@@ -34,19 +35,34 @@ def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
     return rows.update(ranks.collect(), on="skill_id")
 
 
-def _filed_under_another_owner(members: pl.DataFrame) -> pl.Series:
-    """Find the copies whose path credits a fellow member, as `copied/OWNER@REPO/` does."""
-    owned = members.select(
+def _with_credit(members: pl.DataFrame) -> pl.DataFrame:
+    """Add whether each member `credits` a fellow member's owner, and its own owner's `renown`.
+
+    A skill credits an owner by a link, or by a path such as `copied/OWNER@REPO/`. Few forks credit
+    their origin in every skill, but the origin is what other repositories point to.
+    """
+    folders = pl.col("path").str.to_lowercase().str.replace_all("@|--|__", "/").str.split("/")
+    members = members.with_columns(
+        owner=pl.col("repo").str.to_lowercase().str.extract("([^/]+)/[^/]+$")
+    )
+    owners = members.select("cluster_id", credited="owner").unique()
+    credits = members.select(
         "skill_id",
         "cluster_id",
-        owner=pl.col("repo").str.to_lowercase().str.extract("([^/]+)/[^/]+$"),
-        credited=pl.col("path").str.to_lowercase().str.replace_all("@|--|__", "/").str.split("/"),
+        "owner",
+        credited=folders.list.concat(pl.col("linked_owners").fill_null([])),
+    ).explode("credited")
+    to_another = pl.col("credited").ne_missing(pl.col("owner"))
+    copies = credits.filter(to_another).join(owners, on=["cluster_id", "credited"], how="semi")
+    # What an owner says of itself counts, but for less than the word of any other.
+    renown = (
+        credits.unique(["owner", "credited"])
+        .group_by("credited")
+        .agg(renown=pl.len() + to_another.sum())
     )
-    owners = owned.select("cluster_id", credited="owner").unique()
-    return (
-        owned.explode("credited")
-        .filter(pl.col("credited").ne_missing(pl.col("owner")))
-        .join(owners, on=["cluster_id", "credited"], how="semi")["skill_id"]
+    return members.join(renown, left_on="owner", right_on="credited", how="left").with_columns(
+        pl.col("renown").fill_null(0).cast(pl.Int32),
+        credits=pl.col("skill_id").is_in(copies["skill_id"].implode()),
     )
 
 

@@ -24,6 +24,7 @@ COMMON_FROM = 3
 """A shingle that appears under more names than this is boilerplate, and weighs less and less."""
 
 _CHUNK = 512
+_NOWHERE = np.empty((0, 2), np.intp)
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,11 @@ class Bodies:
     """The sketches of distinct bodies, a row each."""
 
     keys: list[str]
+    owners: pl.Series
     bands: NDArray[np.uint32]
     samples: NDArray[np.uint32]
+    in_prose: NDArray[np.bool_]
+    letters: NDArray[np.float16]
     wording: NDArray[np.int8]
     lengths: NDArray[np.uint32]
     titles: Sparse
@@ -55,19 +59,33 @@ class Texts:
     word_rarity: NDArray[np.float32]
     shingle_rarity: NDArray[np.uint8]
     """Beside `bodies.samples`: from 255 for a body's own text down to 1, and 0 for padding."""
+    homes: Sparse
+    """A row for each body, and a column for each author's collection that holds it."""
+    name_homes: Sparse
+    """The same for each distinct name, to whose row `name` points."""
+    name: Positions
 
     def __len__(self) -> int:
         return len(self.body)
 
 
-def assemble(heads: pl.DataFrame, bodies: Bodies) -> Texts:
-    """Make texts of rows that have a `name`, a `description` and a `body_hash`."""
+def assemble(heads: pl.DataFrame, bodies: Bodies, housed: Positions = _NOWHERE) -> Texts:
+    """Make texts of rows that have a `name`, a `description` and a `body_hash`.
+
+    `housed` pairs the position of a text with the number of each collection that holds it.
+    """
     row_of = {key: row for row, key in enumerate(bodies.keys)}
     body = np.array([row_of[key] for key in heads["body_hash"]], np.intp)
     names, name_keys = _bags(heads["name"])
     descriptions, description_keys = _bags(heads["description"])
     # Each name counts once, so that forks do not make a popular skill look like a template.
-    one_per_name = np.unique(name_keys, return_index=True)[1]
+    _, one_per_name, name = np.unique(name_keys, return_index=True, return_inverse=True)
+    text, home = housed.T
+
+    def homes(row: Positions) -> Sparse:
+        shape = len(heads), home.max(initial=0) + 1
+        return sparse.csr_array((np.ones(len(text), bool), (row[text], home)), shape)
+
     return Texts(
         bodies=bodies,
         body=body,
@@ -78,16 +96,21 @@ def assemble(heads: pl.DataFrame, bodies: Bodies) -> Texts:
         descriptions=descriptions,
         word_rarity=_word_rarity((names + descriptions)[one_per_name]),
         shingle_rarity=_shingle_rarity(bodies.samples, np.unique(body[one_per_name])),
+        homes=homes(body),
+        name_homes=homes(name),
+        name=name,
     )
 
 
 def gather(tables: Iterable[pa.Table]) -> Bodies:
     """Join tables of sketches, holding one of them at a time."""
     keys: list[str] = []
-    data = {field: bytearray() for field in sketches.SCHEMA.names[1:]}
+    owners: list[pa.Array] = []
+    data = {field.name: bytearray() for field in sketches.SCHEMA if field.type == pa.binary()}
     sizes: dict[str, list[int]] = {"title": [0], "vocabulary": [0]}
     for table in tables:
         keys += table["key"].to_pylist()
+        owners += table["owners"].chunks
         for field, buffer in data.items():
             values = table[field].to_pylist()
             buffer += b"".join(values)
@@ -101,8 +124,11 @@ def gather(tables: Iterable[pa.Table]) -> Bodies:
 
     return Bodies(
         keys=keys,
+        owners=pl.Series(pa.chunked_array(owners)),
         bands=minhash.bands(data["minhash"]),
         samples=np.frombuffer(data["sample"], np.uint32).reshape(-1, sketches.SAMPLE_SIZE),
+        in_prose=np.frombuffer(data["in_prose"], bool).reshape(-1, sketches.SAMPLE_SIZE),
+        letters=np.frombuffer(data["letters"], np.float16).reshape(-1, sketches.LETTERS_SIZE),
         wording=np.frombuffer(data["wording"], np.int8).reshape(-1, sketches.WORDING_SIZE),
         lengths=np.frombuffer(data["length"], np.uint32),
         titles=bag("title", np.ones(sum(sizes["title"]), np.uint8)),
