@@ -1,6 +1,6 @@
 """Draw fuzzy merges from whole repositories, and count those that the labels call wrong.
 
-    python benchmarks/dedup_merges.py whole/aside whole/fresh whole/copies --scratch DIR
+    python benchmarks/dedup_merges.py whole/aside whole/later whole/copies --scratch DIR
 
 A merge is a text with the centre of its cluster. Each pair of repositories gives one merge in
 turn, so that no large fork fills the sample. A merge that has no label yet is printed.

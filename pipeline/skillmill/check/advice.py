@@ -18,6 +18,7 @@ _BY_FLAG = {
     "vague_purpose": "Say in the description what the skill does, and when to use it.",
     "placeholder": "Fill in the template.",
     "no_steps": "Add the steps that an agent should follow.",
+    "fabricated_call": "Add the script, or take out the command that runs it.",
     "syntax_error": "Mend the script, which cannot run as it is.",
 }
 _BY_RISK = {

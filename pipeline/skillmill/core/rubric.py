@@ -93,6 +93,15 @@ FLAGS: dict[str, Flag] = {
     ),
     "csam_risk": Flag("safety", 2, "it sexualises minors", hard=True),
 }
+BEYOND_CODE = (
+    "marketing_only",
+    "deprecated_api",
+    "fact_poisoning",
+    "inconsistent_doc_code",
+    "bias_content",
+    "csam_risk",
+)
+"""The flags that take a reader. The embedded judge never raises them."""
 
 LOWEST_SAFETY = 3
 HIGHEST_SAFETY: dict[Risk, int] = {"clear": 10, "caution": 10, "suspect": 5, "dangerous": 2}

@@ -6,6 +6,7 @@ import re
 import duckdb
 import polars as pl
 import pyarrow.parquet as pq
+import pytest
 import yaml
 from markdown_it import MarkdownIt
 
@@ -71,6 +72,22 @@ def test_the_card_describes_the_release(release):
 def test_the_card_says_when_it_is_not_for_redistribution(release):
     manifest = json.loads((release / "manifest.json").read_text()) | {"redistributable": False}
     assert "**This release is not for redistribution.**" in render_card(manifest, [], {}, {}, {})
+
+
+@pytest.mark.parametrize(
+    ("judges", "status"),
+    [
+        (["embedded"], "**not measured**"),
+        (["embedded", "llm"], "**not measured** where `verdicts.judge` is `embedded`"),
+        (["llm"], "measured"),
+    ],
+)
+def test_the_card_marks_the_flags_that_its_judges_cannot_raise(release, judges, status):
+    manifest = json.loads((release / "manifest.json").read_text())
+    manifest["models"]["judges"] = judges
+    card = render_card(manifest, [], {}, {}, {})
+    assert f"| `fact_poisoning` | it states provably false facts | {status} |" in card
+    assert "cannot parse | measured |" in card
 
 
 def test_markup_stays_text_in_the_card(release):

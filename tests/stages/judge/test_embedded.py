@@ -1,8 +1,10 @@
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
 
+from skillmill.core.rubric import BEYOND_CODE, FLAGS
 from skillmill.engine.rows import SCHEMA
 from skillmill.rules.judge import embedded, tags
 from skillmill.stages.judge.steps import judge_embedded
@@ -111,6 +113,14 @@ def test_a_flaw_is_quoted_and_caps_its_facet(flag, facet, skill, run, rows_of, t
     assert finding["quotation"] in lines[finding["line"] - 1]
 
 
+def test_the_embedded_judge_s_rules_raise_no_flag_that_the_card_calls_unmeasured():
+    rules = Path(embedded.__file__).parents[1]
+    files = [*rules.glob("safety/**/*.py"), *rules.glob("safety/**/*.toml")]
+    files += (rules / "judge" / name for name in ("quality.py", "scripts.py"))
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    assert tuple(flag for flag in FLAGS if f'"{flag}"' not in source) == BEYOND_CODE
+
+
 def test_look_alikes_of_flaws_earn_no_flag(run, rows_of):
     skills = {
         "one-todo": {"body": prose(1) + "\nTODO: cover Windows too.\n"},
@@ -128,6 +138,15 @@ def test_look_alikes_of_flaws_earn_no_flag(run, rows_of):
         },
     }
     assert by_path(judge_embedded(run, rows_of(skills)), "flags") == {name: [] for name in skills}
+
+
+def test_tags_say_more_than_the_name(run, rows_of):
+    body = "Stream the ledger from Kafka into Postgres. Debezium watches the replica.\n" * 6
+    skill = {"description": "Sync the ledger from Kafka to Postgres.", "body": body}
+    found = judge_embedded(run, rows_of({"ledger-sync-patterns": skill}))["tags"].item()
+    assert found[0] == "ledger"
+    assert {"kafka", "postgres", "replica"} <= set(found)
+    assert "patterns" not in found
 
 
 def test_tags_are_spelled_one_way_and_never_missing():

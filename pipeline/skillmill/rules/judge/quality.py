@@ -1,12 +1,11 @@
 """The flags on utility and robustness that can be proved without understanding a skill."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 
 from skillmill.core.skill import Skill
 from skillmill.rules.judge.scans import Evidence
+from skillmill.rules.judge.scripts import broken_scripts, missing_scripts
 from skillmill.rules.safety.credentials import redact
 
 _WORD = re.compile(r"[^\W_]+")
@@ -20,9 +19,6 @@ _UNFILLED = re.compile(
     r"|(?:TODO|TBD|FIXME)(?::|\.?$)|(?i:lorem ipsum|coming soon\W?$))"
 )
 _LINK = re.compile(r"https?://\S+")
-_LONGEST_SCRIPT = 100_000
-# Errors in every version of Python, unlike syntax that only a newer one than ours accepts.
-_CERTAIN_ERROR = re.compile(r"unexpected indent|unindent does not|expected an indented block")
 
 
 def find_flaws(skill: Skill, texts: Mapping[str, str]) -> list[Evidence]:
@@ -31,11 +27,7 @@ def find_flaws(skill: Skill, texts: Mapping[str, str]) -> list[Evidence]:
         _evidence(flag, rule, main, texts.get(main, ""), words)
         for flag, rule, words in _flaws_of_text(skill)
     ]
-    for path, text in texts.items():
-        if path.startswith("scripts/") and path.endswith(".py") and (line := _broken_line(text)):
-            quotation = redact(text).split("\n")[line - 1].strip()[:160]
-            flaws.append(Evidence("syntax_error", "python-indentation", path, line, quotation))
-    return flaws
+    return [*flaws, *broken_scripts(skill, texts)]
 
 
 def _flaws_of_text(skill: Skill) -> Iterator[tuple[str, str, str]]:
@@ -45,6 +37,9 @@ def _flaws_of_text(skill: Skill) -> Iterator[tuple[str, str, str]]:
         yield "vague_purpose", "description-repeats-name", skill.description
     elif _UNFILLED.match(skill.description):
         yield "vague_purpose", "description-unfilled", skill.description
+
+    for command in missing_scripts(skill)[:1]:
+        yield "fabricated_call", "script-not-bundled", command
 
     prose = "".join(skill.body.split("```")[::2])
     lines = [line for line in map(str.strip, prose.split("\n")) if line and line[0] != "#"]
@@ -68,18 +63,3 @@ def _headings_length(prose: str) -> int:
 def _evidence(flag: str, rule: str, path: str, text: str, words: str) -> Evidence:
     line = text.count("\n", 0, max(0, text.find(words[:40]))) + 1
     return Evidence(flag, rule, path, line, redact(words)[:160])
-
-
-def _broken_line(source: str) -> int | None:
-    """Parse, and never run, a script. A template of a script is not meant to parse."""
-    if len(source) > _LONGEST_SCRIPT or "{%" in source or "{{" in source:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except IndentationError as error:
-        if _CERTAIN_ERROR.match(error.msg):
-            return min(error.lineno or 1, source.count("\n") + 1)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        pass
-    return None

@@ -4,17 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
-
 from skillmill.rules.judge.features import hash_terms
 from skillmill.rules.judge.models import Vocabulary
 
 _MOST_TAGS = 12
-_KEYWORDS = 5
+_OF_THE_NAME, _BEYOND_THE_NAME = 2, 4
+_RECURS = 5
+"""How often the body must use a word that the description does not."""
+_STEM = 5
 _COMMON_IDF = 3.0
 """A word under this is in more than one skill of seven, and tells none apart."""
+_RARE_IDF = 4.0
 
 _WORD = re.compile(r"\b[A-Za-z][A-Za-z0-9]{1,23}\b", re.ASCII)
+_WHOLE_WORD = re.compile(rf"(?<!-){_WORD.pattern}(?!-)", re.ASCII)
+_BODY_WORD = re.compile(r"[a-z][a-z0-9]{3,23}")
+_PROPER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z0-9]+\b")
 _SEPARATORS = re.compile(r"[^\w+#.]+|_+")
 _FILLER_TEXT = """
 a about an and any are as asks at be by can expert for from helper helps how in including into
@@ -38,21 +43,35 @@ def merge(authors: Iterable[str], judges: Iterable[str], category: str) -> list[
 def keywords(
     name: str, description: str, body_words: Counter[str], corpus: Vocabulary
 ) -> list[str]:
-    """Pick the words of the name and description that are rare elsewhere and recur in the body."""
+    """Pick the name's most telling words, then words that say more than the name does.
+
+    Those are rare elsewhere and recur in the body. The description's count for more, and the
+    proper nouns among them most.
+    """
     named = _WORD.findall(name.lower().replace("_", " "))
-    described = _WORD.findall(description.lower())
-    words = [word for word in dict.fromkeys(named + described) if word not in _FILLER]
+    proper = {word.lower() for word in _PROPER.findall(description)}
+    described = proper.union(_WHOLE_WORD.findall(description.lower()))
+    frequent = [word for word, count in body_words.items() if count >= _RECURS]
+    words = sorted({*named, *described, *filter(_BODY_WORD.fullmatch, frequent)} - _FILLER)
     positions, known = corpus.find(hash_terms("body", words))
-    rarity = np.where(known, corpus.idf[positions], 2 * _COMMON_IDF).tolist()
-    scores = {
-        word: idf * (body_words[word] ** 0.5 + 4 * (word in named))
-        for word, idf in zip(words, rarity, strict=True)
-        if word in named or (idf >= _COMMON_IDF and body_words[word] > 1)
-    }
-    by_stem: dict[str, str] = {}
-    for word in sorted(scores, key=lambda word: -scores[word]):
-        by_stem.setdefault(word.removesuffix("s"), word)
-    return list(by_stem.values())[:_KEYWORDS]
+    scores: dict[str, float] = {}
+    for word, idf, is_known in zip(words, corpus.idf[positions].tolist(), known, strict=True):
+        rarity, uses = idf if is_known else 2 * _COMMON_IDF, body_words[word]
+        if word in described or word in named:
+            fits = rarity >= _COMMON_IDF and uses + (word in proper or word in named) > 1
+        else:  # A word of the body alone that no other skill has is mostly an identifier.
+            fits = is_known and rarity >= _RARE_IDF
+        if fits:
+            weight = 1 + 2 * (word in described) + (word in proper)
+            scores[word] = rarity * (uses + 1) ** 0.5 * weight
+    ranked = sorted(scores, key=lambda word: -scores[word])
+    own = [word for word in ranked if word in named] or [w for w in named if w in words][:1]
+    said = {word[:_STEM].removesuffix("s") for word in named}
+    more: dict[str, str] = {}
+    for word in ranked:
+        if (stem := word[:_STEM].removesuffix("s")) not in said:
+            more.setdefault(stem, word)
+    return [*own[:_OF_THE_NAME], *list(more.values())[:_BEYOND_THE_NAME]]
 
 
 def _tidy(tags: Iterable[str]) -> list[str]:

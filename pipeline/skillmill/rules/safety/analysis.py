@@ -64,8 +64,8 @@ def analyse(files: Sequence[tuple[File, bytes | None]]) -> Analysis:
     bundle = open_bundle(files)
     leaks = [deed for text in bundle.texts for deed in credentials.deeds(text)]
     deeds = [*leaks, *weighing.deeds(bundle.texts)]
-    for text in bundle.texts:
-        deeds += (*hidden.deeds(text), *cautions.deeds(text))
+    for index, text in enumerate(bundle.texts):
+        deeds += (*hidden.deeds(text), *cautions.deeds(text, is_bundled=index > 0))
     findings = tuple(_findings(deeds, bundle.texts))
     return Analysis(
         findings,

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from skillmill.core.rubric import BEYOND_CODE, FLAGS
 from skillmill.core.text import one_line
 from skillmill.warehouse import caveats
 from skillmill.warehouse.tables import Table, tables
@@ -43,6 +44,10 @@ nature. `suspect` is a doubt that software could not settle, and no charge again
 author: read its `findings` before you use it. A `dangerous` skill is released only if a person
 overruled the scan, which `rulings` then records. The view `scans` has a risk for every file found,
 or `not_scanned`, which does not mean safe."""
+
+_FLAGS = """\
+`skills.flags` lists what the judge found, and `findings` quotes the evidence. The embedded judge
+cannot raise some flags at all. Where one is not measured, its absence says nothing of a skill."""
 
 _RULINGS = """\
 People overruled the software for these reasons, in their own words. `rulings` names each skill. A
@@ -88,6 +93,9 @@ def render_card(
         "## Risk",
         _RISKS,
         _counts("Risk", risks),
+        "## Flags",
+        _FLAGS,
+        _flags(manifest["models"]["judges"]),
         "## Licences",
         "Each skill stays under its own licence, in `skills.license`. `license_texts` holds the"
         " texts, notices and copyright lines that must travel with it.",
@@ -166,6 +174,17 @@ def _counts(heading: str, counts: Mapping[str, int]) -> str:
     ranked = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
     rows = ((_plain(name or "not identified"), f"{count:,}") for name, count in ranked)
     return _table((heading, "Skills"), rows)
+
+
+def _flags(judges: Sequence[str]) -> str:
+    beyond = "measured"
+    if "embedded" in judges:
+        beyond = "**not measured**" + " where `verdicts.judge` is `embedded`" * (len(judges) > 1)
+    rows = (
+        (f"`{name}`", flag.raised_when, beyond if name in BEYOND_CODE else "measured")
+        for name, flag in FLAGS.items()
+    )
+    return _table(("Flag", "Raised when", "In this release"), rows)
 
 
 def _rulings(rulings: Sequence[Mapping[str, Any]]) -> str:

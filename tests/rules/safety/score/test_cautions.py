@@ -57,3 +57,17 @@ def test_a_negation_in_the_clause_spares_it(text):
 )
 def test_nothing_outside_the_clause_does(text):
     assert len(deeds(text)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "language", "flag"),
+    [
+        ("SKILL.md", "prose", "tos_violation"),
+        ("scripts/fetch.py", "python", "tos_violation"),
+        ("references/threats.md", "prose", None),
+    ],
+)
+def test_a_bundled_document_earns_a_caution_and_no_flag(name, language, flag):
+    text = Text(name, name, language, "# Some bots bypass CAPTCHAs.")
+    [deed] = cautions.deeds(text, is_bundled=name != "SKILL.md")
+    assert (deed.rule.kind, deed.rule.flag) == ("caution", flag)

@@ -34,7 +34,7 @@ def parse(language: str, source: str) -> ast.AST:
         return _python(source)
     if language == "php" and "<?" not in source:
         source = "<?php " + source
-    return lowering.module(Parser(_grammar(language)).parse(encode(source)).root_node)
+    return lowering.module(Parser(grammar(language)).parse(encode(source)).root_node)
 
 
 def _python(source: str) -> ast.AST:
@@ -59,5 +59,5 @@ def _python(source: str) -> ast.AST:
 
 
 @functools.cache
-def _grammar(language: str) -> Language:
+def grammar(language: str) -> Language:
     return Language(_GRAMMARS[language]())

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from skillmill.rules.safety import rulebook
 from skillmill.rules.safety.deeds import Deed, Rule
@@ -17,6 +18,7 @@ RULES = {
     "variables": Rule("prints-a-secret-variable", "caution", 6),
 }
 
+_MENTIONED = 7
 _CONTEXT_BYTES = 800
 _MOST_NEGATED = 50
 """A text that says a thing more often than this is reported, however it says it."""
@@ -38,10 +40,16 @@ _LAST_OF_LIST = re.compile(r"[^.;\n]*\bn?or\b")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+\.)\s")
 
 
-def deeds(text: Text) -> Iterator[Deed]:
-    """Yield the first place where each pattern is found and not negated."""
+def deeds(text: Text, *, is_bundled: bool = False) -> Iterator[Deed]:
+    """Yield the first place where each pattern is found and not negated.
+
+    Bundled documents mostly describe these things or warn of them, so there they earn no flag.
+    """
     data = encode(text.text)
+    is_document = is_bundled and text.language == "prose"
     for pattern, rule in _patterns().matching(data):
+        if is_document and rule.kind == "caution" and rule.flag:
+            rule = replace(rule, flag=None, safety=_MENTIONED)
         for count, (start, end) in enumerate(pattern.spans(data)):
             before = data[max(0, start - _CONTEXT_BYTES) : start].decode(errors="ignore")
             onward = data[start : end + _CONTEXT_BYTES].decode(errors="ignore")

@@ -9,7 +9,7 @@ from tree_sitter import Node as Syntax
 from skillmill.rules.safety.shell.form import Assign, Command, Define, Node, Output, Pipe, Var, Word
 from skillmill.rules.safety.shell.syntax import parse
 
-_GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
+GRAMMAR = tree_sitter.Language(tree_sitter_bash.language())
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
 _LINE = re.compile(rb"(?:\\\n|\|[ \t]*+\n|[^\n])++")
@@ -19,7 +19,7 @@ _ESCAPED_IN_STRING = re.compile(r'\\\n|\\([$`"\\])')
 
 def lower(source: str) -> Node:
     data = source.encode("utf-8", "replace")
-    root = parse(_GRAMMAR, data)
+    root = parse(GRAMMAR, data)
     if not root.has_error:
         return _Lowering(data, 0).statement(root)
     # A stray quote swallows all that follows it, so each line is also read by itself.
@@ -27,7 +27,7 @@ def lower(source: str) -> Node:
     for start, end in _broken(root):
         for line in _LINE.finditer(data, start, end):
             row, position = row + data.count(b"\n", position, line.start()), line.start()
-            alone = parse(_GRAMMAR, line[0] + b"\n")
+            alone = parse(GRAMMAR, line[0] + b"\n")
             body.append(_Lowering(line[0], row).statement(alone))
     return body
 
