@@ -30,7 +30,7 @@ def signature(shingles: NDArray[np.uint32]) -> bytes:
     permuted = multipliers * (mixed ^ mixed >> 16)
     permuted += offsets
     minima = permuted.min(axis=1, initial=2**32 - 1)
-    return _header() + minima.astype("<u4").tobytes()
+    return _header() + np.asarray(minima, "<u4").tobytes()
 
 
 def bands(signatures: bytes | bytearray) -> NDArray[np.uint32]:

@@ -58,7 +58,7 @@ def word_ids(hashes: Hashes) -> NDArray[np.int32]:
     return (hashes % VOCABULARY_SIZE).astype(np.int32)
 
 
-def _sketch(body: str) -> dict[str, bytes | list[str]]:
+def _sketch(body: str) -> dict[str, bytes | Sequence[str]]:
     text = words.fold(body)
     found = words.split(text)
     runs = words.runs(found.hashes, SHINGLE_WORDS).astype(np.uint32)
