@@ -100,7 +100,7 @@ OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms", "ga
         ("rules/license/policy.py", CODE, set()),
         ("models/encoders.py", CODE, {"embeddings", "scans", "verdicts"}),
         ("stages/dedup/minhash.py", CODE, {"sketches"}),
-        ("core/legal_files.py", CODE, {"fetched", "exhibits", "licenses"}),
+        ("core/legal_files.py", CODE, {"fetched", "exhibits", "licenses", "scans", "verdicts"}),
         ("training/judge.py", CODE, set()),
     ],
 )
