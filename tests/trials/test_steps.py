@@ -82,7 +82,10 @@ def test_a_stream_is_read_however_it_was_saved(tmp_path):
         {"task_id": "1", "eval_type": " f1", "answer": "é", "rubrics": None, "source": "ours"},
     ]
     text = "First.\r\n\r\n ---TASK_BREAK--- \r\nWrite /app/task_002_output.json\r\n---TASK_BREAK---"
-    files = {"instruction.md": text.encode("utf-16"), SPEC: json.dumps(entries).encode("utf-8-sig")}
+    files = {
+        "instruction.md": text.encode("utf-16"),
+        SPEC: f"```json\n{json.dumps(entries)}\n```".encode("utf-8-sig"),
+    }
     first, second = read_task(write_stream(tmp_path, 0, files)).steps
     assert (first.scorer, first.answer, second.answer, second.fault) == ("f1", "é", "0", None)
     assert first.instruction.startswith(

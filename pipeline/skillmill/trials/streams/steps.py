@@ -10,7 +10,7 @@ import pydantic
 from pydantic import BaseModel, BeforeValidator, Field
 
 from skillmill.core.errors import UsageError
-from skillmill.core.text import read_file
+from skillmill.core.text import read_file, unfenced
 
 SPEC = "environment/tasks_spec.json"
 TESTS = "tests/test_outputs.py"
@@ -37,7 +37,7 @@ class Step(BaseModel, frozen=True):
     instruction: str = ""
     eval_type: _Text = ""
     answer: _Text = ""
-    numeric_tolerance: float = Field(default=1e-4, ge=0)
+    numeric_tolerance: float = Field(default=1e-4, ge=0, allow_inf_nan=False)
     rubrics: tuple[Rubric, ...] = ()
     output_files: tuple[str, ...] = ()
     domain: _Text | None = None
@@ -107,7 +107,7 @@ def uses_pytest(folder: Path) -> bool:
 
 def _entries(file: Path) -> dict[int, Step]:
     try:
-        listed = json.loads(read_file(file, "the specification"))
+        listed = json.loads(unfenced(read_file(file, "the specification")))
         entries = pydantic.TypeAdapter(list[Step]).validate_python(listed)
     except pydantic.ValidationError as error:
         first = error.errors()[0]
