@@ -370,3 +370,87 @@ FROM by_task
 JOIN honest USING (content_hash)
 GROUP BY content_hash, name, model
 ORDER BY model, gain DESC, content_hash;
+
+-- One row per model and chain: its latest trials in both arms, unrounded. A pair has no level.
+CREATE OR REPLACE VIEW _chains AS
+SELECT
+    model, task, level, entropy,
+    arg_min(domain, step) AS first_domain, arg_min(label, step) AS first_label,
+    arg_max(domain, step) AS second_domain, arg_max(label, step) AS second_label,
+    count(*) AS answers,
+    favg(reward) FILTER (arm = 'alone') AS apart,
+    favg(reward) FILTER (arm = 'chained') AS together
+FROM trials
+WHERE arm IN ('alone', 'chained') AND label IS NOT NULL AND reward IS NOT NULL
+GROUP BY model, task, task_hash, setup_hash, level, entropy
+HAVING count(DISTINCT arm) = 2
+QUALIFY 1 = row_number() OVER (PARTITION BY model, task ORDER BY max(finished_at) DESC);
+
+-- One row per model and ordered switch. Each end is a label or, where that is null, a whole domain.
+CREATE OR REPLACE VIEW switching AS
+WITH sums AS MATERIALIZED (
+    SELECT
+        model, first_domain, first_label, second_domain, second_label,
+        ['labels', 'from_label', 'to_label', 'domains'][1 + grouping(first_label, second_label)]
+            AS scope,
+        count(*) AS n,
+        -- Skill²-Bench adds 0.1 to both accuracies, so that a zero gives no infinity.
+        favg(apart) + 0.1 AS over,
+        favg(together) + 0.1 AS under,
+        over / under AS ratio,
+        -- The variance of the ratio's logarithm, by the delta method.
+        var_samp(apart) / over ** 2 + var_samp(together) / under ** 2
+            - 2 * covar_samp(apart, together) / (over * under) AS variance,
+        exp(_margin(variance, n, under * sum(answers) / 2)) AS spread
+    FROM _chains
+    WHERE level IS NULL
+    GROUP BY model, first_domain, second_domain, CUBE (first_label, second_label)
+), shortcuts AS (
+    SELECT
+        model, first_domain, leaving.first_label, second_domain, entering.second_label,
+        'labels' AS scope,
+        leaving.ratio * entering.ratio AS product
+    FROM sums AS leaving
+    JOIN sums AS entering USING (model, first_domain, second_domain)
+    WHERE leaving.scope = 'from_label' AND entering.scope = 'to_label'
+)
+SELECT
+    model, scope, first_domain, first_label, second_domain, second_label,
+    coalesce(n, 0) AS pairs,
+    _percent(over - 0.1) AS alone,
+    _percent(under - 0.1) AS chained,
+    round(ratio, 3) AS entropy,
+    round(ratio / spread, 3) AS entropy_low,
+    round(ratio * spread, 3) AS entropy_high,
+    round(product, 3) AS shortcut
+FROM sums
+FULL JOIN shortcuts USING (model, scope, first_domain, first_label, second_domain, second_label)
+ORDER BY scope, model, first_domain, first_label, second_domain, second_label;
+
+-- One row per model and level of fused chains, and one for all levels.
+CREATE OR REPLACE VIEW chain_scores AS
+WITH sums AS (
+    SELECT
+        model,
+        coalesce(level, 'all') AS tier,
+        count(*) AS n,
+        favg(entropy) AS mean_entropy,
+        favg(apart) AS mean_apart,
+        favg(together - apart) AS mean_change,
+        _margin(var_samp(together - apart), n, sum(answers) / 2) AS margin
+    FROM _chains
+    WHERE level IS NOT NULL
+    GROUP BY model, ROLLUP (level)
+)
+SELECT
+    model,
+    tier AS level,
+    n AS chains,
+    round(mean_entropy, 3) AS entropy,
+    _percent(mean_apart) AS alone,
+    _percent(mean_apart + mean_change) AS chained,
+    _percent(mean_change) AS change,
+    _bound(mean_change - margin) AS change_low,
+    _bound(mean_change + margin) AS change_high
+FROM sums
+ORDER BY model, tier = 'all', mean_entropy;

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         JudgeSkills,
         ParseSkills,
     )
+    from skillmill.trials.chains.reward import chain_reward
     from skillmill.warehouse.reader import Warehouse, open_warehouse
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "Warehouse",
     "build",
     "build_from",
+    "chain_reward",
     "check",
     "dedup",
     "open_warehouse",
@@ -68,6 +70,7 @@ _NAMES_IN = {
     "search.searcher": "Match Searcher",
     "stages.transforms": "ParseSkills FilterSkills DeduplicateSkills JudgeSkills GateLicenses "
     "EmitRelease",
+    "trials.chains.reward": "chain_reward",
     "warehouse.reader": "Warehouse open_warehouse",
 }
 _HOMES = {name: module for module, names in _NAMES_IN.items() for name in names.split()}

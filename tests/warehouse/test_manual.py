@@ -128,6 +128,8 @@ def test_a_notebook_runs_and_is_committed_without_outputs(sample_warehouse, tmp_
     import nbformat
     from nbclient import NotebookClient
 
+    if path.stem == "trials" and not shutil.which("bwrap"):
+        pytest.skip("needs bubblewrap")
     notebook = nbformat.read(path, as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs for cell in cells)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from skillmill.cli import judges, options, results, trials
+from skillmill.cli import chains, judges, options, results, trials
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.settings import LLM
@@ -24,6 +24,7 @@ def eval_command() -> None:
 eval_command.add_command(judges.judge_command)
 eval_command.add_command(trials.check_command)
 eval_command.add_command(trials.run_command)
+eval_command.add_command(chains.chains_command)
 eval_command.add_command(results.import_command)
 eval_command.add_command(results.uplift_command)
 

@@ -1,17 +1,15 @@
 """`skillmill eval check` and `skillmill eval run`."""
 
 import gc
-import importlib.util
-import json
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
-from skillmill.cli import options
+from skillmill.cli import chains, options
+from skillmill.cli.experiments import experiment_of, model_options, require_extra
 from skillmill.cli.output import print_rows
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
     from skillmill.trials.tasks import Task
 
 
-def _task_folders(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[Path]:
+def _task_folders(given: Sequence[str]) -> list[Path]:
     from skillmill.trials.tasks import task_folders
 
     found: dict[str, Path] = {}
@@ -41,7 +39,8 @@ def _task_folders(_: click.Context, __: click.Parameter, given: tuple[str, ...])
         if not root.is_dir():
             raise UsageError(
                 f"{name} is not a folder: give one of tasks, `sample`, `sample:craft` or "
-                "`sample:stream`"
+                "`sample:stream`. `eval run` also takes one file of questions or chains, or "
+                "`sample:switching`"
             )
         for folder in task_folders(root):
             if found.setdefault(folder.name, folder) != folder:
@@ -49,9 +48,7 @@ def _task_folders(_: click.Context, __: click.Parameter, given: tuple[str, ...])
     return list(found.values())
 
 
-_tasks_argument = click.argument(
-    "tasks", metavar="TASKS...", nargs=-1, required=True, callback=_task_folders
-)
+_tasks_argument = click.argument("tasks", metavar="TASKS...", nargs=-1, required=True)
 _sandbox_option = click.option(
     "--sandbox",
     type=click.Choice(["docker", "bubblewrap"]),
@@ -68,10 +65,7 @@ _timeout_option = click.option(
 def _sandbox(wanted: "Kind | None") -> "Kind":
     from skillmill.trials.sandbox.choice import choose
 
-    if not all(map(importlib.util.find_spec, ("inspect_ai", "pydantic_monty"))):
-        raise UsageError(
-            "trials need Inspect AI and pydantic-monty: pip install 'skillmill[trials]'"
-        )
+    require_extra()
     return choose(wanted)
 
 
@@ -82,39 +76,31 @@ def _sandbox(wanted: "Kind | None") -> "Kind":
 @options.number_option("--workers", click.IntRange(1, 256), 2, "Sandboxes to run at once.")
 @options.format_option
 def check_command(
-    tasks: list[Path], sandbox: "Kind | None", timeout: int | None, workers: int, output_format: str
+    tasks: tuple[str, ...],
+    sandbox: "Kind | None",
+    timeout: int | None,
+    workers: int,
+    output_format: str,
 ) -> None:
     """Check that each task's oracle passes, and that an agent which does nothing fails.
 
     TASKS is a task in SkillsBench's layout, a stream in ContinualSkillBench's, a folder of them, or
     `sample` for the bundled ones. It needs no model and no warehouse.
     """
-    kind = _sandbox(sandbox)
+    folders, kind = _task_folders(tasks), _sandbox(sandbox)
 
     from skillmill.trials.checking import Checked, check_tasks
 
     with progress.shown():
-        rows = check_tasks(tasks, kind, workers, timeout)
+        rows = check_tasks(folders, kind, workers, timeout)
     print_rows(Checked._fields, rows, output_format)
     ok = sum(row.status == "ok" for row in rows)
     progress.note(f"{ok} of {len(rows)} tasks are ok in {kind}")
 
 
-def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
-    values = {}
-    for key, equals, text in (pair.partition("=") for pair in given):
-        if not equals:
-            raise click.BadParameter(f"{key} has no value: write {key}=VALUE")
-        value = text.strip()
-        with suppress(ValueError):
-            value = json.loads(value.lower() if value in ("True", "False") else value)
-        values[key.strip().replace("-", "_")] = value
-    return values
-
-
 @click.command("run")
 @_tasks_argument
-@click.option("--model", metavar="NAME", required=True, help="As Inspect names it: PROVIDER/MODEL.")
+@model_options
 @click.option(
     "--arms",
     metavar="ARM,...",
@@ -125,6 +111,12 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 @click.option("--ablate", is_flag=True, help="Add arms that each leave out one skill.")
 @options.library_options("Put the skills that the agent writes in this folder.")
 @options.number_option("--trials", click.IntRange(1, 1000), 3, "Runs of each task in each arm.")
+@options.number_option(
+    "--pairs",
+    click.IntRange(1, 10_000),
+    5,
+    "For questions: draws of each switch, in each direction.",
+)
 @click.option(
     "--agent",
     metavar="NAME",
@@ -132,41 +124,22 @@ def _options(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     show_default=True,
     help="An agent in Inspect's registry, or FILE.py@NAME.",
 )
-@click.option("--grader", metavar="NAME", help="The model for a stream's rubrics, if not --model.")
-@click.option("--model-url", metavar="URL", help="Where the model is, if not at its usual address.")
-@click.option(
-    "--model-option",
-    "model_options",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_options,
-    help="A setting of the model or its provider, such as temperature=0; repeatable.",
-)
-@options.price_option(
-    "Dollars for a million tokens. Cache reads and writes may follow; else they cost IN."
-)
-@click.option(
-    "--max-cost",
-    metavar="DOLLARS",
-    type=options.ABOVE_ZERO,
-    help="This run's budget; needs --price.",
-)
-@click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Its budget in tokens.")
+@click.option("--grader", metavar="NAME", help="The model for rubrics, if not --model.")
 @options.number_option("--max-turns", click.IntRange(1), 100, "The model's replies in one trial.")
 @_timeout_option
 @_sandbox_option
-@options.number_option("--workers", click.IntRange(1, 256), 4, "Trials to run at once.")
 @options.format_option
 @options.searcher_options
 @options.filter_options
 @options.budget_option
 def run_command(
-    tasks: list[Path],
+    tasks: tuple[str, ...],
     arms: tuple[str, ...],
     ablate: bool,
     library: Path | None,
     nested: bool,
     trials: int,
+    pairs: int,
     sandbox: "Kind | None",
     output_format: str,
     open_searcher: options.OpenSearcher,
@@ -178,24 +151,30 @@ def run_command(
 
     TASKS is as for `eval check`. A trial that is already stored is not run again. The options from
     --release on are for the arm `corpus`, which selects skills as `search --select` does.
+
+    To measure what switching between skills costs a model, give one file instead: of labelled
+    questions, such as `sample:switching`, or of the chains that `eval chains` wrote.
     """
     from skillmill.deliver.library.folder import Library
     from skillmill.trials.arms import read_names, selected
-    from skillmill.trials.experiment import Experiment
     from skillmill.trials.samples import harbours
     from skillmill.trials.streams.steps import is_stream
     from skillmill.warehouse.writing import locate
 
-    if settings["max_cost"] and math.isnan(settings["max_cost"]):
-        raise UsageError("--max-cost must be a number of dollars")
-    if settings["max_cost"] and not settings["price"]:
-        raise UsageError("--max-cost needs the model's --price, such as 3,15; or use --max-tokens")
-    streams = any(map(is_stream, tasks))
+    if len(tasks) == 1 and (
+        tasks[0] == "sample:switching" or Path(tasks[0]).expanduser().is_file()
+    ):
+        chains.run_file(tasks[0], pairs, output_format, attempts=trials, **settings)
+        return
+    if click.get_current_context().get_parameter_source("pairs") is ParameterSource.COMMANDLINE:
+        raise UsageError("--pairs is for a file of questions, given alone")
+    folders = _task_folders(tasks)
+    streams = any(map(is_stream, folders))
     names = read_names(arms or ["none,history,learn" if streams else "none,bundled"])
-    if not settings["tools"] and any(task.parent == harbours.home() for task in tasks):
+    if not settings["tools"] and any(task.parent == harbours.home() for task in folders):
         settings["tools"] = "sample"
     layout = locate(click.get_current_context().params["warehouse"])
-    experiment = Experiment(sandbox=_sandbox(sandbox), attempts=trials, **settings)
+    experiment = experiment_of(sandbox=_sandbox(sandbox), attempts=trials, **settings)
 
     # Beam and Inspect make a great many lasting objects, which the collector need not reread.
     gc.disable()
@@ -217,7 +196,7 @@ def run_command(
         pooled = Library(library) if library else None
         rows = run_trials(
             experiment,
-            tasks,
+            folders,
             names,
             layout,
             from_corpus,

@@ -19,6 +19,7 @@ from markupsafe import Markup
 
 from skillmill.core.text import printable
 from skillmill.review.curves import curves
+from skillmill.review.heat_maps import heat_maps
 from skillmill.review.plots import plots
 from skillmill.warehouse import caveats
 from skillmill.warehouse.database import Database
@@ -191,6 +192,7 @@ def figures(database: Database) -> dict[str, Any]:
         "curves": list(curves(database)),
         "checks": sorted(_checks(database), key=lambda check: check.passed),
         "plots": list(plots(database)),
+        "heat_maps": list(heat_maps(database)),
         "paper": _PAPER,
     }
 

@@ -1,21 +1,18 @@
 """Tasks as users give them, one or a file of many, and the passages that a model reads them in."""
 
 import itertools
-import json
 import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from skillmill.core.errors import UsageError
-from skillmill.core.text import read_file, unfenced
+from skillmill.core.json_lines import read_objects
 
 MAX_TASK_CHARS = 100_000
 PASSAGE_TOKENS = 160
 """Room for the longest passage, even of code or data."""
-
-_ONE_OBJECT = "each line must be one JSON object"
-_ARRAY = "this is an array; `jq -c '.[]'` writes its items one to a line"
 
 _TARGET = 64
 _LONGEST = 96
@@ -49,31 +46,19 @@ def checked_task(task: str) -> str:
 def read_queries(path: Path, *, labelled: bool = False) -> list[Query]:
     """Read and check a whole file, so that a bad last line is found before any work is done."""
     queries: dict[str, Query] = {}
-    text = unfenced(read_file(path, "the query file"))
-    # Not splitlines: JSON may hold U+2028 and its like unescaped.
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
+    for place, record in read_objects(path, "the query file"):
         try:
-            query = _query(line, labelled)
+            query = _query(record, labelled)
             if queries.setdefault(str(query.id), query) is not query:
                 raise UsageError(f"the id {query.id!r} is used twice")
         except UsageError as error:
-            raise UsageError(f"{path}, line {number}: {error}") from None
+            raise UsageError(f"{place}: {error}") from None
     if not queries:
         raise UsageError(f"{path} holds no queries")
     return list(queries.values())
 
 
-def _query(line: str, labelled: bool) -> Query:
-    try:
-        record = json.loads(line)
-    except json.JSONDecodeError as error:
-        raise UsageError(f"{_ONE_OBJECT}: {_cause(line.strip(), error)}") from None
-    except (ValueError, RecursionError):
-        raise UsageError("it nests too deeply, or has a number that is too long") from None
-    if not isinstance(record, dict):
-        raise UsageError(_ONE_OBJECT + (f": {_ARRAY}" if isinstance(record, list) else ""))
+def _query(record: dict[str, Any], labelled: bool) -> Query:
     if missing := [key for key in ("id", "text") if key not in record]:
         raise UsageError(f"`{missing[0]}` is missing; the keys are {list(record)[:10]}")
     if type(record.get("id")) not in (str, int):
@@ -82,19 +67,6 @@ def _query(line: str, labelled: bool) -> Query:
         raise UsageError("`text` must be a string")
     relevant = _labels(record.get("relevant")) if labelled else ()
     return Query(record["id"], checked_task(record["text"]), relevant)
-
-
-def _cause(line: str, error: json.JSONDecodeError) -> str:
-    if line.startswith("["):
-        return _ARRAY
-    if line.startswith(("#", "//")):
-        return "JSON has no comments"
-    if line == "{":
-        return "this one is spread over several lines; `jq -c .` joins them"
-    if re.search(r",\s*[]}]*$", line):
-        return "remove its last comma"
-    found = repr(error.doc[error.pos]) if error.pos < len(error.doc) else "the line's end"
-    return f"{error.msg.removesuffix(' at')} at column {error.colno}, which has {found}"
 
 
 def _labels(value: object) -> tuple[tuple[str, ...], ...]:

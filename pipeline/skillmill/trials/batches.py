@@ -4,8 +4,9 @@ import asyncio
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import Any, ClassVar
 
 import inspect_ai
@@ -21,15 +22,10 @@ from platformdirs import user_cache_dir
 from skillmill.core import progress
 from skillmill.core.errors import RunError
 from skillmill.core.records import digest
-from skillmill.trials import agents, episodes, written
-from skillmill.trials.benches import Bench
 from skillmill.trials.budget import Budget
-from skillmill.trials.crafting import open_kit
 from skillmill.trials.experiment import Experiment, Trial, step_key
 from skillmill.trials.inspecting import evaluate
-from skillmill.trials.streams import playing
-from skillmill.trials.streams.memory import remembered
-from skillmill.trials.streams.steps import Step
+from skillmill.trials.players import Player, Row
 from skillmill.warehouse import storage, trials
 from skillmill.warehouse.layout import Layout
 
@@ -41,37 +37,16 @@ _PASSED_ON = "outcome"
 
 
 def run_batch(
-    batch: Sequence[Trial],
-    benches: Mapping[str, Bench],
-    experiment: Experiment,
-    model: Model,
-    layout: Layout,
-    run: str,
+    batch: Sequence[Trial], player: Player, experiment: Experiment, model: Model, layout: Layout
 ) -> None:
-    steward = _Steward(batch, benches, experiment, layout, run)
-    make_agent = agents.agent_maker(experiment.agent)
-    author = experiment.agent_name, experiment.model
-    grader = agents.open_grader(experiment) or model
-
-    async def play(state: TaskState, trial: Trial) -> dict[str, Any]:
-        bench = benches[trial.task]
-        async with open_kit(trial.arm, experiment.tools) as kit:
-            agent = make_agent(kit.tools)
-            if bench.task.steps:
-                with remembered(layout, trial) as memory:
-                    outcome = await playing.play(
-                        state, bench, trial, agent, experiment, kit, grader, memory
-                    )
-            else:
-                outcome = await episodes.play(state, bench, trial.arm, agent, experiment, kit)
-            written.store(layout, trial.trial_id, kit.library, bench.task, *author)
-        return outcome
+    steward = _Steward(batch, player, experiment, layout)
 
     @solver
     def episode() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
+            trial = steward.trials[str(state.sample_id)]
             try:
-                state.store.set(_PASSED_ON, await play(state, steward.trials[str(state.sample_id)]))
+                state.store.set(_PASSED_ON, await player.play(state, trial))
             except TimeoutError as error:
                 # Inspect would pass over this one kind of error.
                 raise RunError(str(error) or "the sandbox stopped answering") from error
@@ -79,7 +54,7 @@ def run_batch(
 
         return solve
 
-    samples = [_sample(trial, benches[trial.task]) for trial in batch]
+    samples = [_sample(trial, player) for trial in batch]
     task = inspect_ai.Task(
         samples, name="trials", solver=episode(), scorer=_reward(), early_stopping=steward
     )
@@ -96,35 +71,34 @@ def run_batch(
         progress.note("stopped at the budget: run the same command to spend as much again")
 
 
-def _sample(trial: Trial, bench: Bench) -> Sample:
-    told = bench.task.steps[trial.step - 1] if bench.task.steps else bench.task
+def _sample(trial: Trial, player: Player) -> Sample:
     about = {"task": trial.task, "arm": trial.arm.name, "attempt": trial.attempt}
-    return Sample(told.instruction, id=trial.key, sandbox=bench.sandbox, metadata=about)
+    return player.sample(trial).model_copy(update={"id": trial.key, "metadata": about})
 
 
 @scorer(metrics=[mean()], name="reward")
 def _reward() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
-        outcome = state.store.get(_PASSED_ON) or {}
-        reward = outcome.get("reward")
+        rows = state.store.get(_PASSED_ON) or [{"reward": None}]
+        reward = _mean_reward(rows)
         return Score(
-            value=float("nan") if reward is None else reward, explanation=outcome.get("detail")
+            value=float("nan") if reward is None else reward, explanation=rows[0].get("detail")
         )
 
     return score
+
+
+def _mean_reward(rows: Sequence[Row]) -> float | None:
+    return None if rows[0]["reward"] is None else fmean(row["reward"] for row in rows)
 
 
 class _Steward:
     """Admits trials, through Inspect's protocol for early stopping, and stores their rows."""
 
     def __init__(
-        self,
-        batch: Sequence[Trial],
-        benches: Mapping[str, Bench],
-        experiment: Experiment,
-        layout: Layout,
-        run: str,
+        self, batch: Sequence[Trial], player: Player, experiment: Experiment, layout: Layout
     ) -> None:
+        run = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
         self.trials = {trial.key: trial for trial in batch}
         self.budget = Budget(experiment)
         self.fault: str | None = None
@@ -132,7 +106,8 @@ class _Steward:
         # Inspect would reach an object store by a client and credentials of its own.
         local = Layout(user_cache_dir("skillmill")) if storage.is_remote(layout.root) else layout
         self.logs = local.private("trials", "logs", run)
-        self._benches, self._experiment, self._layout, self._run = benches, experiment, layout, run
+        self._player, self._experiment, self._layout, self._run = player, experiment, layout, run
+        self._tasks = len({trial.task for trial in batch})
         self._running: set[str] = set()
         self._settled = {key: asyncio.Event() for key in self.trials}
         self._halted: set[str] = set()
@@ -178,9 +153,9 @@ class _Steward:
         trial, scored = self.trials[str(sample.id)], False
         try:
             if not (sample.error and "Cancel" in sample.error.message):
-                row = self._row(trial, sample)
-                self._store(trial, row, erred=bool(sample.error))
-                scored = row["reward"] is not None
+                rows = self._rows(trial, sample)
+                self._store(trial, rows, erred=bool(sample.error))
+                scored = rows[0]["reward"] is not None
         except Exception as error:  # Inspect would log it, and go on paying for trials.
             self.fault = f"cannot store a trial in {self._layout.root}: {error}"
         self._settle(trial, scored=scored)
@@ -188,55 +163,50 @@ class _Steward:
         async with self._ended:
             self._ended.notify_all()
 
-    def _store(self, trial: Trial, row: dict[str, Any], *, erred: bool) -> None:
-        trials.write(self._layout, [row])
+    def _store(self, trial: Trial, rows: Sequence[Row], *, erred: bool) -> None:
+        trials.write(self._layout, rows)
+        row, reward = rows[0], _mean_reward(rows)
         if row["tokens"]:
             self.budget.note_trial(row["tokens"], row["cost"])
-        self._faults[trial.task] = self._faults[trial.task] + 1 if row["reward"] is None else 0
+        self._faults[trial.task] = self._faults[trial.task] + 1 if reward is None else 0
         self._streak = [*self._streak, trial.task] if erred else []
-        widespread = len(set(self._streak)) >= min(_FAILING_TASKS, len(self._benches))
+        widespread = len(set(self._streak)) >= min(_FAILING_TASKS, self._tasks)
         if widespread and len(self._streak) >= _FAULTS_IN_A_ROW:
             self.fault = self.fault or f"trials keep failing: {row['detail']}"
-        result = row["detail"] if row["reward"] is None else f"reward {row['reward']:g}"
+        result = row["detail"] if reward is None else f"reward {reward:g}"
+        failure = next((each["failure"] for each in rows if each["failure"]), "passed")
         name = f"{trial.task}, {trial.arm.name}, attempt {trial.attempt}"
         name += f", step {trial.step}" if row.get("steps") else ""
-        progress.note(f"{name}: {result} ({row['failure'] or 'passed'}); so far {self.budget}")
+        progress.note(f"{name}: {result} ({failure}); so far {self.budget}")
         progress.advance("running trials")
 
-    def _row(self, trial: Trial, sample: EvalSample) -> dict[str, Any]:
+    def _rows(self, trial: Trial, sample: EvalSample) -> list[Row]:
         usages = list(sample.model_usage.values())
         cause = _cause(sample.error.message) if sample.error else "the budget ran out"
         unscored = {"reward": None, "valid": False, "failure": "infrastructure", "detail": cause}
-        return {
+        shared = self._player.columns(trial) | {
             "trial_id": trial.trial_id,
+            "step": trial.step,
             "run": self._run,
             "task": trial.task,
             "task_hash": trial.task_hash,
-            "domain": self._benches[trial.task].settings.metadata.category,
             "arm": trial.arm.name,
             "skills": len(trial.arm.skills),
             "skills_hash": trial.arm.skills_hash,
-            "agent": self._experiment.agent_name,
             "model": self._experiment.model,
             "setup_hash": digest(*self._experiment.conditions()),
             "attempt": trial.attempt,
             "sandbox": self._experiment.sandbox,
+            "finished_at": datetime.now(UTC).isoformat(),
+            "log": storage.join(self.logs, next(iter(storage.names(self.logs)), "")),
+        }
+        spent = {
             "tokens": sum(usage.total_tokens for usage in usages),
             "output_tokens": sum(usage.output_tokens for usage in usages),
             "cost": self.budget.cost(usages),
-            "finished_at": datetime.now(UTC).isoformat(),
-            "log": storage.join(self.logs, next(iter(storage.names(self.logs)), "")),
-            **_place(trial, self._benches[trial.task].task.steps),
-            **sample.store.get(_PASSED_ON, unscored),
         }
-
-
-def _place(trial: Trial, steps: Sequence[Step]) -> dict[str, Any]:
-    """The columns that tell a step of a stream."""
-    if not steps:
-        return {}
-    step = steps[trial.step - 1]
-    return {"step": trial.step, "steps": len(steps), "scorer": step.scorer, "label": step.domain}
+        first, *rest = sample.store.get(_PASSED_ON, [unscored])
+        return [shared | row for row in (spent | first, *rest)]
 
 
 def _cause(error: str) -> str:

@@ -27,11 +27,12 @@ class Experiment:
     """The file that lists MCP servers for every arm, or `sample`."""
     grader: str | None = None
     """The model that scores rubrics, if not `model`."""
-    sandbox: Kind
+    sandbox: Kind | None = None
+    """None for questions, which are put to the model with no agent."""
     attempts: int
     timeout: int | None = None
     """None leaves it to each task."""
-    max_turns: int
+    max_turns: int | None = None
     workers: int
     price: Price | None = None
     max_cost: float | None = None
@@ -46,7 +47,7 @@ class Experiment:
         tools = [self.tools] if self.tools else []
         tools = [read_file(it, "the tools' file") if Path(it).is_file() else it for it in tools]
         grader = [self.grader] if self.grader else []
-        return [self.model, options, name, source, self.sandbox, limits, *tools, *grader]
+        return [self.model, options, name, source, self.sandbox or "", limits, *tools, *grader]
 
     @property
     def agent_name(self) -> str:
@@ -73,6 +74,11 @@ def step_key(trial_id: str, step: int) -> str:
     return trial_id if step == 1 else f"{trial_id}/{step}"
 
 
+def trial_of(task: str, files: str, arm: Arm, attempt: int, conditions: Sequence[str]) -> Trial:
+    key = digest(task, files, arm.name, arm.skills_hash or "", str(attempt), *conditions)
+    return Trial(trial_id=key, task=task, task_hash=files, arm=arm, attempt=attempt)
+
+
 def plan(
     experiment: Experiment, tasks: Sequence[Task], arms: Mapping[str, Sequence[Arm]]
 ) -> list[Trial]:
@@ -81,9 +87,6 @@ def plan(
     for attempt in range(1, experiment.attempts + 1):
         for task, files in hashes.items():
             for arm in arms[task]:
-                key = digest(
-                    task, files, arm.name, arm.skills_hash or "", str(attempt), *conditions
-                )
-                trial = Trial(trial_id=key, task=task, task_hash=files, arm=arm, attempt=attempt)
+                trial = trial_of(task, files, arm, attempt, conditions)
                 trials += [replace(trial, step=step + 1) for step in range(lengths[task])]
     return trials

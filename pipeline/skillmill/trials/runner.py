@@ -1,35 +1,31 @@
 """`eval run`: plan the trials, skip those that are stored, build sandboxes, run, and sum up."""
 
 import asyncio
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
-import filelock
 from apache_beam.utils.shared import Shared
 from inspect_ai.model import Model
-from platformdirs import user_cache_path
 
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.core.records import digest
 from skillmill.deliver.library.folder import Library
 from skillmill.engine import runners
 from skillmill.engine.run import Run
 from skillmill.trials import agents, summaries, written
 from skillmill.trials.arms import Offers, ablated, arms_by_task, with_nesting
 from skillmill.trials.batches import run_batch
-from skillmill.trials.benches import Bench, scratch_folder, set_up, status_of
+from skillmill.trials.benches import Bench, set_up, status_of
 from skillmill.trials.crafting import check_tools
-from skillmill.trials.experiment import Experiment, Trial, plan, step_key
+from skillmill.trials.experiment import Experiment, Trial, plan
+from skillmill.trials.players import SandboxPlayer
+from skillmill.trials.resuming import scored_rows, sole_run
 from skillmill.trials.summaries import StreamSummary, Summary
 from skillmill.trials.tasks import Task, read_task
-from skillmill.warehouse import parquet, trials, writing
+from skillmill.warehouse import writing
 from skillmill.warehouse.layout import Layout
 
 _Ready = tuple[Bench, list[Trial]]
@@ -48,7 +44,7 @@ def run_trials(
 ) -> list[Summary] | list[StreamSummary]:
     tasks = {task.name: task for task in _readable(folders)}
     in_steps = any(task.steps for task in tasks.values())
-    with _alone(layout, experiment) as scratch:
+    with sole_run(layout, experiment) as scratch:
         by_task = arms_by_task(arms, list(tasks.values()), scratch, from_corpus)
         if ablate:
             by_task = {name: ablated(given) for name, given in by_task.items()}
@@ -57,7 +53,7 @@ def run_trials(
         scripted = any(arm.runs_scripts for given in by_task.values() for arm in given)
         agents.agent_maker(experiment.agent, with_tools=scripted or bool(experiment.tools))
         planned = plan(experiment, list(tasks.values()), by_task)
-        finished = set(_scored(layout)) & {trial.key for trial in planned}
+        finished = set(scored_rows(layout, summaries.COLUMNS)) & {trial.key for trial in planned}
         count = f"{len(planned)} {'steps' if in_steps else 'trials'}"
         progress.note(f"{count} in {experiment.sandbox}, {len(finished)} already done")
         # A model cannot be pickled, and a wrong name should not wait for the sandboxes.
@@ -81,7 +77,7 @@ def run_trials(
             )
 
         runners.execute(Run(layout=layout), wire)
-    scored = _scored(layout)
+    scored = scored_rows(layout, summaries.COLUMNS)
     done = [scored[trial.key] for trial in planned if trial.key in scored]
     if library:
         written.pool(layout, dict.fromkeys(row["trial_id"] for row in done), library)
@@ -101,19 +97,6 @@ def _readable(folders: Iterable[Path]) -> Iterator[Task]:
         yield task
 
 
-@contextmanager
-def _alone(layout: Layout, experiment: Experiment) -> Iterator[Path]:
-    """Keep a second run from paying for the same trials, and give a scratch folder."""
-    scratch = user_cache_path("skillmill") / "trials" / digest(layout.root, experiment.model)
-    scratch.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(scratch.with_suffix(".lock")).acquire(blocking=False)
-    except filelock.Timeout:
-        raise UsageError(f"{experiment.model} is already on trial in {layout.root}") from None
-    with lock, scratch_folder(scratch):
-        yield scratch
-
-
 def _built(
     group: tuple[str, Iterable[Trial]],
     tasks: Mapping[str, Task],
@@ -121,6 +104,7 @@ def _built(
     scratch: Path,
 ) -> Iterator[_Ready]:
     name, pending = group
+    assert experiment.sandbox
     progress.expect("building sandboxes", len(tasks))
     try:
         bench = set_up(tasks[name], experiment.sandbox, scratch)
@@ -142,12 +126,5 @@ def _run(
     # the one before it, which must therefore be ahead of it.
     batch.sort(key=lambda trial: (trial.step, trial.attempt, trial.task))
     if batch:
-        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
         benches = {bench.task.name: bench for bench, _ in ready}
-        run_batch(batch, benches, experiment, model(), layout, name)
-
-
-def _scored(layout: Layout) -> dict[str, dict[str, Any]]:
-    tables = (parquet.read(file, list(summaries.COLUMNS)) for file in trials.files(layout))
-    rows = (row for table in tables for row in table.to_pylist() if row["reward"] is not None)
-    return {step_key(row["trial_id"], row["step"]): row for row in rows}
+        run_batch(batch, SandboxPlayer(benches, experiment, layout), experiment, model(), layout)

@@ -5,7 +5,7 @@ from typing import Any
 import duckdb
 
 from skillmill.warehouse import trials
-from skillmill.warehouse.database import Database, trial_views
+from skillmill.warehouse.database import Database, Parameters, trial_views
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.releases import unreleased
 
@@ -15,9 +15,9 @@ USING (content_hash)"""
 """Gives each row of `skills` the lowest gain that any model had from it: what the filters go by."""
 
 
-def of_stored(layout: Layout, sql: str) -> list[dict[str, Any]]:
+def of_stored(layout: Layout, sql: str, parameters: Parameters = None) -> list[dict[str, Any]]:
     with Database(unreleased(layout)) as database:
-        return database.dicts(sql)
+        return database.dicts(sql, parameters)
 
 
 def overall_uplift(rows: trials.Rows) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from skillmill.trials.samples import crafter, learner
+from skillmill.trials.samples import crafter, learner, switcher
 
 Script = Callable[[Sequence[ChatMessage], Sequence[ToolInfo]], str | crafter.Call]
 """From a conversation to the next reply: words, or a call of a tool."""
@@ -35,7 +35,11 @@ def _craft(messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]) -> str | 
     return call
 
 
-SCRIPTS: dict[str, Script] = {"craft": _craft, "stream": lambda said, _: learner.reply(said)}
+SCRIPTS: dict[str, Script] = {
+    "craft": _craft,
+    "stream": lambda said, _: learner.reply(said),
+    "switching": lambda said, _: switcher.reply(said[-1].text),
+}
 
 
 @modelapi(name="scripted")

@@ -34,13 +34,16 @@ def mark_answer(step: Step, output: str) -> Mark:
         given = next(filter(None, values)).encode(errors="replace").decode()
     except (ValueError, RecursionError, AttributeError, StopIteration):
         return marked(0, f"{step.output} is not a JSON object with an `answer`.", "format")
+    feedback = f"Your answer: {given[:_QUOTED]}\nExpected: {step.answer}"
+    return marked(score_answer(step, given), feedback)
+
+
+def score_answer(step: Step, given: str) -> float:
     if step.scorer == "f1":
-        reward = round(_f1(given, step.answer), 4)
-    elif step.scorer == "numeric":
-        reward = _is_close(given, step.answer, step.numeric_tolerance)
-    else:
-        reward = _is_same(given, step.answer)
-    return marked(float(reward), f"Your answer: {given[:_QUOTED]}\nExpected: {step.answer}")
+        return round(_f1(given, step.answer), 4)
+    if step.scorer == "numeric":
+        return float(_is_close(given, step.answer, step.numeric_tolerance))
+    return float(_is_same(given, step.answer))
 
 
 def _is_same(*texts: str) -> bool:
