@@ -7,7 +7,7 @@ import skillmill
 from skillmill.engine.run import Run
 from skillmill.warehouse.layout import Layout
 
-pytest_plugins = ["judge_fixtures", "release_fixtures", "s3_server"]
+pytest_plugins = ["hub_server", "judge_fixtures", "release_fixtures", "s3_server"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
