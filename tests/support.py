@@ -122,12 +122,16 @@ def cli(*args):
 
 
 def contents(warehouse, release=None):
-    """Return every row of every table in a set order, for comparing two builds."""
+    """Return every row of every table in a set order, for comparing two builds.
+
+    Warnings are left out: they tell of one build, such as of the damage that it mended.
+    """
     from skillmill import open_warehouse
     from skillmill.warehouse.tables import tables
 
+    names = [name for name in tables() if name != "warnings"]
     with open_warehouse(warehouse, release) as opened:
-        return {name: opened.arrow(f"FROM {name} ORDER BY ALL").to_pylist() for name in tables()}
+        return {name: opened.arrow(f"FROM {name} ORDER BY ALL").to_pylist() for name in names}
 
 
 def write_library(folder, count, **fields):

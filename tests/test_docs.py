@@ -137,6 +137,14 @@ def test_every_code_that_a_build_can_give_is_explained():
     assert {code for code in spelled | declared if f"`{code}`" not in text} == set()
 
 
+def test_every_warning_is_explained():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "pipeline").rglob("*.py"))
+    section = (ROOT / "docs" / "warehouse.md").read_text("utf-8").partition("## Warnings")[2]
+    cells = re.findall(r"(?m)^\| (`.*?) \|", section.partition("\n## ")[0])
+    explained = set(re.findall(r"\w+", " ".join(cells)))
+    assert set(re.findall(r'progress\.warn\(\s*"(\w+)"', source)) == explained
+
+
 def test_the_flags_in_the_pages_exist():
     known = set(re.findall(r"--[\w-]+", "".join(reference(group))))
     for page in PAGES:

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import socket
@@ -8,22 +9,38 @@ import pytest
 from dask.distributed import LocalCluster
 
 import skillmill
+from skillmill.core import progress
 from skillmill.engine import pool, runners
 from skillmill.warehouse import storage, writing
-from support import cli, contents, write_library
+from support import cli, contents, query, write_library
 
 
-def test_two_dask_processes_give_the_same_rows(tmp_path, monkeypatch):
+def test_two_dask_processes_give_the_same_rows_and_words(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("skillmill.warehouse.blobs.PART_SIZE", 10)
+    build = functools.partial(
+        skillmill.build, registry="sample", settings=skillmill.Settings(deny=("no/such-skill",))
+    )
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, memory_limit=0, **settings) as cluster:
         args = ["--runner=DaskRunner", f"--dask_client_address={cluster.scheduler_address}"]
-        skillmill.build(registry="sample", warehouse=tmp_path / "dask", beam_args=args)
+        with progress.shown():
+            build(warehouse=tmp_path / "dask", beam_args=args)
         with cluster.get_client() as client:
             tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(tasks) == 2
     assert all(tasks.values())
-    skillmill.build(registry="sample", warehouse=tmp_path / "local", workers=1)
+    said = capsys.readouterr().err.splitlines()
+    with progress.shown():
+        build(warehouse=tmp_path / "local", workers=1)
+    assert sorted(said) == sorted(capsys.readouterr().err.splitlines())
+    assert "emit: write the manifest ..." in said
+    rows = query(tmp_path / "dask", "FROM warnings")
+    assert rows == query(tmp_path / "local", "FROM warnings")
+    assert [f"warning: {row['detail']}" for row in rows if row["code"] == "deny_unmatched"] == [
+        line for line in said if "no/such-skill" in line
+    ]
+    assert "no/such-skill" in str(rows)
+    assert query(tmp_path / "dask/releases/0001", "FROM warnings") == []
     assert contents(tmp_path / "dask") == contents(tmp_path / "local")
 
 

@@ -19,7 +19,7 @@ from skillmill.core.records import digest
 from skillmill.core.resources import data_path
 from skillmill.core.settings import DEFAULT_WAREHOUSE, CrawlOptions, Settings
 from skillmill.core.versions import package_version
-from skillmill.engine import pool, runners
+from skillmill.engine import pool, relay, runners
 from skillmill.engine.run import Run
 from skillmill.engine.runners import execute
 from skillmill.models.llm.store import resolve
@@ -85,7 +85,7 @@ def build(
         budgeted = settings and settings.llm and settings.llm.budget_tokens
         if budgeted or not blobs.damage_was_seen(writing.locate(warehouse)):
             raise
-        progress.note(f"warning: {error}, and starts now")
+        progress.warn("damaged_fetch", f"{error}, and starts now")
     return _build(start())
 
 
@@ -130,7 +130,11 @@ def start_build(
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     judge_weights = check_judge(run.settings)
 
-    with writing.claimed(run.layout, run.owner) as release, runners.plain_labels():
+    with (
+        writing.claimed(run.layout, run.owner) as release,
+        relay.listening(run.layout),
+        runners.plain_labels(),
+    ):
         try:
             run = _with_rulings(run)
             healing.heal_fetches(run.layout)
@@ -189,7 +193,8 @@ def _checked_run(
     elif runner == "dataflow":
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)
-    return Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+    run = Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+    return dataclasses.replace(run, layout=dataclasses.replace(layout, owner=run.owner))
 
 
 def _with_rulings(run: Run) -> Run:
@@ -204,7 +209,9 @@ def _gains(run: Run) -> list[dict[str, Any]]:
     if not run.settings.with_gains:
         return []
     if not (rows := gains.of_stored(run.layout, "FROM skill_gains")):
-        progress.note("warning: no trial here measures a single skill, so `skill_gains` is empty")
+        progress.warn(
+            "no_gains", "no trial here measures a single skill, so `skill_gains` is empty"
+        )
     return rows
 
 

@@ -31,7 +31,7 @@ def standing_release(layout: Layout, inputs: str) -> Release | None:
         check(release, (it for it in checksums_of(release) if tags.get(it, 0) != known.get(it)))
     except SkillmillError as error:
         cause = str(error).rpartition(": ")[0]
-        progress.note(f"warning: {cause}: a new release takes its place")
+        progress.warn("damaged_release", f"{cause}: a new release takes its place")
         return None
     if tags != known:
         record(release, etags=tags)

@@ -56,9 +56,10 @@ def dedup(table: Table, *, settings: Settings | None = None, workers: int | None
         )
         rows = pl.concat([from_dicts([]), *_stored(layout, given)])
         if unread := rows["stage"].count():
-            progress.note(
-                f"warning: {unread:,} of {len(rows):,} rows have no name, description or body "
-                "that can be read, and are in no cluster"
+            progress.warn(
+                "unreadable_rows",
+                f"{unread:,} of {len(rows):,} rows have no name, description or body "
+                "that can be read, and are in no cluster",
             )
         try:
             clustered = _clustered(run, rows) if unread < len(rows) else rows

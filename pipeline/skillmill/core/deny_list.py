@@ -69,5 +69,5 @@ def read_deny_file(path: str) -> tuple[str, ...]:
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
     if not entries:
-        progress.note(f"warning: the deny file {path} has no entries")
+        progress.warn("deny_file_empty", f"the deny file {path} has no entries")
     return tuple(entry.text for entry in entries)

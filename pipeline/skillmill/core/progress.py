@@ -1,67 +1,87 @@
-"""Progress on standard error, and time per stage. Silent unless the command line asks for it."""
+"""Notes, warnings and progress on standard error, and time per stage.
+
+Any process may call these. In one that works for a build, `engine.relay` routes them to the
+process that started it. Progress is silent unless the command line asks for it.
+"""
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextvars import ContextVar
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from skillmill.core.text import one_line
 
 if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
+    from skillmill.core.meters import Meters
 
 
-@dataclass
-class _Display:
-    bars: "Progress"
-    tasks: dict[str, "TaskID"] = field(default_factory=dict)
+class Event(NamedTuple):
+    kind: Literal["note", "warning", "expect", "advance"]
+    text: str
+    """The message, or the step's label."""
+    amount: int = 0
+    code: str = ""
 
 
-_display: _Display | None = None
+Route = Callable[[Event], None]
+
+_meters: "Meters | None" = None
 _timeline: list[tuple[str, float]] = []
+# One worker may serve two builds on two threads. A thread that a step starts follows the latest.
+_route: ContextVar[Route | None] = ContextVar("route", default=None)
+_latest_route: Route | None = None
 
 
 @contextmanager
 def shown() -> Iterator[None]:
-    """Draw bars on a terminal. A log gets one line as each step starts."""
-    from rich import progress as ui
-    from rich.console import Console
+    """Draw bars on a terminal. A log gets a line as each step starts, and some while it runs."""
+    from skillmill.core import meters
 
-    global _display
-    console = Console(stderr=True)
-    columns = (
-        ui.TextColumn("{task.description}", markup=False),
-        ui.BarColumn(),
-        ui.MofNCompleteColumn(),
-        ui.TimeElapsedColumn(),
-    )
-    with ui.Progress(
-        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
-    ) as bars:
-        _display = _Display(bars)
+    global _meters
+    with meters.drawn(_print) as _meters:
         try:
             yield
         finally:
-            _display = None
+            _meters = None
 
 
 def expect(label: str, total: int) -> None:
-    """Say how much work a step has ahead of it."""
-    if _display:
-        _display.bars.update(_task(_display, label), total=total)
+    """Say that a step starts, and how much work it has in all. Any worker may say it again."""
+    _send(Event("expect", label, total))
 
 
 def advance(label: str, done: int = 1) -> None:
-    if _display:
-        _display.bars.advance(_task(_display, label), done)
+    _send(Event("advance", label, done))
 
 
 def note(message: str) -> None:
-    """Tell the user something that they should know, such as a warning or a cost."""
-    print(one_line(message), file=sys.stderr)
+    """Tell the user something that they should know, such as a cost."""
+    _send(Event("note", one_line(message)))
+
+
+def warn(code: str, detail: str) -> None:
+    """Warn the user. In a build this is also a row of `warnings`, and docs list each code."""
+    _send(Event("warning", one_line(detail), code=code))
+
+
+def route(to: Route | None) -> None:
+    """From now on hand every event to a function, or with None show it here."""
+    global _latest_route
+    _latest_route = to
+    _route.set(to)
+
+
+def show(event: Event) -> None:
+    """Show an event in this process, whatever the route."""
+    if event.kind == "note":
+        _print(event.text)
+    elif event.kind == "warning":
+        _print(f"warning: {event.text}")
+    elif meters := _meters:
+        (meters.expect if event.kind == "expect" else meters.advance)(event.text, event.amount)
 
 
 def enter(stage: str) -> None:
@@ -77,9 +97,10 @@ def take_timeline() -> list[tuple[str, float, float]]:
     return [(stage, start, end) for (stage, start), (_, end) in pairwise(marks)]
 
 
-def _task(display: _Display, label: str) -> "TaskID":
-    if label not in display.tasks:
-        display.tasks[label] = display.bars.add_task(label, total=None)
-        if display.bars.disable:
-            note(f"{label} ...")
-    return display.tasks[label]
+def _send(event: Event) -> None:
+    (_route.get() or _latest_route or show)(event)
+
+
+def _print(line: str) -> None:
+    # One write, so that the lines of two threads stay apart.
+    sys.stderr.write(f"{one_line(line)}\n")

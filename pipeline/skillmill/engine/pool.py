@@ -14,6 +14,7 @@ from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from skillmill.core.errors import RunError
+from skillmill.engine import relay
 from skillmill.engine.run import Run
 from skillmill.warehouse import cache, lock, storage
 
@@ -62,16 +63,24 @@ def stop() -> None:
         _executor = None
 
 
+def join(run: Run) -> None:
+    """Make this process a worker of the build. A DoFn calls it before it reports any progress."""
+    cache.begin_build(run.owner)
+    if storage.is_remote(run.layout.root):
+        configure_stores(run.beam_args)
+    relay.attach(run.layout)
+
+
 def call(function: Callable[[Run, Any], T], run: Run, item: Any) -> T:
     """Call a step in whatever process this is, turning a storage failure into a plain message."""
-    cache.begin_build(run.owner)
+    join(run)
     try:
-        if storage.is_remote(run.layout.root):
-            configure_stores(run.beam_args)
-            lock.confirm(run.layout, run.owner)
+        lock.confirm(run.layout, run.owner)
         return function(run, item)
     except OSError as error:
         raise RunError(f"the build stopped, and will resume where it was: {error}") from error
+    finally:
+        relay.flush(run.layout)
 
 
 @functools.lru_cache(maxsize=1)

@@ -16,7 +16,7 @@ from apache_beam.transforms.window import GlobalWindows
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError
-from skillmill.engine import pool
+from skillmill.engine import pool, relay
 from skillmill.engine.run import Each, Gather, Run
 
 _CROWDED = 50_000
@@ -36,7 +36,7 @@ class Apply(beam.PTransform):
         if isinstance(step, Each):
             processes = run.workers if step.pooled else 1
             apply = ConcurrentFn(run, self._stage, step.apply, processes=processes)
-            return batches | beam.ParDo(apply) | beam.Map(_count, step.label, run.found)
+            return batches | beam.ParDo(apply) | beam.Map(_count, run, step.label)
         return (
             batches
             | "Pack" >> beam.Map(lambda batch: (0, _pack(pl.DataFrame(batch))))
@@ -109,16 +109,19 @@ class ConcurrentFn(beam.DoFn):
             raise
 
 
-def _count(batch: pa.Table, label: str, total: int) -> pa.Table:
+def _count(batch: pa.Table, run: Run, label: str) -> pa.Table:
     if "skill_id" in batch.column_names:
-        progress.expect(label, total)
+        pool.join(run)
+        progress.expect(label, run.found)
         progress.advance(label, batch.num_rows)
+        relay.flush(run.layout)
     return batch
 
 
 def _apply(
     group: tuple[int, Iterable[bytes]], run: Run, stage: str, step: Gather
 ) -> Iterator[tuple[int, bytes]]:
+    pool.join(run)
     progress.enter(stage)
     progress.expect(step.label, 1)
     if run.found > _CROWDED:
@@ -130,6 +133,7 @@ def _apply(
     yield from enumerate(map(_pack, batches))
     pa.default_memory_pool().release_unused()
     progress.advance(step.label)
+    relay.flush(run.layout)
 
 
 def _pack(frame: pl.DataFrame) -> bytes:

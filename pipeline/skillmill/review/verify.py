@@ -150,7 +150,9 @@ def _check_rows(database: Database) -> Iterator[Problem]:
 def _withholding_rules() -> Iterator[tuple[str, str, str]]:
     for name, table in tables().items():
         dropped = f"FROM {name} ANTI JOIN {_RELEASED} USING (skill_id)"
-        if table.withheld == "rows":
+        if table.withheld == "all":
+            yield name, "private rows", f"FROM {name}"
+        elif table.withheld == "rows":
             yield name, "rows of dropped skills", dropped
         elif table.withheld:
             for column in table.withheld:

@@ -121,7 +121,7 @@ def is_damaged(segment: str) -> bool:
 
 
 def _discard(segment: str) -> None:
-    progress.note(f"warning: {segment} is damaged: its results are worked out again")
+    progress.warn("damaged_cache", f"{segment} is damaged: its results are worked out again")
     storage.delete([segment])
 
 

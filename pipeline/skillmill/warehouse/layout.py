@@ -15,6 +15,8 @@ RECORD = "build.json"
 class Layout:
     root: str
     """An absolute path, or a `gs://` or `s3://` URL."""
+    owner: str = ""
+    """The build that holds the warehouse, if this is its view of it."""
 
     @property
     def marker(self) -> str:
@@ -37,8 +39,8 @@ class Layout:
         return self.private("builds", release, *parts)
 
     def work(self, *parts: str) -> str:
-        """Scratch space of the build in progress, which the next build clears."""
-        return self.private("work", *parts)
+        """One build's scratch space. The workers of a killed build cannot write in the next's."""
+        return self.private("work", *filter(None, [self.owner]), *parts)
 
     def draft(self, release: str, *parts: str) -> str:
         """Where a release is written. An object store cannot rename, so there it is in place."""

@@ -5,7 +5,6 @@ unless its owner renews it, and is only ever written on condition that it has no
 """
 
 import json
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -14,6 +13,7 @@ from typing import Any
 import filelock
 
 from skillmill.core.errors import RunError, UsageError
+from skillmill.core.ticking import every
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
 
@@ -43,19 +43,14 @@ def confirm(layout: Layout, owner: str) -> None:
 @contextmanager
 def _leased(layout: Layout, owner: str) -> Iterator[None]:
     def renew() -> None:
-        while not finished.wait(LEASE_SECONDS / 6):
-            with suppress(OSError, RunError):
-                _write(layout, owner, LEASE_SECONDS)
+        with suppress(OSError, RunError):
+            _write(layout, owner, LEASE_SECONDS)
 
     _write(layout, owner, LEASE_SECONDS, taking=True)
-    finished = threading.Event()
-    renewer = threading.Thread(target=renew, daemon=True)
-    renewer.start()
     try:
-        yield
+        with every(LEASE_SECONDS / 6, renew):
+            yield
     finally:
-        finished.set()
-        renewer.join()
         # obstore has no conditional delete, so the lease is left in place, lapsed and unowned.
         with suppress(OSError, RunError):
             _write(layout, owner, None)

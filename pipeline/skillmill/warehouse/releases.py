@@ -74,7 +74,9 @@ def find_release(location: Location, name: str | None = None) -> Release:
     # On a disk a release appears whole, so a later one without a manifest has lost it.
     later = layout.release(f"{int(names[-1]) + 1:04}")
     if name is None and os.path.isdir(later) and not os.path.exists(f"{later}/{MANIFEST}"):
-        progress.note(f"warning: {later}/{MANIFEST} is missing, so {names[-1]} is the latest")
+        progress.warn(
+            "damaged_release", f"{later}/{MANIFEST} is missing, so {names[-1]} is the latest"
+        )
     folder, private = layout.release(chosen[-1]), layout.build(chosen[-1])
     record = read_record(private)
     manifest = _read_manifest(folder, _BUILD_AGAIN, record.get("manifest"))

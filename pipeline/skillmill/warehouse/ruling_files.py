@@ -59,9 +59,11 @@ def read_for_build(layout: Layout, named: str | None) -> tuple[Ruling, ...]:
     if named is None or named == layout.rulings:
         return read(layout.rulings)
     if not storage.exists(named):
-        progress.note(f"warning: the rulings file {named} is not there yet")
+        progress.warn("rulings_missing", f"the rulings file {named} is not there yet")
     if set(read(layout.rulings)) - set(rulings := read(named)):
-        progress.note(f"warning: the rulings in {layout.rulings} are not read, only {named}")
+        progress.warn(
+            "rulings_not_read", f"the rulings in {layout.rulings} are not read, only {named}"
+        )
     return rulings
 
 

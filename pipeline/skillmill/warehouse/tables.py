@@ -22,7 +22,7 @@ class Table:
     columns: dict[str, list[str]]
     """Each column's type and meaning."""
     private: bool = False
-    withheld: list[str] | Literal["rows"] | None = None
+    withheld: list[str] | Literal["rows", "all"] | None = None
     since: int = 1
     """The first format version that has it."""
 

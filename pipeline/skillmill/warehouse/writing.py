@@ -31,7 +31,7 @@ def claimed(layout: Layout, owner: str) -> Iterator[str]:
             if _clear(layout):
                 storage.delete_partial(layout.private())
             release = _next_release(layout)
-            storage.write(layout.work("release-name"), release.encode())
+            storage.write(layout.private("work", "release-name"), release.encode())
         except (OSError, ValueError, KeyError) as error:
             raise UsageError(f"cannot write to the warehouse {layout.root}: {error}") from error
         try:
@@ -78,13 +78,13 @@ def mark(layout: Layout) -> None:
 def _clear(layout: Layout) -> bool:
     """Remove the scratch space and any release that was begun but not finished."""
     try:
-        begun = storage.read(layout.work("release-name")).decode("ascii", "replace")
+        begun = storage.read(layout.private("work", "release-name")).decode("ascii", "replace")
     except FileNotFoundError:
         begun = ""
     if begun.isdecimal() and not storage.exists(layout.release(begun, MANIFEST)):
         storage.delete_folder(layout.draft(begun))
         storage.delete_folder(layout.build(begun))
-    storage.delete_folder(layout.work())
+    storage.delete_folder(layout.private("work"))
     return bool(begun)
 
 

@@ -136,7 +136,7 @@ class Batches:
             # Were the batch itself at fault, the whole corpus would be asked at the full price.
             if self._direct_reply and len(failed) == len(most) >= FIRST_CALLS:
                 raise self._endpoint.broken(cause)
-            progress.note(f"warning: {cause}, and will be asked for directly")
+            progress.warn("llm_batch_failed", f"{cause}, and will be asked for directly")
         return len(most)
 
     def _refusal(self, batch: batch_api.Object) -> RunError:

@@ -58,9 +58,10 @@ class Dialect:
                 self.reasoning_tokens = more
                 if self._store:
                     self._store.set_note(self._note, "reasons")
-                progress.note(
-                    f"warning: {self._llm.model} reasons before it replies, so each call may now "
-                    f"take up to {more:,} tokens for that: --llm-reasoning-tokens sets the limit"
+                progress.warn(
+                    "llm_reasons",
+                    f"{self._llm.model} reasons before it replies, so each call may now "
+                    f"take up to {more:,} tokens for that: --llm-reasoning-tokens sets the limit",
                 )
 
 

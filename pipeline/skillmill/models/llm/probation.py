@@ -44,7 +44,7 @@ class Probation:
         elif answer.cause == "too_long" and prompt_tokens(request) > _SHORT_PROMPT_TOKENS:
             # This does not count, since the caller may yet succeed with less.
             if not self._warned:
-                progress.note(f"warning: a prompt was too long ({answer.detail})")
+                progress.warn("llm_prompt_too_long", f"a prompt was too long ({answer.detail})")
             self._warned = True
         elif not self._passed:
             self._failures.append(answer)

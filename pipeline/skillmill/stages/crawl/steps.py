@@ -245,16 +245,16 @@ def _result(
 def _tell_what_is_left_out(row: RepositoryRow, contents: Contents) -> None:
     if not row.skills:
         seen = "; ".join(filter(None, [contents.passed_over, contents.kept_private]))
-        progress.note(f"warning: no SKILL.md was found in {row.repo}{seen and '; '}{seen}")
+        progress.warn("no_skills", f"no SKILL.md was found in {row.repo}{seen and '; '}{seen}")
     elif contents.kept_private:
-        progress.note(f"warning: {row.repo}: {contents.kept_private}")
+        progress.warn("private_files", f"{row.repo}: {contents.kept_private}")
 
 
 def _warn(result: Crawl) -> None:
     for row in result.sources:
         if row.status not in ("ok", "skipped", "disabled"):
             stand_in = "; its last good fetch stands in" if row.stale else ""
-            progress.note(f"warning: source {row.name}: {row.detail}{stand_in}")
+            progress.warn("source_failed", f"source {row.name}: {row.detail}{stand_in}")
     failed = [
         row for row in result.repositories if row.status not in ("ok", "moved", "empty", "disabled")
     ]
@@ -262,10 +262,11 @@ def _warn(result: Crawl) -> None:
         counts = Counter(row.status for row in failed).most_common()
         causes = ", ".join(f"{count:,} {status}" for status, count in counts)
         stale = sum(row.stale for row in failed)
-        progress.note(
-            f"warning: {len(failed):,} of {len(result.repositories):,} repositories were not "
+        progress.warn(
+            "repositories_failed",
+            f"{len(failed):,} of {len(result.repositories):,} repositories were not "
             f"fetched ({causes}); the last good fetch stands in for {stale:,}. "
-            "The view `repositories` has each cause"
+            "The view `repositories` has each cause",
         )
     limited = (row.url or "" for row in failed if row.status == "rate_limited")
     if any(map(tokens.is_for, limited)) and not tokens.read():

@@ -24,12 +24,13 @@ def warn(rows: pl.DataFrame, ranked: Collection[str]) -> None:
         if copies:
             others = "another repository" if origins == 1 else f"{origins:,} other repositories"
             sign = f"{copies:,} of its {skills:,} skills seem to come from {others}"
-        progress.note(
-            f"warning: {repo} looks like an aggregator: {sign}. Its root licence is taken to cover "
-            f"them, unless the registry has `tiers: {{{repo}: aggregator}}`"
+        progress.warn(
+            "likely_aggregator",
+            f"{repo} looks like an aggregator: {sign}. Its root licence is taken to cover "
+            f"them, unless the registry has `tiers: {{{repo}: aggregator}}`",
         )
     if rest := [repo for repo, *_ in suspects[_MOST_WARNINGS:]]:
-        progress.note(f"warning: these look like aggregators too: {', '.join(rest)}")
+        progress.warn("likely_aggregator", f"these look like aggregators too: {', '.join(rest)}")
 
 
 def likely_aggregators(rows: pl.DataFrame) -> pl.DataFrame:

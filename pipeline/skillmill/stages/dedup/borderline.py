@@ -61,9 +61,10 @@ def ask_about(
         progress.expect(_LABEL, estimate.calls)
     answers = client.ask_all(requests, lambda: progress.advance(_LABEL))
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:
-        progress.note(
-            f"The embedded model decided {len(failures)} of {len(answers)} borderline pairs, "
-            f"for want of a usable reply ({failures[0]})"
+        progress.warn(
+            "llm_pairs_unanswered",
+            f"the embedded model decided {len(failures)} of {len(answers)} borderline pairs, "
+            f"for want of a usable reply ({failures[0]})",
         )
     return [
         answer.value["relation"] == "duplicate" if isinstance(answer, Reply) else None

@@ -46,7 +46,7 @@ def deny_rows(layout: Layout, rows: pl.DataFrame, denied: Sequence[str]) -> pl.D
     for entry in entries:
         if entry.text not in matched:
             hint = places.hint(entry.readings[-1]) if entry.kind == "place" else ""
-            progress.note(f"warning: the deny entry {entry.text} matches no skill{hint}")
+            progress.warn("deny_unmatched", f"the deny entry {entry.text} matches no skill{hint}")
     first = copies.sort("entry", "path").unique("skill_id", keep="first")
     detail = pl.format("{} holds text denied by {}", "path", "entry")
     marked = rows.join(first.select("skill_id", held=detail), on="skill_id", how="left")
@@ -57,14 +57,16 @@ def deny_rows(layout: Layout, rows: pl.DataFrame, denied: Sequence[str]) -> pl.D
 def warn_of_changes(rows: pl.DataFrame, before: pl.DataFrame, last: str) -> None:
     """Say what this build lets back in, and what the `last` release has yet to lose."""
     if len(back := takedowns.denied_in(rows, before)):
-        progress.note(
-            f"warning: this build readmits what release {last} denied: {_listed(back)}. Give "
-            "--deny to every build, and deny a skill that moves or goes by its files' SHA-256"
+        progress.warn(
+            "denied_readmitted",
+            f"this build readmits what release {last} denied: {_listed(back)}. Give "
+            "--deny to every build, and deny a skill that moves or goes by its files' SHA-256",
         )
     if len(left := takedowns.denied_in(before, rows)):
-        progress.note(
-            f"warning: release {last} still holds what is now denied: {_listed(left)}. "
-            "Run `skillmill prune` to remove it"
+        progress.warn(
+            "denied_in_earlier_release",
+            f"release {last} still holds what is now denied: {_listed(left)}. "
+            "Run `skillmill prune` to remove it",
         )
 
 

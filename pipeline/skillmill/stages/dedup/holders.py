@@ -110,13 +110,16 @@ def _copies(pairs: pl.DataFrame) -> pl.DataFrame:
     staying = staying.sort(-_OWN, -_SHARED / _TOTAL, "repo", "path", "path_denied")
     staying = staying.unique(["repo", "path"], keep="first", maintain_order=True)
     for pair in staying.head(_MOST_WARNINGS).to_dicts():
-        progress.note(
-            "warning: {repo}/{path} is not taken down, though it has {:.0%} of the denied "
+        progress.warn(
+            "denied_text_shared",
+            "{repo}/{path} is not taken down, though it has {:.0%} of the denied "
             "{repo_denied}/{path_denied}: the shared text is short, or common. To take it down, "
-            "deny its path".format(pair["shared"] / pair["total"], **pair)
+            "deny its path".format(pair["shared"] / pair["total"], **pair),
         )
     if (more := len(staying) - _MOST_WARNINGS) > 0:
-        progress.note(f"warning: {more:,} more files share a line or more with a denied text")
+        progress.warn(
+            "denied_text_shared", f"{more:,} more files share a line or more with a denied text"
+        )
     return copies
 
 

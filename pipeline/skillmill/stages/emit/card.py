@@ -117,7 +117,9 @@ def render_card(
 def describe_table(name: str, table: Table) -> str:
     """Document a table in Markdown, for the card and the manual alike."""
     summary = f"One row per {table.row}."
-    if table.withheld == "rows":
+    if table.withheld == "all":
+        summary += " Only the warehouse has them: a published release has no rows."
+    elif table.withheld == "rows":
         summary += " A published release has no rows for dropped skills."
     elif table.withheld:
         columns = ", ".join(f"`{column}`" for column in table.withheld)

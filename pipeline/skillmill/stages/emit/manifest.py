@@ -17,7 +17,7 @@ from skillmill.engine.run import Run
 from skillmill.models.encoders import ModelIdentity
 from skillmill.stages.emit import card, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
-from skillmill.warehouse import checksums, journal, storage, writing
+from skillmill.warehouse import checksums, journal, mailbox, storage, writing
 from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
@@ -73,6 +73,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
     draft.write_file("README.md", readme.encode())
     draft.write_file("views.sql", _views_sql(model.dimensions).encode())
     draft.write_private_file("sources.lock", crawl.lock.encode())
+    draft.write_private_table("warnings", 0, pl.DataFrame(mailbox.warnings(layout)))
     encoded = json.dumps(manifest | {"files": draft.receipts("public")}, indent=1).encode()
 
     # A skill that could not be judged may be next time, so such a release is never up to date.

@@ -53,7 +53,7 @@ def write(draft: Draft, run: Run, rows: pl.DataFrame) -> None:
             f"{more:,} more rulings did not apply: see `skillmill rule --list`"
         ]
     for warning in warnings:
-        progress.note(f"warning: {warning}")
+        progress.warn("ruling_not_applied", warning)
 
 
 def read(draft: Draft) -> list[dict[str, Any]]:
