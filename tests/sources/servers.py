@@ -194,13 +194,13 @@ def git(folder, *args, stdin=None):
     return done.stdout.decode().strip()
 
 
-def commit(folder, files, branch="trunk"):
+def commit(folder, files, branch="trunk", when=b"1700000000 +0000"):
     """`files` maps a path to text, bytes or (git's mode, either)."""
     if not Path(folder).exists():
         Path(folder).mkdir(parents=True)
         git(folder, "init", "--bare", "--template=", f"--initial-branch={branch}")
     stream = [b"commit refs/heads/%b\nmark :1\n" % branch.encode()]
-    stream.append(b"committer Test <test@example.org> 1700000000 +0000\ndata 0\n")
+    stream.append(b"committer Test <test@example.org> %b\ndata 0\n" % when)
     if Path(folder, "refs/heads", branch).exists():
         stream.append(b"from refs/heads/%b^0\ndeleteall\n" % branch.encode())
     for path, content in files.items():

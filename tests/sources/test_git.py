@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -56,6 +57,19 @@ def test_only_skills_are_transferred_and_then_only_what_changed(crawl_of, github
     github.publish("acme/kit", files | {"a/SKILL.md": "edited"})
     assert texts(layout, crawl_of(kit))["acme/kit:a/SKILL.md"] == "edited"
     assert sum(size for _, size in github.packs) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("when", "day"),
+    [(b"1700000000 +0900", "2023-11-14"), (b"0 +0000", None), (b"99999999999999 +0000", None)],
+)
+def test_a_commit_is_dated_in_utc_when_fetched_kept_or_replayed(crawl_of, tmp_path, when, day):
+    commit(tmp_path / "kit", KIT, when=when)
+    local, lock = entry("kit", "git", tmp_path / "kit"), tmp_path / "older.lock"
+    fetched = crawl_of(local)
+    lock.write_text(re.sub(r'"commit_date": [^,]+, ', "", fetched.lock))
+    for crawl in (fetched, crawl_of(local), crawl_of(local, lock=str(lock))):
+        assert crawl.repositories[0].commit_date == day
 
 
 def test_a_server_without_filters_and_a_local_repository_give_the_same(crawl_of, github, kit):

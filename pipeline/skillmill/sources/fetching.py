@@ -123,6 +123,7 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
                 return current
             tree = CommitTree(web.layout, remote, ref, state.load_objects(web.layout, last))
             contents = finding.store_skills(web.layout, tree, within)
+            contents = replace(contents, commit_date=tree.date())
     except MovedError as moved:
         if not (address := addresses.repository(moved.args[0])):
             raise CrawlError("not_found", "it redirects to no repository") from None

@@ -62,6 +62,7 @@ class RepositoryRow:
     repo: str
     url: str | None
     commit: str | None
+    commit_date: str | None = None
     tier: Tier
     sources: tuple[str, ...]
     status: Status

@@ -128,7 +128,8 @@ def _target(fields: dict[str, Any]) -> Target:
 def _fetch(fields: dict[str, Any]) -> Fetch:
     contents = fields.pop("contents")
     parts = tuple((part, count) for part, count in contents["parts"])
-    return Fetch(**fields, contents=Contents(parts, contents["passed_over"]))
+    kept = Contents(parts, contents["passed_over"], commit_date=contents.get("commit_date"))
+    return Fetch(**fields, contents=kept)
 
 
 def _location(layout: Layout, kind: str, key: str) -> str:

@@ -33,6 +33,7 @@ class Contents:
     passed_over: str | None = None
     kept_private: str | None = None
     """What was left out as private. Even the names are, so no release holds this."""
+    commit_date: str | None = None
 
 
 def is_skill_file(path: str) -> bool:

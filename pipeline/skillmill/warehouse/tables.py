@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # DuckDB knows Arrow's other names, but it counts an integer's width in bytes.
-_SQL_TYPES = {"int8": "TINYINT", "float32": "FLOAT", "float64": "DOUBLE"}
+_SQL_TYPES = {"int8": "TINYINT", "float32": "FLOAT", "float64": "DOUBLE", "date32": "DATE"}
 
 
 @dataclass(frozen=True)

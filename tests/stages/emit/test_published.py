@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from datetime import date
 
 import duckdb
 import polars as pl
@@ -10,10 +12,12 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from skillmill import Settings, build
 from skillmill.core.resources import data_path
 from skillmill.stages.emit.card import render_card
 from skillmill.warehouse.tables import tables
-from support import query
+from sources.servers import commit
+from support import files_in, query, write_library
 
 
 def test_it_loads_in_duckdb_polars_and_datasets(release, tmp_path, monkeypatch):
@@ -100,4 +104,30 @@ def test_markup_stays_text_in_the_card(release):
         [("text", hostile)],
         [("text", hostile)],
         [("text", f"{hostile} # \\x1b")],
+    ]
+
+
+def test_the_ledger_has_the_lengths_that_the_filter_measured(release):
+    rows = query(release, "SELECT stage, reason, body_chars, description_chars FROM ledger")
+    lengths = {row["reason"]: row["body_chars"] for row in rows}
+    assert lengths["body_too_short"] < Settings().min_body < Settings().max_body
+    assert lengths["body_too_long"] > Settings().max_body
+    assert all((row["description_chars"] is None) == (row["stage"] == "parse") for row in rows)
+    assert not query(
+        release,
+        "FROM ledger JOIN skills USING (skill_id)"
+        " WHERE description_chars IS DISTINCT FROM length(skills.description)",
+    )
+
+
+def test_a_repository_has_its_commits_date_and_a_folder_has_none(sample_warehouse, tmp_path):
+    # With the sample's caches, the build need not load ScanCode.
+    caches = shutil.ignore_patterns("releases", "builds")
+    warehouse = shutil.copytree(sample_warehouse, tmp_path / "warehouse", ignore=caches)
+    folder = write_library(tmp_path / "folder", 1)
+    commit(tmp_path / "kit.git", files_in(folder), when=b"1700000000 +0000")
+    build([folder, (tmp_path / "kit.git").as_uri()], warehouse=warehouse, workers=1)
+    assert query(warehouse, "SELECT commit_date FROM repositories ORDER BY 1") == [
+        {"commit_date": date(2023, 11, 14)},
+        {"commit_date": None},
     ]

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -28,6 +29,7 @@ _OUTAGES = ("rate_limited", "server_error", "timeout", "interrupted")
 T = TypeVar("T")
 
 _BATCH = 50_000
+_LAST_SECOND = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class MovedError(Exception):
@@ -199,6 +201,12 @@ class CommitTree:
             description, _, path = entry.partition("\t")
             mode, _, self._ids[path] = description.split()
             self.modes[path] = int(mode, 8)
+
+    def date(self) -> str | None:
+        """The commit's day in UTC, unless what its committer wrote is no time."""
+        seconds = int(self._remote.clone.rev_list("--timestamp", "-1", self.commit).split()[0])
+        is_time = 0 < seconds <= _LAST_SECOND
+        return datetime.fromtimestamp(seconds, UTC).date().isoformat() if is_time else None
 
     def prepare(self, paths: Collection[str]) -> None:
         wanted = sorted({self._ids[path] for path in paths} - self._sizes.keys())

@@ -159,13 +159,18 @@ def _replay(run: Run, registry: Registry, lock: str, access: Access) -> Crawl:
     }
     for at, outcome in zip(moved, _fetch(run, list(moved.values()), access), strict=True):
         outcomes[at] = outcome
-    done = list(zip(pinned, outcomes, strict=True))
+    done = [(_dated(it, outcome), outcome) for it, outcome in zip(pinned, outcomes, strict=True)]
     if lost := [f"{it.row.repo} ({outcome.detail})" for it, outcome in done if not outcome.commit]:
         raise RunError(
             f"{len(lost):,} of {len(pinned):,} locked commits cannot be had: "
             f"{', '.join(lost[:3])}. To go on without one, delete its line from the lock file"
         )
     return _result(run, sources, [*done, *((it, None) for it in repositories if not it.row.commit)])
+
+
+def _dated(locked: Locked, outcome: Outcome) -> Locked:
+    """An older lock file has no dates."""
+    return replace(locked, row=replace(locked.row, commit_date=outcome.contents.commit_date))
 
 
 def _as_fetched(listing: Listing, plan: Plan) -> Listing:
@@ -203,6 +208,7 @@ def _locked(entry: Entry) -> Locked:
         repo=target.repo,
         url=None if target.is_local else target.url,
         commit=outcome.commit,
+        commit_date=outcome.contents.commit_date,
         tier=entry.tier,
         sources=tuple(sorted(entry.listers)),
         status=outcome.status,

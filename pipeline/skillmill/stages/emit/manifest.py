@@ -32,7 +32,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
         return  # a runner may repeat a step
     crawl = journal.read(layout)
     for table, rows in (("sources", crawl.sources), ("repositories", crawl.repositories)):
-        draft.write_table(table, 0, pa.Table.from_pylist(rows, arrow_schema(table)))
+        draft.write_table(table, 0, pa.Table.from_pylist(rows))
     if crawl.gains:
         hashes = set(pl.concat(draft.scan_table("skills", ["content_hash"]))["content_hash"])
         gains = [row for row in crawl.gains if row["content_hash"] in hashes]
