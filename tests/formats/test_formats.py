@@ -12,7 +12,7 @@ import pytest
 
 import skillmill
 from skillmill.warehouse.layout import FORMAT_VERSION
-from skillmill.warehouse.tables import sql_type, tables
+from skillmill.warehouse.tables import arrow_schema, sql_type, tables
 from support import cli, contents, query, write_library
 
 HERE = Path(__file__).parent
@@ -94,3 +94,10 @@ def test_a_new_build_leaves_its_release_readable(warehouse, tmp_path):
     assert version_of(warehouse) == FORMAT_VERSION
     assert contents(warehouse, "0001") == before
     assert "1 added, 0 changed, 22 removed" in cli("diff", "--warehouse", warehouse).err
+
+
+def test_a_column_that_its_version_gained_later_is_null(release, rewrite):
+    schema = arrow_schema("ledger")
+    rewrite("ledger", list, schema.remove(schema.get_field_index("body_chars")))
+    counts = "SELECT count(*) AS found, count(body_chars) AS measured FROM ledger"
+    assert query(release, counts) == [{"found": 44, "measured": 0}]

@@ -128,10 +128,12 @@ class Database:
         # A format version gains tables while it is in the making.
         if stored and stored.since > 1 and not table_files(self.release, table):
             stored = None
+        # It gains columns too, so only those of version 1 are sure to be in the files.
+        certain = tables(1)[table].columns if table in tables(1) else {}
         nulls = ", ".join(
             f'NULL::{sql_type(kind)} AS "{column}"'
             for column, (kind, _) in tables()[table].columns.items()
-            if stored is None or column not in stored.columns
+            if column not in certain
         )
         if stored is None:
             return f"(SELECT {nulls} WHERE false)"
@@ -143,7 +145,7 @@ class Database:
         if not self._trusting and table != "blobs":
             self._check(files)
         parts = _read(files)
-        return f"(SELECT *, {nulls} FROM {parts})" if nulls else parts
+        return f"(FROM {parts} UNION ALL BY NAME SELECT {nulls} WHERE false)" if nulls else parts
 
     def stop_trusting(self) -> None:
         """From now on check every table that is read, and those that were."""
