@@ -74,3 +74,26 @@ def test_a_log_names_the_steps_that_move_with_their_count_and_time_left(monkeypa
         "[red]embed 1,000 of 4,000 about 1 h 15 min left",
         "judge 2 of 2 took 60 s",
     ]
+
+
+def test_queued_work_adds_up_and_is_shown_only_when_its_step_starts(tmp_path, capfd):
+    def work(run, number):
+        progress.expect("parse")
+        progress.advance("parse", 2)
+        progress.queue("embed", 5)
+        progress.queue("judge", 7)
+
+    run = Run(layout=Layout(str(tmp_path), "a-build"))
+    with progress.shown():
+        with relay.listening(run.layout):
+            try:
+                for number in range(2):
+                    pool.processes(1).submit(pool.call, work, run, number).result()
+            finally:
+                pool.stop()
+        progress.expect("embed")
+        progress.advance("embed")
+        progress.queue("embed", 1)
+        lines = progress._meters.lines()
+    assert [line.split(",")[0] for line in lines] == ["parse: 4", "embed: 1 of 11"]
+    assert capfd.readouterr().err.splitlines() == ["parse ...", "embed ..."]

@@ -52,11 +52,21 @@ class Meters:
     def __init__(self, on_start: Callable[[str], object] = lambda label: None) -> None:
         self._on_start = on_start
         self._steps: dict[str, _Step] = {}
+        self._queued: dict[str, int] = {}
         self._lock = threading.Lock()
 
-    def expect(self, label: str, total: int) -> None:
+    def queue(self, label: str, more: int) -> None:
         with self._lock:
-            self._step(label).total = total
+            if step := self._steps.get(label):
+                step.total = (step.total or 0) + more
+            else:
+                self._queued[label] = self._queued.get(label, 0) + more
+
+    def expect(self, label: str, total: int | None) -> None:
+        with self._lock:
+            step = self._step(label)
+            if total is not None:
+                step.total = total
 
     def advance(self, label: str, done: int) -> None:
         with self._lock:
@@ -88,7 +98,7 @@ class Meters:
 
     def _step(self, label: str) -> _Step:
         if label not in self._steps:
-            self._steps[label] = _Step(monotonic(), monotonic())
+            self._steps[label] = _Step(monotonic(), monotonic(), self._queued.pop(label, None))
             self._on_start(label)
         return self._steps[label]
 

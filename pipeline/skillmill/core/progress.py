@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Event(NamedTuple):
-    kind: Literal["note", "warning", "expect", "advance"]
+    kind: Literal["note", "warning", "queue", "start", "expect", "advance"]
     text: str
     """The message, or the step's label."""
     amount: int = 0
@@ -48,9 +48,17 @@ def shown() -> Iterator[None]:
             _meters = None
 
 
-def expect(label: str, total: int) -> None:
-    """Say that a step starts, and how much work it has in all. Any worker may say it again."""
-    _send(Event("expect", label, total))
+def queue(label: str, more: int) -> None:
+    """Add work to a step's total. The step is not shown until it starts."""
+    _send(Event("queue", label, more))
+
+
+def expect(label: str, total: int | None = None) -> None:
+    """Say that a step starts, and how much work it has in all. Any worker may say it again.
+
+    Without a total the step has the work that was queued for it, or else an unknown amount.
+    """
+    _send(Event("start", label) if total is None else Event("expect", label, total))
 
 
 def advance(label: str, done: int = 1) -> None:
@@ -81,7 +89,12 @@ def show(event: Event) -> None:
     elif event.kind == "warning":
         _print(f"warning: {event.text}")
     elif meters := _meters:
-        (meters.expect if event.kind == "expect" else meters.advance)(event.text, event.amount)
+        if event.kind == "queue":
+            meters.queue(event.text, event.amount)
+        elif event.kind == "advance":
+            meters.advance(event.text, event.amount)
+        else:
+            meters.expect(event.text, event.amount if event.kind == "expect" else None)
 
 
 def enter(stage: str) -> None:

@@ -48,35 +48,35 @@ class _Sender:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._totals: dict[str, int] = {}
-        self._counts: Counter[str] = Counter()
+        self._announced: dict[str, Event] = {}
+        self._counts: Counter[Event] = Counter()
         self._lock = threading.Lock()
 
     def __call__(self, event: Event) -> None:
-        if event.kind == "advance":
-            self._count(event.text, event.amount)
+        if event.kind in ("queue", "advance"):
+            self._count(event)
             return
         if event.kind == "warning":
             mailbox.keep_warning(self._layout, event.code, event.text)
-        if event.kind == "expect":
-            if self._totals.get(event.text) == event.amount:
+        if event.kind in ("start", "expect"):
+            if self._announced.get(event.text) == event:
                 return
-            self._totals[event.text] = event.amount
+            self._announced[event.text] = event
         self._post([event])
 
     def flush(self) -> None:
         with self._lock:
             counts, self._counts = self._counts, Counter()
             if counts:
-                self._post([Event("advance", label, done) for label, done in counts.items()])
+                self._post([event._replace(amount=amount) for event, amount in counts.items()])
 
-    def _count(self, label: str, done: int) -> None:
+    def _count(self, event: Event) -> None:
         with self._lock:
             if not self._counts:
                 timer = threading.Timer(_seconds(self._layout), self.flush)
                 timer.daemon = True
                 timer.start()
-            self._counts[label] += done
+            self._counts[event._replace(amount=0)] += event.amount
 
     def _post(self, events: list[Event]) -> None:
         try:
