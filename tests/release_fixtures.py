@@ -91,3 +91,25 @@ def history(sample_warehouse, tmp_path_factory):
     write_skill(main / "long-copy", name="long", body=copied)
     build(main=main)
     return SimpleNamespace(warehouse=warehouse, source=main, token=token)
+
+
+@pytest.fixture(scope="session")
+def republished(sample_warehouse, tmp_path_factory):
+    """The sample's warehouse, with a second release that has a publisher and denies one skill."""
+    root = tmp_path_factory.mktemp("republished")
+    shutil.copytree(sample_warehouse, root / "warehouse")
+    (root / "deny.txt").write_text("commons/skills/release-notes\n")
+    (root / "skillmill.toml").write_text(
+        """
+        warehouse = "warehouse"
+        registry = "sample"
+        deny = "deny.txt"
+        title = "Skills & tools"
+        authors = ["Exämple, Given", "Example Lab", "{Example, Inc.}"]
+        languages = "EN, zh"
+        contact = "takedowns@example.org"
+        """,
+        "utf-8",
+    )
+    skillmill.build_from(root / "skillmill.toml", workers=1)
+    return root / "warehouse"

@@ -24,6 +24,7 @@ _COMMANDS = {
     "report": "review",
     "diff": "review",
     "verify": "review",
+    "publish": "publish",
     "export": "export",
     "search": "search",
     "serve": "serve",

@@ -8,7 +8,7 @@ import click
 from skillmill.cli import options
 from skillmill.cli.output import print_rows, print_text
 from skillmill.core import progress
-from skillmill.core.errors import RunError, UsageError
+from skillmill.core.errors import UsageError
 from skillmill.review.diff import Change, compare
 from skillmill.review.lookup import find_skills
 from skillmill.review.why import explain
@@ -125,7 +125,7 @@ def verify_command(
     FOLDER is a release that was moved or downloaded; without it, the warehouse's is checked. Each
     problem is a row, and any makes the exit status 1.
     """
-    from skillmill.review.verify import Problem, verify
+    from skillmill.review.verify import Problem, require_sound, verify
 
     found = find_release(folder or warehouse, release)
     problems = verify(found)
@@ -134,7 +134,4 @@ def verify_command(
     else:
         files = len(found.manifest["files"])
         print_text(f"ok: release {found.name} has the {files} files that its manifest lists")
-    if problems:
-        first, *others = problems
-        more = f", and {len(others)} more" if others else ""
-        raise RunError(f"release {found.name} is damaged: {first.file} ({first.problem}){more}")
+    require_sound(found, problems)

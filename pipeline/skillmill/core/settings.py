@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from skillmill.core.card import DEFAULT_TITLE, language_codes
 from skillmill.core.deny_list import read_deny_file
 from skillmill.core.errors import UsageError
 from skillmill.core.options import REQUIRED, check_options, option
@@ -129,7 +130,7 @@ class CrawlOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Everything besides the sources that decides a release's rows."""
+    """Everything besides the sources that decides a release: its rows and its card."""
 
     min_body: int = option(300, "Drop a body with fewer characters.", least=0)
     max_body: int = option(50_000, "Drop a body with more characters.")
@@ -202,8 +203,21 @@ class Settings:
     with_gains: bool = option(False, "Publish what trials have measured of the released skills.")
     allow_empty: bool = option(False, "Let an empty release replace a good one.")
 
+    title: str = option(DEFAULT_TITLE, "The data set's title, for its card.", "TEXT")
+    authors: tuple[str, ...] = option(
+        (), "An author, for the card and CITATION.cff: `Family, Given` or a group.", "NAME"
+    )
+    citation: str | None = option(None, "What to cite, in BibTeX or prose.", "TEXT")
+    languages: tuple[str, ...] = option(
+        (), "A language for the card; by default the common ones. It drops no skill.", "CODE"
+    )
+    contact: str | None = option(
+        None, "Where appeals and takedowns go: an e-mail or web address.", "ADDRESS"
+    )
+
     def __post_init__(self) -> None:
         check_options(self)
+        language_codes(self.languages)
         object.__setattr__(self, "filters", own_filters(self))
         object.__setattr__(self, "judge", own_judge(self) or self.judge)
         if self.max_body < self.min_body:

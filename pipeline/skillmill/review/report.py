@@ -190,7 +190,7 @@ def figures(database: Database) -> dict[str, Any]:
         "stages": list(_stages(database)),
         "facets": {facet: _histogram(database, facet) for facet in FACETS},
         "curves": list(curves(database)),
-        "checks": sorted(_checks(database), key=lambda check: check.passed),
+        "checks": checklist(database),
         "plots": list(plots(database)),
         "heat_maps": list(heat_maps(database)),
         "paper": _PAPER,
@@ -213,6 +213,11 @@ def _histogram(database: Database, facet: str) -> list[int]:
     return [counts.get(score, 0) for score in range(11)]
 
 
+def checklist(database: Database) -> list[Check]:
+    """What a publisher should know, with what did not pass first."""
+    return sorted(_checks(database), key=lambda check: check.passed)
+
+
 def _checks(database: Database) -> Iterator[Check]:
     manifest = database.release.manifest
     settings = manifest["settings"]
@@ -220,6 +225,10 @@ def _checks(database: Database) -> Iterator[Check]:
         yield Check(False, f"Not for redistribution: {cause}.")
     else:
         yield Check(True, f"Every licence is allowed by the {settings['license_policy']} policy.")
+    if contact := manifest.get("card", {}).get("contact"):
+        yield Check(True, f"Appeals and takedowns go to {contact}.")
+    else:
+        yield Check(False, "The card has no contact for appeals and takedowns: set contact.")
     if own_code := caveats.own_code(manifest):
         yield Check(False, f"Made with the builder's own code: {'; '.join(own_code)}.")
     if departures := caveats.departures(manifest):

@@ -3,14 +3,14 @@
 The manifest is not signed: this finds damage and careless edits, not a forger who rewrites it too.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from skillmill.core.errors import SkillmillError
+from skillmill.core.errors import RunError, SkillmillError
 from skillmill.warehouse import checksums, parquet, storage
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import MANIFEST
@@ -74,6 +74,13 @@ def verify(release: Release) -> list[Problem]:
             return list(_check_rows(database))
         except SkillmillError as error:
             return [Problem("data", "unreadable", str(error))]
+
+
+def require_sound(release: Release, problems: Sequence[Problem]) -> None:
+    if problems:
+        first, *others = problems
+        more = f", and {len(others)} more" if others else ""
+        raise RunError(f"release {release.name} is damaged: {first.file} ({first.problem}){more}")
 
 
 def _check_files(release: Release) -> Iterator[Problem]:

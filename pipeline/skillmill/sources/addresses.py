@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 GITHUB = "https://github.com"
 
@@ -10,7 +10,14 @@ _SCP = re.compile(r"(\w[\w.-]*@)(\w[\w.-]*):(?!//)/?(.+)")
 _OWNER = re.compile(r"[A-Za-z0-9][\w-]{0,38}", re.ASCII)
 _NAME = re.compile(r"(?!\.+$)[\w.-]{1,100}", re.ASCII)
 _CONTENT_PAGES = frozenset({"tree", "blob", "raw", "blame", "archive"})
-_OTHER_FORGES = frozenset({"gitlab.com", "codeberg.org", "bitbucket.org", "gitee.com"})
+_FILE_ROUTES = {
+    "github.com": "blob",
+    "gitlab.com": "-/blob",
+    "codeberg.org": "src/commit",
+    "bitbucket.org": "src",
+    "gitee.com": "blob",
+}
+_OTHER_FORGES = _FILE_ROUTES.keys() - {"github.com"}
 _PAGE = re.compile(
     r"(\w+://[^/]+/(?:[^?#]+?(?=/-/)|[^/]+/[^/]+))(?:/-)?"
     r"/(?:tree|blob|raw|src/(?:branch|tag|commit))/(?:refs/(?:heads|tags)/)?([^?#]+).*"
@@ -80,6 +87,15 @@ def split_page(url: str) -> tuple[str, str]:
     """
     found = _PAGE.fullmatch(url) if is_http(url) and not url.endswith(".git") else None
     return (found[1], unquote(found[2]).strip("/")) if found else (url, "")
+
+
+def page_of(url: str, commit: str, path: str) -> str:
+    """Link to a file at a commit, on a forge whose links are known. Elsewhere, return `url`."""
+    address = linked_repository(url)
+    # A download has a digest of another length in place of a commit.
+    if not address or host(url) not in _FILE_ROUTES or len(commit) != 40:
+        return url
+    return f"{address.url}/{_FILE_ROUTES[host(url)]}/{commit}/{quote(path, errors='replace')}"
 
 
 def repository(text: str) -> Address | None:

@@ -28,6 +28,13 @@ class Journal:
 
 def write(layout: Layout, journal: Journal) -> None:
     storage.write(layout.work("journal.json"), json.dumps(asdict(journal)).encode())
+    urls = {row["repo"]: row["url"] for row in journal.repositories}
+    storage.write(layout.work("urls.json"), json.dumps(urls).encode())
+
+
+def read_urls(layout: Layout) -> dict[str, Any]:
+    """Each repository's URL, or None: all that a part of a release needs of the journal."""
+    return dict(json.loads(storage.read(layout.work("urls.json"))))
 
 
 def mark_unsettled(layout: Layout) -> None:

@@ -20,8 +20,7 @@ def local_copy(release: Release) -> Release:
     # The private side holds withheld text, so the copy is for this user alone.
     os.makedirs(home, mode=0o700, exist_ok=True)
     public, private = storage.join(home, "public"), storage.join(home, "private")
-    _fetch(release, release.manifest["files"], release.folder, public)
-    storage.write(storage.join(public, MANIFEST), manifest.encode())
+    _fetch(release, [*release.manifest["files"], MANIFEST], release.folder, public)
     copy = replace(release, folder=public, remedy="delete this copy, and it is fetched again")
     if release.private is None:
         return copy

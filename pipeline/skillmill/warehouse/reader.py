@@ -59,8 +59,8 @@ class Warehouse:
 def open_warehouse(location: Location = DEFAULT_WAREHOUSE, release: str | None = None) -> Warehouse:
     """Open the latest release, or the one named.
 
-    `location` is a warehouse (a folder, or a `gs://` or `s3://` URL), or the folder of one release
-    that was moved or downloaded, which has no private side.
+    `location` is a warehouse (a folder, or a `gs://` or `s3://` URL), or one release, which has no
+    private side: its folder, or `hf://datasets/OWNER/NAME` with an optional `@TAG`.
     """
     return Warehouse(open_database(location, release, trusting=True))
 

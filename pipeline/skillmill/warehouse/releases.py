@@ -59,13 +59,16 @@ class Release:
 
 
 def find_release(location: Location, name: str | None = None) -> Release:
-    """Find the release of that name, else the latest. Its files stay where they are."""
+    """Find the release of that name, else the latest. Only one on the Hub is downloaded."""
     root = _root(location)
+    if root.startswith("hf:"):
+        from skillmill.warehouse.hub import find_published
+
+        return find_published(root, name)
     layout = Layout(root)
     if not storage.exists(layout.marker) and storage.exists(storage.join(root, MANIFEST)):
         manifest = _read_manifest(root, _COPY_AGAIN)
-        if name is not None and not _same_name(name, manifest["release"]):
-            raise UsageError(f"{root} is release {manifest['release']} alone, not {name}")
+        require_name(root, manifest, name)
         return Release(manifest["release"], root, manifest)
     names = _release_names(layout)
     chosen = [found for found in names if name is None or _same_name(name, found)]
@@ -142,6 +145,11 @@ def _release_names(layout: Layout) -> list[str]:
     )
 
 
+def require_name(location: str, manifest: dict[str, Any], name: str | None) -> None:
+    if name is not None and not _same_name(name, manifest["release"]):
+        raise UsageError(f"{location} is release {manifest['release']} alone, not {name}")
+
+
 def _same_name(given: str, name: str) -> bool:
     return str(given).lstrip("0") == name.lstrip("0")
 
@@ -157,6 +165,10 @@ def _read_manifest(folder: str, remedy: str, recorded: object = None) -> dict[st
     data = storage.read(location)
     if recorded not in (None, checksums.entry(data)):
         raise damaged(location, f"it is not what {RECORD} recorded", remedy)
+    return parse_manifest(location, data, remedy)
+
+
+def parse_manifest(location: str, data: bytes, remedy: str) -> dict[str, Any]:
     manifest = _versioned(location, data, remedy)
     if wrong := _wrong_key(manifest, _MANIFEST) or _wrong_entry(manifest["files"]):
         raise damaged(location, wrong, remedy)

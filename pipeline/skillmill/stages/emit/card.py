@@ -7,8 +7,10 @@ from typing import Any
 
 import yaml
 
+from skillmill.core.card import EMAIL, WEB_ADDRESS
 from skillmill.core.rubric import BEYOND_CODE, FLAGS
 from skillmill.core.text import one_line
+from skillmill.stages.emit import citation
 from skillmill.warehouse import caveats
 from skillmill.warehouse.tables import Table, tables
 
@@ -36,7 +38,8 @@ duckdb.sql("SELECT category, count(*) FROM skills GROUP BY ALL").show()
 ```
 
 With skillmill, `skillmill verify --warehouse .` checks the files against `manifest.json`, and
-`skillmill export --warehouse . --to DIR ID` writes a skill as an installable folder."""
+`skillmill export --warehouse . --to DIR ID` writes a skill as an installable folder. For a release
+on the Hub, give `hf://datasets/OWNER/NAME` in place of the dot."""
 
 _RISKS = """\
 `skills.risk` is `clear` if nothing was found, and `caution` if the skill is openly risky by its
@@ -53,6 +56,10 @@ _RULINGS = """\
 People overruled the software for these reasons, in their own words. `rulings` names each skill. A
 kept skill has the risk, flags and findings that the scan gave it."""
 _MOST_REASONS = 50
+
+_APPEALS = """\
+If a skill is yours and should not be here, holds your personal data, or was judged wrongly, give
+its `skill_id` or its address to {}."""
 
 _LIMITS = """\
 ## Limits
@@ -80,7 +87,8 @@ def render_card(
     funnel = manifest["funnel"]
     sections = [
         f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---",
-        f"# Agent skills, release {_plain(manifest['release'])}",
+        f"# {_plain(_title(manifest))}",
+        *_byline(manifest["card"]),
         *_caveats(manifest),
         f"{funnel['released']:,} agent skills (`SKILL.md` folders), kept from {funnel['found']:,}"
         f" found in {len(manifest['commits']):,} repositories. They were parsed, filtered,"
@@ -98,7 +106,8 @@ def render_card(
         _flags(manifest["models"]["judges"]),
         "## Licences",
         "Each skill stays under its own licence, in `skills.license`. `license_texts` holds the"
-        " texts, notices and copyright lines that must travel with it.",
+        " texts, notices and copyright lines that must travel with it. `attribution/` credits"
+        " every skill in plain text, and `skills.url` leads to its source.",
         _counts("Licence", licenses),
         "## Categories",
         _counts("Category", categories),
@@ -108,6 +117,10 @@ def render_card(
         "## Judge, models and settings",
         _method(manifest),
         _LIMITS,
+        "## Appeals and takedowns",
+        _APPEALS.format(_contact(manifest["card"]["contact"])),
+        "## Citation",
+        _citation(manifest),
         "## Tables",
         *(describe_table(name, table) for name, table in tables().items()),
     ]
@@ -130,6 +143,28 @@ def describe_table(name: str, table: Table) -> str:
     return f"### `{name}`\n\n{summary}\n\n{_table(('Column', 'Type', 'Meaning'), rows)}"
 
 
+def _title(manifest: Mapping[str, Any]) -> str:
+    return f"{manifest['card']['title']}, release {manifest['release']}"
+
+
+def _byline(card: Mapping[str, Any]) -> Iterator[str]:
+    if names := citation.author_names(card):
+        yield f"Compiled by {_plain('; '.join(names))}"
+
+
+def _contact(contact: str | None) -> str:
+    if contact is None:
+        return "whoever published this release"
+    is_address = EMAIL.fullmatch(contact) or WEB_ADDRESS.fullmatch(contact)
+    return f"<{contact}>" if is_address else _plain(contact)
+
+
+def _citation(manifest: Mapping[str, Any]) -> str:
+    text = manifest["card"]["citation"] or citation.bibtex(manifest)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{'bibtex' if text.startswith('@') else 'text'}\n{text}\n{fence}"
+
+
 def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
     if cause := caveats.why_not_redistributable(manifest):
         yield _NOT_FOR_REDISTRIBUTION.format(cause)
@@ -144,7 +179,8 @@ def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
 def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:
     digits = len(str(manifest["funnel"]["released"]))
     return {
-        "pretty_name": f"Agent skills, release {manifest['release']}",
+        "pretty_name": _title(manifest),
+        **({"language": languages} if (languages := manifest["card"]["languages"]) else {}),
         "license": "other",
         "license_name": "per-skill" if manifest["redistributable"] else "not-for-redistribution",
         "task_categories": ["text-retrieval"],

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from skillmill.core.card import card_of
 from skillmill.core.errors import RunError
 from skillmill.core.plugins import label
 from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge, own_filters, own_judge
 from skillmill.engine.run import Run
 from skillmill.models.encoders import ModelIdentity
-from skillmill.stages.emit import card, emptiness, rulings
+from skillmill.stages.emit import card, citation, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
 from skillmill.warehouse import checksums, journal, mailbox, storage, writing
 from skillmill.warehouse.database import derived_views
@@ -55,6 +56,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
         "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "redistributable": settings.license_policy != "any" and not any(first_party.values()),
         "first_party": first_party,
+        "card": _card(settings, _tally(draft, "skills", "language")),
         "settings": _public_settings(settings, crawl.judge_weights) | crawl.scope,
         "departures": _departures(settings) + [key for key, on in crawl.scope.items() if on],
         "pipeline": "stock" if run.stock else "custom",
@@ -71,6 +73,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
     licenses, categories, risks = (_tally(draft, "skills", column) for column in columns)
     readme = card.render_card(manifest, crawl.sources, licenses, categories, risks, ruled)
     draft.write_file("README.md", readme.encode())
+    draft.write_file("CITATION.cff", citation.render_cff(manifest).encode())
     draft.write_file("views.sql", _views_sql(model.dimensions).encode())
     draft.write_private_file("sources.lock", crawl.lock.encode())
     draft.write_private_table("warnings", 0, pl.DataFrame(mailbox.warnings(layout)))
@@ -91,6 +94,13 @@ def publish(run: Run, model: ModelIdentity) -> None:
     }
     storage.write(layout.build(release, RECORD), json.dumps(private).encode())
     writing.publish(layout, release, encoded, run.owner)
+
+
+def _card(settings: Settings, languages: dict[str, int]) -> dict[str, Any]:
+    """Unless the publisher names languages, they are those of one released skill in a hundred."""
+    given, total = card_of(settings), sum(languages.values())
+    common = [code for code, count in languages.items() if code != "und" and count * 100 >= total]
+    return given | {"languages": given["languages"] or common}
 
 
 def _views_sql(dimensions: int) -> str:
@@ -146,6 +156,8 @@ def _public_settings(settings: Settings, judge_weights: str) -> dict[str, Any]:
     """Leave out what belongs to the builder: paths, the endpoint, and who asked for a takedown."""
     public = asdict(replace(settings, filters=(), judge=None))
     del public["embedding_model"], public["allow_empty"], public["rulings"], public["filters"]
+    for name in card_of(settings):
+        del public[name]
     llm, judge = settings.llm, own_judge(settings)
     deciding = ("model", "context_tokens", "reasoning_effort")
     return public | {

@@ -7,7 +7,7 @@ from skillmill.core.installed import files_hash
 from skillmill.core.records import File
 from skillmill.engine.rows import ALIVE
 from skillmill.rules.parse import gaps
-from skillmill.stages.emit import profile
+from skillmill.stages.emit import attribution, profile
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.emit.license_texts import encode, license_texts
 from skillmill.stages.shared import results
@@ -26,8 +26,10 @@ def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights) -> Non
     ledger = _ledger(draft.layout, rows)
     if texts := license_texts(draft.layout, rows.filter(ALIVE)):
         draft.write_part("license_texts", part, encode(texts), len(texts))
+    skills = _skills(draft.layout, ledger.filter(_RELEASED), weights)
+    attribution.write(draft, part, skills, texts)
     contents = {
-        "skills": _skills(draft.layout, ledger.filter(_RELEASED), weights),
+        "skills": skills,
         "ledger": ledger,
         "verdicts": ledger.filter(pl.col("judge").is_not_null()).with_columns(
             pl.when(~_WITHHELD_IN_DOUBT).then("flags")
@@ -80,7 +82,9 @@ def _skills(layout: Layout, released: pl.DataFrame, weights: rubric.Weights) -> 
         return released
     texts = shards.read(layout, released, ["body", "front_matter", "allowed_tools"])
     skills = released.hstack(texts.drop("skill_id")).with_columns(
-        has_scripts=_bundles("scripts/"), has_references=_bundles("references/")
+        url=attribution.upstream_urls(layout, released),
+        has_scripts=_bundles("scripts/"),
+        has_references=_bundles("references/"),
     )
     inputs = skills.select("content_score", "source_prior", "has_scripts", "has_references")
     quality = [
