@@ -212,7 +212,7 @@ def is_released(name):
 
 def reading_change(name):
     """The change that makes a build read this file."""
-    if name.startswith(("private/blobs", "private/cache/llm")):
+    if name.startswith(("private/blobs", "private/packs", "private/cache/llm")):
         return lost_results
     if name.startswith("private/fetched/repositories"):
         return a_commit

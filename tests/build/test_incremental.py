@@ -5,6 +5,8 @@ import pytest
 
 import skillmill
 from skillmill.rules.license.scanner import InterruptedScanError
+from skillmill.warehouse.layout import Layout
+from sources.samples import stored
 from support import MIT, cli, contents, prose, query, write_library, write_skill
 
 
@@ -82,12 +84,12 @@ def test_prune_frees_old_releases_and_breaks_nothing(library, tmp_path, flags):
     warehouse = tmp_path / "w"
     write_skill(library / "skill-000", body=prose("second"), license="Proprietary")
     skillmill.build(library, warehouse=warehouse)
-    expected, blobs = contents(warehouse), len(list(warehouse.glob("private/blobs/*/*")))
+    expected, blobs = contents(warehouse), stored(Layout(str(warehouse)))
 
     status, out, _ = cli("prune", "--warehouse", warehouse, "--keep", "1", *flags)
     assert (status, out.partition(".")[0]) == (0, "Removed releases: 0001")
     assert [folder.name for folder in (warehouse / "releases").iterdir()] == ["0002"]
-    assert len(list(warehouse.glob("private/blobs/*/*"))) < blobs
+    assert stored(Layout(str(warehouse))) < blobs
     assert cli("verify", "--warehouse", warehouse).status == 0
     assert cli("why", "skill-000", "--warehouse", warehouse).status == 0
 

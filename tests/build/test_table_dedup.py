@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 
 import numpy as np
@@ -9,8 +10,8 @@ import pytest
 import skillmill
 from skillmill import Settings, UsageError
 from skillmill.stages.dedup import clusters
-from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
+from sources.samples import stored
 from support import prose, query
 
 LINKS = """
@@ -39,7 +40,8 @@ def test_it_gives_the_clusters_of_a_build_in_any_order(sample_warehouse, tmp_pat
     built = pl.DataFrame(query(warehouse, LINKS)).sample(fraction=1, shuffle=True, seed=1)
     assert {*built["link_method"]} == {None, "exact", "minhash"}
 
-    content = [blobs.get(Layout(str(warehouse)), sha256) for sha256 in built["sha256"]]
+    fetched = {hashlib.sha256(data).hexdigest(): data for data in stored(Layout(str(warehouse)))}
+    content = [fetched[sha256] for sha256 in built["sha256"]]
     clustered = skillmill.dedup(built.drop(ADDED).with_columns(content=pl.Series(content)))
     assert clustered[ADDED].rows() == built[ADDED].rows()
 

@@ -1,9 +1,13 @@
 """Registry entries and skills for the crawler's tests, and ways to look at a crawl."""
 
+from collections import Counter
+
+import zstandard
+
 from skillmill.sources import finding
 from skillmill.sources.archives import MemoryTree
 from skillmill.sources.trees import LINK, REGULAR
-from skillmill.warehouse import blobs
+from skillmill.warehouse import blobs, packs, storage
 from support import prose
 
 
@@ -26,10 +30,23 @@ def folders(layout, parts):
     return {f.path: f for part, _ in parts for f in blobs.get_folders(layout, part)}
 
 
+def read(layout, file):
+    return blobs.get(layout, file.sha256, file.pack)
+
+
+def stored(layout):
+    """Count the copies of each blob, packed or loose."""
+    frames = [frame for pack in packs.names(layout) for frame in packs.read(layout, pack).values()]
+    frames += (
+        storage.read(layout.private("blobs", n)) for n in storage.names(layout.private("blobs"))
+    )
+    return Counter(map(zstandard.decompress, frames))
+
+
 def texts(layout, crawl):
     """Map `repo:path` to the text of every SKILL.md."""
     return {
-        f"{snapshot.repo}:{path}": blobs.get(layout, folder.files[0].sha256).decode()
+        f"{snapshot.repo}:{path}": read(layout, folder.files[0]).decode()
         for snapshot in crawl.snapshots
         for path, folder in folders(layout, snapshot.parts).items()
     }
@@ -56,5 +73,6 @@ def in_memory(layout, files):
     for path, content in files.items():
         mode, text = content if isinstance(content, tuple) else (REGULAR, content)
         tree.add(path, mode, text.encode())
-    contents = finding.store_skills(layout, tree)
+    writer = blobs.Writer(layout)
+    contents = finding.find_skills(tree, writer.put).stored(writer)
     return folders(layout, contents.parts), contents.passed_over

@@ -1,6 +1,5 @@
 """What a skill's bundle holds. Each case runs on a folder, a commit and an archive."""
 
-import functools
 import gzip
 import os
 
@@ -69,7 +68,8 @@ def test_links_within_the_source_are_followed(read, layout):
         "variant/SKILL.md": ["own.sh"],
         "broken/SKILL.md": "symlink",
     }
-    assert blobs.get(layout, found["renamed/SKILL.md"].files[0].sha256) == b"guide"
+    main = found["renamed/SKILL.md"].files[0]
+    assert blobs.get(layout, main.sha256, main.pack) == b"guide"
     assert (
         found["a/SKILL.md"].files[-1].problem == "a link that leads to a loop or to another licence"
     )
@@ -249,8 +249,9 @@ def test_what_is_said_over_the_target_of_a_link_restricts_the_skill(read, layout
     found = read(files)
 
     def status(name):
-        load = functools.partial(blobs.get, layout)
-        collected = evidence.collect(found[f"to-{name}/SKILL.md"], "MIT", "community", None, load)
+        folder = found[f"to-{name}/SKILL.md"]
+        load = blobs.Loader(layout, blobs.places(folder.files + folder.inherited))
+        collected = evidence.collect(folder, "MIT", "community", None, load)
         return weigh(evidence.decode(collected), {}, Policy(copyleft=False)).status
 
     assert list(map(status, said)) == ["restricted", "restricted", "restricted", "allowed"]

@@ -17,8 +17,8 @@ from skillmill.sources.git.remotes import CommitTree
 from skillmill.sources.http import guard
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.records import CrawlError
-from skillmill.warehouse import storage
-from sources.samples import catalog, entry, folders, skill, statuses, texts
+from skillmill.warehouse import sweeping
+from sources.samples import catalog, entry, folders, skill, statuses, stored, texts
 from sources.servers import CHALLENGE, CUT, STALL, commit, first, git, serving
 from support import write_skill
 
@@ -321,9 +321,10 @@ def test_live_blobs_are_all_that_the_next_crawl_needs(crawl_of, github, kit, lay
     crawl_of(kit)
     github.publish("acme/kit", KIT | {"a/SKILL.md": "second"})
     crawl_of(kit)
-    live, top = state.live_blobs(layout), layout.private("blobs")
-    dead = [f"{top}/{name}" for name in storage.names(top) if name[3:] not in live]
-    assert len(dead) == 3  # The first SKILL.md, its listing and its index of objects.
-    storage.delete(dead)
+    before = stored(layout)
+    sweeping.keep_only(layout, state.live_blobs(layout))
+    dead = before - stored(layout)
+    assert dead.total() == 3  # The first SKILL.md, its listing and its index of objects.
+    assert KIT["a/SKILL.md"].encode() in dead
     github.publish("acme/kit", KIT | {"a/SKILL.md": "second", "b/SKILL.md": "third"})
     assert list(texts(layout, crawl_of(kit)).values()) == ["second", "third"]

@@ -74,7 +74,7 @@ def test_links_are_followed_only_to_files_within_the_repository(layout, tmp_path
     contents = read_folder(layout, write(tmp_path / "repo", TREE | absolute))
     found = folders(layout, contents.parts)
     files = {file.path: file for file in found["skills/a/SKILL.md"].files}
-    assert blobs.get(layout, files["LICENSE"].sha256) == b"root licence"
+    assert blobs.get(layout, files["LICENSE"].sha256, files["LICENSE"].pack) == b"root licence"
     assert (files["tool"].mode, files["tool"].sha256) == (
         EXECUTABLE,
         files["scripts/run.sh"].sha256,

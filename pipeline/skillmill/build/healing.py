@@ -5,7 +5,7 @@ import json
 from skillmill.core import progress
 from skillmill.core.errors import SkillmillError
 from skillmill.sources import state
-from skillmill.warehouse import blobs, storage
+from skillmill.warehouse import blobs, storage, sweeping
 from skillmill.warehouse.layout import RECORD, Layout
 from skillmill.warehouse.releases import Release, check, checksums_of, find_release
 
@@ -13,7 +13,8 @@ from skillmill.warehouse.releases import Release, check, checksums_of, find_rele
 def heal_fetches(layout: Layout) -> None:
     """After one bad blob, look at them all: what damaged it may have damaged others."""
     if blobs.damage_was_seen(layout):
-        state.forget_incomplete(layout, blobs.remove_damaged(layout))
+        sweeping.remove_damaged(layout)
+        state.forget_incomplete(layout)
         blobs.forget_damage(layout)
 
 

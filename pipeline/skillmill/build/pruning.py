@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Iterator
+from itertools import chain
 
 from skillmill.build.healing import heal_fetches
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
-from skillmill.sources.state import live_blobs
-from skillmill.warehouse import blobs, parquet, replies, shards, storage, writing
+from skillmill.sources import state
+from skillmill.warehouse import blobs, parquet, replies, shards, storage, sweeping, writing
 from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import DEFAULT_KEEP, MANIFEST, Layout
 from skillmill.warehouse.releases import check, find_release, read_record, table_files
@@ -47,13 +48,11 @@ def prune(
         ]
         storage.delete([layout.private(name) for name in unused])
 
-        live = set() if fetched else live_blobs(layout)
-        for release in () if fetched else kept:
-            live |= blobs.reached_from(
-                layout, read_record(layout.build(release)).get("listings", ())
-            )
-        stored = storage.names(layout.private("blobs"))
-        storage.delete([layout.private("blobs", name) for name in stored if name[3:] not in live])
+        records = () if fetched else (read_record(layout.build(release)) for release in kept)
+        listings = {part for record in records for part in record.get("listings", ())}
+        state.forget_readings(layout, listings)
+        live = chain(state.live_blobs(layout), blobs.reached_from(layout, listings))
+        sweeping.keep_only(layout, live)
         return old, max(0, before - _size(layout))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Tier = Literal["vendor", "curated", "community", "aggregator", "agent"]
@@ -21,6 +21,8 @@ class File:
     mode: int
     """As git records it: 0o100644, 0o100755, 0o120000 (link) or 0o160000 (submodule)."""
     problem: str | None = None
+    pack: str | None = field(default=None, compare=False, repr=False)
+    """The pack that holds its bytes in a warehouse, unless they are loose."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,10 +11,7 @@ from skillmill.warehouse import blobs
 from skillmill.warehouse.database import Database
 
 _FATE = "SELECT repo, path, outcome, stage, reason, detail FROM ledger WHERE skill_id = ?"
-_FILES = """
-SELECT path, sha256, size, mode, problem FROM files WHERE skill_id = $id
-ORDER BY path <> $first, path
-"""
+_FILES = "SELECT * EXCLUDE (skill_id) FROM {} WHERE skill_id = $id ORDER BY path <> $first, path"
 
 
 def list_files(database: Database, skill_id: str) -> list[File]:
@@ -30,7 +27,8 @@ def list_files(database: Database, skill_id: str) -> list[File]:
             f"{place} was not released ({skill['stage']}: {skill['reason']}), "
             "and its files are on the warehouse's private side, which is not here"
         )
-    rows = database.dicts(_FILES, {"id": skill_id, "first": skill["path"].rpartition("/")[2]})
+    asked = {"id": skill_id, "first": skill["path"].rpartition("/")[2]}
+    rows = database.dicts(_FILES.format(database.scan("files")), asked)
     if not rows:
         raise UsageError(f"no file of {place} was fetched: {skill['detail']}")
     return [File(**row) for row in rows]
@@ -41,7 +39,7 @@ def file_bytes(database: Database, file: File) -> bytes:
     if file.sha256 is None:
         raise UsageError(f"{file.path} was not stored: {file.problem}")
     layout = database.release.layout
-    if layout and (data := blobs.find(layout, file.sha256)) is not None:
+    if layout and (data := blobs.find(layout, file.sha256, file.pack)) is not None:
         return data
     for row in database.dicts("SELECT content FROM blobs WHERE sha256 = ?", [file.sha256]):
         data = bytes(row["content"] or b"")

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from skillmill.core.records import digest
 from skillmill.sources import addresses, downloads, finding, folders, state, targets
 from skillmill.sources.entries import Source
 from skillmill.sources.git import pages, remotes
@@ -56,10 +55,10 @@ def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
     target = job.target
     if target.kind == "folder":
         try:
-            contents = folders.read_folder(layout, target.url)
+            contents = folders.read_folder(layout, target.url, target.repo)
         except CrawlError as error:
             return Outcome(error.status, error.detail)
-        commit = digest(*(part for part, _ in contents.parts))
+        commit = contents.digest
         if job.pin not in (None, commit):
             return Outcome("digest_mismatch", "the folder has changed since the lock was written")
         return Outcome(commit=commit, contents=contents)
@@ -121,8 +120,9 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
                 ref = pages.listed_branch(remote, job.target.pages) or ref
             if current and remote.head(ref) == current.commit:
                 return current
-            tree = CommitTree(web.layout, remote, ref, state.load_objects(web.layout, last))
-            contents = finding.store_skills(web.layout, tree, within)
+            writer, known = state.resume_fetch(web.layout, last)
+            tree = CommitTree(web.layout, remote, ref, known)
+            contents = finding.find_skills(tree, writer.put, within, tree).stored(writer)
             contents = replace(contents, commit_date=tree.date())
     except MovedError as moved:
         if not (address := addresses.repository(moved.args[0])):
@@ -132,7 +132,7 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
         if current and ref == current.commit and error.status not in FINAL:
             return current
         raise
-    objects = state.store_objects(web.layout, tree.objects)
+    objects = state.store_objects(writer, tree.objects)
     return Fetch(tree.commit, contents, state.rules(), objects=objects)
 
 
@@ -150,5 +150,6 @@ def _download(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
     commit, tree = found
     if job.pin not in (None, commit):
         raise CrawlError("digest_mismatch", "it has changed since the lock was written")
-    contents = finding.store_skills(web.layout, tree)
+    writer, _ = state.resume_fetch(web.layout, last)
+    contents = finding.find_skills(tree, writer.put).stored(writer)
     return Fetch(commit, contents, state.rules(), f"{target.url}#{target.version}")

@@ -10,7 +10,7 @@ from skillmill.core.records import File
 from skillmill.core.text import decode
 from skillmill.sources import limits, trees
 from skillmill.sources.exclusions import is_clutter, is_private
-from skillmill.sources.trees import LINK, SUBMODULE, Tree, as_text
+from skillmill.sources.trees import LINK, SUBMODULE, Memory, Tree, as_text
 
 Put = Callable[[bytes], str]
 """Keeps a file, and returns its SHA-256."""
@@ -25,8 +25,8 @@ _LFS = re.compile(
 
 
 class Files:
-    def __init__(self, tree: Tree, put: Put) -> None:
-        self.tree, self.put, self.modes = tree, put, tree.modes
+    def __init__(self, tree: Tree, put: Put, memory: Memory | None = None) -> None:
+        self.tree, self.put, self.modes, self._memory = tree, put, tree.modes, memory
         self.notes: dict[str, set[str]] = defaultdict(set)
         """What was passed over, by cause."""
         self.private: set[str] = set()
@@ -119,6 +119,8 @@ class Files:
             return File(path, None, size, mode, f"a link that leads to {end}")
         if size > limits.FILE_BYTES:
             problem = f"larger than {limits.mib(limits.FILE_BYTES)}"
+        elif self._memory and (known := self._memory.recall(path)):
+            return File(path, known, size, mode)
         else:
             try:
                 data = self.tree.read(path)
@@ -130,6 +132,8 @@ class Files:
                 # Even a pointer is kept, for the next fetch looks for all that this one read.
                 sha256 = self.put(data)
                 if not (pointer := len(data) < 1024 and _LFS.fullmatch(data)):
+                    if self._memory and path not in self.packed:
+                        self._memory.remember(path, sha256)
                     return File(path, sha256, len(data), mode)
                 size, problem = int(pointer[1]), LFS_POINTER
         self.notes["files not stored"].add(path)

@@ -1,6 +1,5 @@
 """Finding the skills in a tree, each with its bundle and the files that may state its licence."""
 
-import functools
 import itertools
 import re
 from collections import defaultdict
@@ -8,15 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from skillmill.core.legal_files import covered_folder, is_legal_file
-from skillmill.core.records import File, Folder
+from skillmill.core.records import File, Folder, digest
 from skillmill.sources import archives, limits, trees
 from skillmill.sources.bundles import Bundle, Bundles
 from skillmill.sources.exclusions import is_clutter, private_mark
 from skillmill.sources.files import LFS_POINTER, Files, Put
 from skillmill.sources.records import CrawlError
 from skillmill.sources.trees import LINK, SUBMODULE, Contents, Tree, above, as_text, folder_of
-from skillmill.warehouse import blobs
-from skillmill.warehouse.layout import Layout
+from skillmill.warehouse.blobs import Writer
 
 _NEARLY_SKILL = re.compile(r"(?i)(?:.*[-_. ])?skills?(?:[-_. (].*)?\.(?:md|markdown|mdx|txt)\b.*")
 
@@ -41,18 +39,17 @@ class Found:
             for what, paths in theirs.items():
                 ours[what].update(prefix + path for path in paths)
 
-    def stored(self, layout: Layout) -> Contents:
-        parts = blobs.put_folders(layout, self.folders)
-        return Contents(parts, trees.summary(self.notes), trees.summary(self.private))
+    def stored(self, writer: Writer) -> Contents:
+        parts, digests = writer.put_folders(self.folders)
+        notes, private = trees.summary(self.notes), trees.summary(self.private)
+        return Contents(parts, notes, private, digest=digest(*digests))
 
 
-def store_skills(layout: Layout, tree: Tree, within: Sequence[str] = ()) -> Contents:
-    return find_skills(tree, functools.partial(blobs.put, layout), within).stored(layout)
-
-
-def find_skills(tree: Tree, put: Put, within: Sequence[str] = ()) -> Found:
+def find_skills(
+    tree: Tree, put: Put, within: Sequence[str] = (), memory: trees.Memory | None = None
+) -> Found:
     """Find the skills of a tree, or of these paths in it. Only files that they need are read."""
-    finder = _Finder(Files(tree, put), within)
+    finder = _Finder(Files(tree, put, memory), within)
     packages = finder.packages()
     found = finder.find(packages)
     finder.open_packages(packages, found)

@@ -1,42 +1,49 @@
 """A folder on this machine, read as git would record it, or an archive that stands for one."""
 
 import errno
-import functools
 import os
 import stat
 from collections.abc import Collection
 from pathlib import Path
 
 from skillmill.core.records import File
-from skillmill.sources import archives, limits, trees
+from skillmill.sources import archives, limits, state, trees
 from skillmill.sources.checkouts import Checkout, checkout_of
 from skillmill.sources.enclosing import files_above
 from skillmill.sources.exclusions import is_clutter
 from skillmill.sources.files import Put
 from skillmill.sources.finding import Found, find_skills
 from skillmill.sources.records import CrawlError
-from skillmill.warehouse import blobs
+from skillmill.sources.stamps import Stamps
 from skillmill.warehouse.layout import Layout
 
 _WAREHOUSE = ("skillmill.json", "private", "releases")
 
 
-def read_folder(layout: Layout, root: str) -> trees.Contents:
-    return find_at(root, functools.partial(blobs.put, layout), layout.root).stored(layout)
+def read_folder(layout: Layout, root: str, repo: str | None = None) -> trees.Contents:
+    """Store what is new since the folder that goes by this name was last read."""
+    writer, known = state.resume_reading(layout, repo or root)
+    stamps = Stamps(known)
+    contents = find_at(root, writer.put, layout.root, stamps).stored(writer)
+    state.save_reading(layout, repo or root, contents, stamps.seen)
+    return contents
 
 
-def find_at(root: str, put: Put, warehouse: str | None = None) -> Found:
+def find_at(
+    root: str, put: Put, warehouse: str | None = None, stamps: Stamps | None = None
+) -> Found:
     """Find the skills in a folder or an archive, and in the skill folders that it links to."""
     if os.path.isfile(root):
         if os.path.getsize(root) > limits.UNPACKED_BYTES:
             raise CrawlError("too_large", f"it is larger than {limits.mib(limits.UNPACKED_BYTES)}")
         return find_skills(archives.unpack(Path(root).read_bytes()), put)
-    found, tree = Found(), FolderTree(root, warehouse)
+    found, tree = Found(), FolderTree(root, warehouse, stamps)
     parts = {"": tree} | {
-        f"{name}/": FolderTree(target, warehouse) for name, target in tree.linked_skills.items()
+        f"{name}/": FolderTree(target, warehouse, stamps)
+        for name, target in tree.linked_skills.items()
     }
     for prefix, part in parts.items():
-        inner = find_skills(part, put)
+        inner = find_skills(part, put, memory=part)
         inner.notes["folders that cannot be read"].update(part.unreadable)
         found.add(inner, prefix, terms_above(part.root, put))
     if not found.folders:
@@ -50,7 +57,9 @@ def terms_above(folder: str, put: Put) -> tuple[File, ...]:
 
 
 class FolderTree:
-    def __init__(self, root: str, warehouse: str | None = None) -> None:
+    def __init__(
+        self, root: str, warehouse: str | None = None, stamps: Stamps | None = None
+    ) -> None:
         """List the folder, less git's own files, those that it ignores, and any warehouse."""
         self.root = os.path.realpath(root)
         self.modes: dict[str, int] = {}
@@ -58,6 +67,8 @@ class FolderTree:
         self.ignored: list[str] = []
         self._sizes: dict[str, int] = {}
         self._irregular: set[str] = set()
+        self._stamps = stamps or Stamps({})
+        self._stamp_of: dict[str, str] = {}
         parts = ("", "private", "releases") if warehouse else ()
         self._skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
 
@@ -79,14 +90,26 @@ class FolderTree:
     def prepare(self, paths: Collection[str]) -> None:
         for path in paths:
             try:
-                status = os.lstat(f"{self.root}/{path}")
+                status = os.lstat(location := f"{self.root}/{path}")
             except OSError:
                 continue  # `read` meets the same error, and reports it.
             self._sizes[path] = 0 if stat.S_ISDIR(status.st_mode) else status.st_size
             if not stat.S_ISREG(status.st_mode):
                 self._irregular.add(path)
-            elif status.st_mode & stat.S_IXUSR:
+                continue
+            if status.st_mode & stat.S_IXUSR:
                 self.modes[path] = trees.EXECUTABLE
+            if stamp := self._stamps.of(location, status):
+                self._stamp_of[path] = stamp
+
+    def recall(self, path: str) -> str | None:
+        if sha256 := self._stamps.known.get(self._stamp_of.get(path, "")):
+            self.remember(path, sha256)
+        return sha256
+
+    def remember(self, path: str, sha256: str) -> None:
+        if stamp := self._stamp_of.pop(path, None):
+            self._stamps.seen[stamp] = sha256
 
     def size(self, path: str) -> int:
         return self._sizes.get(path, 0)

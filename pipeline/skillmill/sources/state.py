@@ -5,22 +5,36 @@ work. One that is damaged counts as absent, and costs a fetch.
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
-from skillmill.sources import finding
+from skillmill.sources import files, finding
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
 from skillmill.warehouse import blobs, notes, storage
+from skillmill.warehouse.blobs import Place, Writer
 from skillmill.warehouse.layout import Layout
+from skillmill.warehouse.sweeping import are_stored
 
 T = TypeVar("T")
 
-Objects = dict[str, tuple[str, int]]
-"""The SHA-256 and size of stored files, by git's id for them."""
+
+class Object(NamedTuple):
+    """A stored file of a repository."""
+
+    sha256: str
+    size: int
+    pack: str | None = None
+    remembered: bool = False
+    """See `trees.Memory`."""
+
+
+Objects = dict[str, Object]
+"""By git's id."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,15 @@ class Fetch:
     """Of a download: its URL and the version that its catalog gave."""
     objects: str | None = None
     """A blob of `Objects`, which spares the next fetch every file that has not changed."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What a source on this machine held last. It never stands in for the source."""
+
+    parts: list[str]
+    rules: str
+    stamps: dict[str, str]
 
 
 def rules() -> str:
@@ -69,15 +92,34 @@ def save_fetch(layout: Layout, key: str, fetch: Fetch | None) -> None:
     _save(_location(layout, "repositories", key), fetch and asdict(fetch))
 
 
-def load_objects(layout: Layout, fetch: Fetch | None) -> Objects:
-    if not fetch or not fetch.objects or not storage.exists(blobs.location(layout, fetch.objects)):
-        return {}
-    objects: Objects = json.loads(blobs.get(layout, fetch.objects))
-    return objects
+def resume_fetch(layout: Layout, last: Fetch | None) -> tuple[Writer, Objects]:
+    """Return a writer that stores nothing of the last fetch again, and that fetch's objects."""
+    if not last:
+        return Writer(layout), {}
+    objects = _objects(layout, last)
+    if last.rules != rules():
+        objects = {name: each._replace(remembered=False) for name, each in objects.items()}
+    listed = blobs.listed_in(layout, _parts(last.contents))
+    return Writer(layout, chain(listed, _places(objects))), objects
 
 
-def store_objects(layout: Layout, objects: Objects) -> str | None:
-    return blobs.put(layout, json.dumps(objects, sort_keys=True).encode()) if objects else None
+def store_objects(writer: Writer, objects: Objects) -> str | None:
+    placed = {name: it._replace(pack=writer.pack_of[it.sha256]) for name, it in objects.items()}
+    return blobs.put(writer.layout, json.dumps(placed, sort_keys=True).encode()) if placed else None
+
+
+def resume_reading(layout: Layout, repo: str) -> tuple[Writer, dict[str, str]]:
+    """Like `resume_fetch`, for a source on this machine. The stamps are of stored files only."""
+    if not (last := _load(_location(layout, "readings", repo), _reading)):
+        return Writer(layout), {}
+    writer = Writer(layout, blobs.listed_in(layout, last.parts))
+    stamps = last.stamps if last.rules == code_version(files) else {}
+    return writer, {stamp: sha256 for stamp, sha256 in stamps.items() if sha256 in writer.pack_of}
+
+
+def save_reading(layout: Layout, repo: str, contents: Contents, stamps: dict[str, str]) -> None:
+    reading = _Reading(_parts(contents), code_version(files), stamps)
+    _save(_location(layout, "readings", repo), vars(reading))
 
 
 def load_listing(layout: Layout, key: str) -> list[Target]:
@@ -98,27 +140,54 @@ def save_ranked(layout: Layout, repos: Iterable[str]) -> None:
     _save(layout.private("fetched", "ranked.json"), sorted(repos))
 
 
-def live_blobs(layout: Layout) -> set[str]:
-    """Name every blob that these records refer to, which `prune` must keep."""
-    live = {page.sha256 for page in _all(layout, "pages", lambda fields: Page(**fields)).values()}
-    for fetch in _all(layout, "repositories", _fetch).values():
-        live |= _object_blobs(layout, fetch)
-        live |= blobs.reached_from(layout, (part for part, _ in fetch.contents.parts))
-    return live
+def live_blobs(layout: Layout) -> Iterator[Place]:
+    """Yield every blob that pages and last good fetches refer to, which `prune` must keep."""
+    for _, page in _all(layout, "pages", lambda fields: Page(**fields)):
+        yield page.sha256, None
+    for _, fetch in _all(layout, "repositories", _fetch):
+        yield from _object_blobs(layout, fetch)
+        yield from blobs.reached_from(layout, _parts(fetch.contents))
 
 
-def forget_incomplete(layout: Layout, stored: set[str]) -> None:
-    """Make the next crawl fetch again whatever needs a blob other than these."""
-    for location, fetch in _all(layout, "repositories", _fetch).items():
-        if not blobs.reached_from(layout, (part for part, _ in fetch.contents.parts)) <= stored:
+def forget_readings(layout: Layout, kept: set[str]) -> None:
+    """Forget those with a listing that is not `kept`. A reading keeps no blob alive."""
+    for location, reading in _all(layout, "readings", _reading):
+        if not kept.issuperset(reading.parts):
             notes.delete(location)
-        elif not _object_blobs(layout, fetch) <= stored:
+
+
+def forget_incomplete(layout: Layout) -> None:
+    """Make the next crawl fetch again whatever needs a blob that is gone."""
+    for location, reading in _all(layout, "readings", _reading):
+        if not are_stored(layout, blobs.reached_from(layout, reading.parts)):
+            notes.delete(location)
+    for location, fetch in _all(layout, "repositories", _fetch):
+        if not are_stored(layout, blobs.reached_from(layout, _parts(fetch.contents))):
+            notes.delete(location)
+        elif not are_stored(layout, _object_blobs(layout, fetch)):
             _save(location, asdict(replace(fetch, objects=None)))
 
 
-def _object_blobs(layout: Layout, fetch: Fetch) -> set[str]:
-    known = {sha256 for sha256, _ in load_objects(layout, fetch).values()}
-    return known | {fetch.objects} if fetch.objects else known
+def _objects(layout: Layout, fetch: Fetch) -> Objects:
+    if not fetch.objects or not storage.exists(blobs.location(layout, fetch.objects)):
+        return {}
+    return {name: Object(*it) for name, it in json.loads(blobs.get(layout, fetch.objects)).items()}
+
+
+def _object_blobs(layout: Layout, fetch: Fetch) -> list[Place]:
+    return [(fetch.objects, None), *_places(_objects(layout, fetch))] if fetch.objects else []
+
+
+def _places(objects: Objects) -> Iterator[Place]:
+    return ((each.sha256, each.pack) for each in objects.values())
+
+
+def _parts(contents: Contents) -> list[str]:
+    return [part for part, _ in contents.parts]
+
+
+def _reading(fields: dict[str, Any]) -> _Reading:
+    return _Reading(**fields)
 
 
 def _target(fields: dict[str, Any]) -> Target:
@@ -136,9 +205,9 @@ def _location(layout: Layout, kind: str, key: str) -> str:
     return layout.private("fetched", kind, f"{digest(key)}.json")
 
 
-def _all(layout: Layout, kind: str, build: Callable[[Any], T]) -> dict[str, T]:
+def _all(layout: Layout, kind: str, build: Callable[[Any], T]) -> Iterator[tuple[str, T]]:
     locations = notes.locations(layout.private("fetched", kind))
-    return {location: record for location in locations if (record := _load(location, build))}
+    return ((location, record) for location in locations if (record := _load(location, build)))
 
 
 def _load(location: str, build: Callable[[Any], T]) -> T | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from skillmill.sources import limits
@@ -26,6 +26,16 @@ class Tree(Protocol):
         """Return a file's bytes or a link's target, or raise OSError."""
 
 
+class Memory(Protocol):
+    """Spares a tree's next fetch the reading of files that have not changed."""
+
+    def recall(self, path: str) -> str | None:
+        """Return the SHA-256 of a prepared file, if it was remembered and is still stored."""
+
+    def remember(self, path: str, sha256: str) -> None:
+        """Note a file that was stored, and of whose bytes nothing else needs to be known."""
+
+
 @dataclass(frozen=True)
 class Contents:
     parts: tuple[tuple[str, int], ...] = ()
@@ -34,6 +44,8 @@ class Contents:
     kept_private: str | None = None
     """What was left out as private. Even the names are, so no release holds this."""
     commit_date: str | None = None
+    digest: str | None = field(default=None, compare=False)
+    """Of all that the parts list, wherever that is stored. It stands for a folder's commit."""
 
 
 def is_skill_file(path: str) -> bool:

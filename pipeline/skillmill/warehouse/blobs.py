@@ -1,30 +1,45 @@
-"""Every fetched file, compressed and stored once under its SHA-256.
+"""Every fetched file, compressed and found by its SHA-256.
 
-So are the listings of a snapshot's skill folders, in parts that one worker can take at a time.
+A source's small files lie in packs, and a `File` names its pack, so that no index of the corpus is
+needed. The rest are loose, each an object named after its hash: large files, the listings of a
+source's skill folders, and a copy of whatever licence evidence cites, since that gives only a hash.
 """
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import zstandard
 
 from skillmill.core.records import File, Folder
-from skillmill.warehouse import storage
+from skillmill.warehouse import packs, storage
 from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import Layout
 
 PART_SIZE = 400
+"""Folders in a listing, which is as many as one worker takes at a time."""
+
+Place = tuple[str, str | None]
+"""A blob's SHA-256, and its pack unless it is loose."""
+
+_LOOSE_FROM = 256 << 10
+_HELD_BYTES = 64 << 20
+_THREADS = 16
 
 
-def location(layout: Layout, sha256: str) -> str:
-    return layout.private("blobs", sha256[:2], sha256)
+def location(layout: Layout, sha256: str, pack: str | None = None) -> str:
+    return packs.location(layout, pack) if pack else layout.private("blobs", sha256[:2], sha256)
+
+
+def places(files: Iterable[File]) -> Iterator[Place]:
+    return ((file.sha256, file.pack) for file in files if file.sha256)
 
 
 def put(layout: Layout, data: bytes) -> str:
+    """Store a loose blob. A `Writer` is for many."""
     sha256 = hashlib.sha256(data).hexdigest()
     target = location(layout, sha256)
     if not storage.exists(target):
@@ -32,18 +47,157 @@ def put(layout: Layout, data: bytes) -> str:
     return sha256
 
 
-def get(layout: Layout, sha256: str) -> bytes:
-    source = location(layout, sha256)
-    if (data := _read(source)) is None:
-        # Only the driver can have it fetched again, and an exception may not reach it whole.
-        storage.write(_alarm(layout), b"")
-        raise DamagedError(f"{source} is missing or damaged: the next build fetches it again")
-    return data
+def get(layout: Layout, sha256: str, pack: str | None = None) -> bytes:
+    """Read one blob. `get_all` and `Loader` are for many."""
+    return _required(layout, sha256, pack, find(layout, sha256, pack))
 
 
-def find(layout: Layout, sha256: str) -> bytes | None:
+def find(layout: Layout, sha256: str, pack: str | None = None) -> bytes | None:
     """For readers, which write nothing: None if the blob is gone or damaged."""
-    return _read(location(layout, sha256))
+    if pack:
+        return _unpacked(packs.read(layout, pack, [packs.key(sha256)]), sha256)
+    try:
+        return checked(storage.read(location(layout, sha256)), sha256)
+    except FileNotFoundError:
+        return None
+
+
+def get_all(layout: Layout, wanted: Iterable[Place]) -> dict[str, bytes]:
+    """Read blobs that may lie anywhere, opening each pack once."""
+
+    def read(pack: str | None, hashes: list[str]) -> dict[str, bytes]:
+        load = Loader(layout, ((sha256, pack) for sha256 in hashes))
+        return {sha256: load(sha256) for sha256 in hashes}
+
+    grouped = by_pack(dict(wanted).items())
+    jobs = [*((None, [sha256]) for sha256 in grouped.pop(None, ())), *grouped.items()]
+    with ThreadPoolExecutor(_THREADS if storage.is_remote(layout.root) else 1) as threads:
+        found = threads.map(lambda job: read(*job), jobs)
+        return {sha256: data for some in found for sha256, data in some.items()}
+
+
+class Loader:
+    """From a SHA-256 to its bytes, for one task. A blob that it was not told of must be loose.
+
+    Nothing is read until it is asked for, and then so is all that the task may want of that pack.
+    """
+
+    def __init__(self, layout: Layout, wanted: Iterable[Place]) -> None:
+        self._layout, self._pack_of = layout, dict(wanted)
+        self._wanted = by_pack(self._pack_of.items())
+        self._frames: dict[str, dict[bytes, bytes]] = {}
+        self._held = 0
+
+    def __call__(self, sha256: str) -> bytes:
+        if not (pack := self._pack_of.get(sha256)):
+            return get(self._layout, sha256)
+        if (frames := self._frames.get(pack)) is None:
+            if self._held > _HELD_BYTES:
+                self._frames, self._held = {}, 0
+            frames = packs.read(self._layout, pack, map(packs.key, self._wanted[pack]))
+            self._frames[pack] = frames
+            self._held += sum(map(len, frames.values()))
+        return _required(self._layout, sha256, pack, _unpacked(frames, sha256))
+
+
+class Listed(NamedTuple):
+    parts: tuple[tuple[str, int], ...]
+    """As in `Snapshot`."""
+    digests: tuple[str, ...]
+    """Of what each part lists, wherever that is stored."""
+
+
+class Writer:
+    """Stores one source's files, each once, and then the listings that say where they lie."""
+
+    def __init__(self, layout: Layout, stored: Iterable[Place] = ()) -> None:
+        """What the source's last fetch has `stored` stays where it is."""
+        self.layout = layout
+        self.pack_of = dict(stored)
+        """By SHA-256. A file may not be here until `put_folders` is called."""
+        self._frames: dict[str, bytes] = {}
+        self._size = 0
+        self._compress = zstandard.ZstdCompressor(1).compress
+
+    def put(self, data: bytes) -> str:
+        sha256 = hashlib.sha256(data).hexdigest()
+        if sha256 in self.pack_of or sha256 in self._frames:
+            return sha256
+        if len(data) >= _LOOSE_FROM:
+            self.pack_of[put(self.layout, data)] = None
+            return sha256
+        frame = self._compress(data)
+        if len(self._frames) == packs.MOST_FILES or self._size + len(frame) > packs.MOST_BYTES:
+            self._flush()
+        self._frames[sha256] = frame
+        self._size += len(frame)
+        return sha256
+
+    def put_folders(self, folders: Iterable[Folder]) -> Listed:
+        """List folders whose files have been `put`. It may be called again with more."""
+        self._flush()
+        ordered, parts, digests = sorted(folders, key=lambda folder: folder.path), [], []
+        for start in range(0, len(ordered), PART_SIZE):
+            part = ordered[start : start + PART_SIZE]
+            what = _json(
+                [(f.path, _fields(f.files), _fields(f.inherited), f.refusal) for f in part]
+            )
+            files = (file for folder in part for file in (*folder.files, *folder.inherited))
+            where = _json([file.sha256 and self.pack_of[file.sha256] for file in files])
+            parts.append((put(self.layout, b"%b\n%b" % (what, where)), len(part)))
+            digests.append(hashlib.sha256(what).hexdigest())
+        return Listed(tuple(parts), tuple(digests))
+
+    def _flush(self) -> None:
+        if self._frames:
+            frames = {packs.key(sha256): frame for sha256, frame in self._frames.items()}
+            self.pack_of |= dict.fromkeys(self._frames, packs.write(self.layout, frames))
+            self._frames, self._size = {}, 0
+
+
+def get_folders(layout: Layout, part: str) -> list[Folder]:
+    rows, next_pack = _listing(get(layout, part))
+
+    def files(listed: list[list[Any]]) -> tuple[File, ...]:
+        return tuple(
+            File(path, sha256, size, mode, problem, next_pack())
+            for path, sha256, size, mode, problem in listed
+        )
+
+    return [
+        Folder(path, files(own), files(inherited), tuple(refusal) if refusal else None)
+        for path, own, inherited, refusal in rows
+    ]
+
+
+def reached_from(layout: Layout, parts: Iterable[str]) -> Iterator[Place]:
+    """Yield these listings, and the files of those that are still stored."""
+    for part in parts:
+        yield part, None
+        if storage.exists(location(layout, part)):
+            yield from _listed(get(layout, part))
+
+
+def listed_in(layout: Layout, parts: Iterable[str]) -> Iterator[Place]:
+    """Yield the files of those listings that can be read."""
+    for part in parts:
+        yield from _listed(find(layout, part) or b"[]")
+
+
+def by_pack(wanted: Iterable[Place]) -> dict[str | None, list[str]]:
+    grouped = defaultdict(list)
+    for sha256, pack in wanted:
+        grouped[pack].append(sha256)
+    return grouped
+
+
+def checked(frame: bytes, sha256: str) -> bytes | None:
+    """Decompress a blob, or return None unless its hash starts with these digits."""
+    try:
+        data = zstandard.decompress(frame)
+    except (zstandard.ZstdError, MemoryError):
+        return None
+    return data if hashlib.sha256(data).hexdigest().startswith(sha256) else None
 
 
 def damage_was_seen(layout: Layout) -> bool:
@@ -54,58 +208,39 @@ def forget_damage(layout: Layout) -> None:
     storage.delete([_alarm(layout)])
 
 
-def remove_damaged(layout: Layout) -> set[str]:
-    """Read every blob, delete those that belie their names, and name the rest."""
-    stored = [layout.private("blobs", name) for name in storage.names(layout.private("blobs"))]
-    with ThreadPoolExecutor(8) as threads:
-        sound = set(compress(stored, threads.map(lambda it: _read(it) is not None, stored)))
-    storage.delete([source for source in stored if source not in sound])
-    return {source.rpartition("/")[2] for source in sound}
+def _unpacked(frames: dict[bytes, bytes], sha256: str) -> bytes | None:
+    return checked(frames.get(packs.key(sha256), b""), sha256)
 
 
-def _read(source: str) -> bytes | None:
-    try:
-        data = zstandard.decompress(storage.read(source))
-    except (FileNotFoundError, zstandard.ZstdError, MemoryError):
-        return None
-    return data if source.endswith(hashlib.sha256(data).hexdigest()) else None
+def _required(layout: Layout, sha256: str, pack: str | None, data: bytes | None) -> bytes:
+    if data is None:
+        # Only the driver can have it fetched again, and an exception may not reach it whole.
+        storage.write(_alarm(layout), b"")
+        source = location(layout, sha256, pack)
+        raise DamagedError(f"{source} is missing or damaged: the next build fetches it again")
+    return data
 
 
 def _alarm(layout: Layout) -> str:
     return layout.private("check-blobs")
 
 
-def put_folders(layout: Layout, folders: Iterable[Folder]) -> tuple[tuple[str, int], ...]:
-    """Store a repository's folders, and return the `parts` of its `Snapshot`."""
-    ordered = sorted(folders, key=lambda folder: folder.path)
-    parts = (ordered[start : start + PART_SIZE] for start in range(0, len(ordered), PART_SIZE))
-    return tuple((put(layout, _encode(part)), len(part)) for part in parts)
+def _listing(data: bytes) -> tuple[list[Any], Callable[[], str | None]]:
+    """A line of folders, and one with each file's pack. Format version 1 has only the first."""
+    what, _, where = data.partition(b"\n")
+    each = iter(json.loads(where or b"[]"))
+    return json.loads(what), lambda: next(each, None)
 
 
-def get_folders(layout: Layout, part: str) -> list[Folder]:
-    return [
-        Folder(path, _files(files), _files(inherited), tuple(refusal) if refusal else None)
-        for path, files, inherited, refusal in json.loads(get(layout, part))
-    ]
+def _listed(data: bytes) -> Iterator[Place]:
+    rows, next_pack = _listing(data)
+    found = ((file[1], next_pack()) for _, own, inherited, _ in rows for file in own + inherited)
+    return (place for place in found if place[0])
 
 
-def reached_from(layout: Layout, parts: Iterable[str]) -> set[str]:
-    """Name these listings, and the files of those that are still stored."""
-    reached = set(parts)
-    for part in [part for part in reached if storage.exists(location(layout, part))]:
-        for folder in get_folders(layout, part):
-            reached.update(f.sha256 for f in (*folder.files, *folder.inherited) if f.sha256)
-    return reached
-
-
-def _encode(folders: Sequence[Folder]) -> bytes:
-    rows = [(f.path, _fields(f.files), _fields(f.inherited), f.refusal) for f in folders]
-    return json.dumps(rows, separators=(",", ":")).encode()
+def _json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def _fields(files: Sequence[File]) -> list[tuple[Any, ...]]:
     return [(f.path, f.sha256, f.size, f.mode, f.problem) for f in files]
-
-
-def _files(rows: list[list[Any]]) -> tuple[File, ...]:
-    return tuple(File(*row) for row in rows)

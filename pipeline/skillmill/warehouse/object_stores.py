@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from obstore.exceptions import AlreadyExistsError, PreconditionError
+from obstore.exceptions import AlreadyExistsError, GenericError, PreconditionError
 from obstore.store import GCSStore, S3Store
 
 from skillmill.core.errors import UsageError
@@ -36,6 +36,17 @@ def read(url: str) -> tuple[bytes, Any]:
         reply = store.get(key)
         version = {name: value for name in ("e_tag", "version") if (value := reply.meta[name])}
         return bytes(reply.bytes()), version
+
+
+def read_range(url: str, start: int, end: int) -> bytes:
+    with _located(url) as (store, key):
+        try:
+            return bytes(store.get_range(key, start=start, end=end))
+        except GenericError:
+            # A store cuts a range short at the object's end, but refuses one that starts past it.
+            if store.head(key)["size"] > start:
+                raise
+    return b""
 
 
 def write(url: str, data: bytes) -> None:

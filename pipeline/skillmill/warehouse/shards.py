@@ -5,7 +5,6 @@ and a later step reads only the columns that it needs.
 """
 
 import dataclasses
-import functools
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skillmill.core.records import Drop, File
+from skillmill.core.records import Drop, File, digest
 from skillmill.core.skill import Document, Skill
 from skillmill.warehouse import blobs, parquet
 from skillmill.warehouse.layout import Layout
@@ -31,6 +30,7 @@ _FILE = pa.struct(
         "size": pa.int64(),
         "mode": pa.int32(),
         "problem": pa.string(),
+        "pack": pa.string(),
     }
 )
 SCHEMA = pa.schema(
@@ -54,7 +54,13 @@ SCHEMA = pa.schema(
     }
 )
 KEY = pl.concat_str("skill_id", "content_hash").alias("key")
-"""A row's key within its shard."""
+"""Finds a row within its shard, as the first word of its `key`."""
+
+
+def key(skill_id: str, content_hash: str, files: Sequence[File]) -> str:
+    """A shard names packs, so it is no longer good for files that have been stored anew."""
+    packs = digest(*(file.pack or "" for file in files))
+    return f"{skill_id}{content_hash} {packs[:16]}"
 
 
 def scan(layout: Layout, rows: pl.DataFrame, columns: Sequence[str]) -> Iterator[pa.Table]:
@@ -62,7 +68,8 @@ def scan(layout: Layout, rows: pl.DataFrame, columns: Sequence[str]) -> Iterator
     wanted = rows.select("shard", "skill_id", KEY)
     for (shard,), group in wanted.group_by("shard", maintain_order=True):
         table = parquet.read(layout.private(str(shard)), ["key", *columns])
-        found = table.take(pc.index_in(pa.array(group["key"].to_list()), table["key"]))
+        keys = pc.list_element(pc.split_pattern(table["key"], " "), 0)
+        found = table.take(pc.index_in(pa.array(group["key"].to_list()), keys))
         yield found.set_column(0, "skill_id", pa.array(group["skill_id"].to_list()))
 
 
@@ -89,7 +96,7 @@ def record(files: Sequence[File], parsed: Skill | Drop) -> dict[str, Any]:
 
 def skills(layout: Layout, rows: pl.DataFrame) -> list[Skill]:
     """Load parsed skills, in the order of `rows`. It undoes `record`."""
-    found, load = {}, functools.partial(blobs.get, layout)
+    found = {}
     paths = dict(rows.select("skill_id", "path").iter_rows())
     for table in scan(layout, rows, [*_DOCUMENT, "files"]):
         for fields in table.to_pylist():
@@ -97,5 +104,6 @@ def skills(layout: Layout, rows: pl.DataFrame) -> list[Skill]:
             fields["front_matter"] = json.loads(fields["front_matter"])
             fields["files"] = [File(**file) for file in fields["files"]]
             fields |= {name: tuple(each) for name, each in fields.items() if type(each) is list}
-            found[skill_id] = Skill(**fields, path=paths[skill_id], load=load)
-    return [found[skill_id] for skill_id in rows["skill_id"]]
+            found[skill_id] = fields
+    load = blobs.Loader(layout, blobs.places(f for each in found.values() for f in each["files"]))
+    return [Skill(**found[each], path=paths[each], load=load) for each in rows["skill_id"]]

@@ -27,6 +27,15 @@ def read(location: str) -> bytes:
         return file.read()
 
 
+def read_range(location: str, start: int, end: int) -> bytes:
+    """Return as much of a range as the file has."""
+    if is_remote(location):
+        return bytes(remote().read_range(location, start, end))
+    with open(location, "rb") as file:
+        file.seek(start)
+        return file.read(end - start)
+
+
 def write(location: str, data: bytes) -> None:
     if is_remote(location):
         remote().write(location, data)

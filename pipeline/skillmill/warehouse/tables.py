@@ -11,6 +11,9 @@ from skillmill.warehouse.layout import FORMAT_VERSION
 if TYPE_CHECKING:
     import pyarrow as pa
 
+WHERE_STORED = {"ledger": "shard", "files": "pack"}
+"""The column that a table has on the private side only, and in no view."""
+
 # DuckDB knows Arrow's other names, but it counts an integer's width in bytes.
 _SQL_TYPES = {"int8": "TINYINT", "float32": "FLOAT", "float64": "DOUBLE", "date32": "DATE"}
 

@@ -17,7 +17,7 @@ from skillmill.sources.http import guard, hosts, refusals
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
 from skillmill.sources.records import NO_SUCH_REF, CrawlError
-from skillmill.sources.state import Objects
+from skillmill.sources.state import Object, Objects
 from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
 
@@ -188,12 +188,13 @@ def _spelling(url: str) -> str:
 class CommitTree:
     def __init__(self, layout: Layout, remote: Remote, ref: str, known: Objects) -> None:
         """Fetch a commit and its folders. Files that are `known` come from the warehouse."""
-        self._layout, self._remote, self._known = layout, remote, known
+        self._remote, self._known = remote, known
+        self._load = blobs.Loader(layout, ((each.sha256, each.pack) for each in known.values()))
         self._ids: dict[str, str] = {}
-        self._sizes = {name: size for name, (_, size) in known.items()}
+        self._sizes = {name: each.size for name, each in known.items()}
         self.modes: dict[str, int] = {}
         self.objects: Objects = {}
-        """The files that have been read."""
+        """The files that have been read or recalled."""
         remote.fetch_commit(ref)
         # GitPython types the id as text, but hands over git's bytes.
         self.commit = os.fsdecode(_get(remote.clone.get_object_header, "FETCH_HEAD^{commit}")[0])
@@ -221,14 +222,24 @@ class CommitTree:
     def read(self, path: str) -> bytes:
         name = self._ids[path]
         if name in self._known:
-            data = blobs.get(self._layout, self._known[name][0])
+            data = self._load(self._known[name].sha256)
         else:
             _, _, size, data = _get(self._remote.clone.get_object_data, name)
             if len(data) != size:
                 raise CrawlError("malformed", "git cannot read one of its files to the end")
-        if self.modes[path] != trees.LINK:
-            self.objects[name] = (hashlib.sha256(data).hexdigest(), len(data))
+        if self.modes[path] != trees.LINK and name not in self.objects:
+            self.objects[name] = Object(hashlib.sha256(data).hexdigest(), len(data))
         return data
+
+    def recall(self, path: str) -> str | None:
+        known = self._known.get(name := self._ids[path])
+        if not known or not known.remembered:
+            return None
+        self.objects[name] = known
+        return known.sha256
+
+    def remember(self, path: str, sha256: str) -> None:
+        self.objects[self._ids[path]] = Object(sha256, self.size(path), remembered=True)
 
 
 def _get(read: Callable[[str], T], name: str) -> T:

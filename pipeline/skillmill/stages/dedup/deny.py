@@ -132,8 +132,9 @@ def _files(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
         .join(bundled, on=["skill_id", "sha256"], how="anti")
         .join(skills, on="skill_id")
         .with_columns(inner="path", own=False, ships=pl.col("kind").is_in(["file", "notice"]))
+        .with_columns(pack=pl.lit(None, pl.String))
     )
-    columns = ("skill_id", "repo", "distrust", "path", "inner", "sha256", "own", "ships")
+    columns = ("skill_id", "repo", "distrust", "path", "inner", "sha256", "pack", "own", "ships")
     main = (pl.col("path") == pl.col("skill")).alias("main")
     return pl.concat(part.select(*columns, main) for part in (bundled, above)).drop_nulls("sha256")
 

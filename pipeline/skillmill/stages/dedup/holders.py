@@ -56,7 +56,10 @@ def find(
         file=pl.col("sha256").rank("dense").cast(pl.Int64) - 1,
         licence=pl.col("inner").is_in(_paths(held, is_license_file)),
     )
-    texts, shipped = (frame["sha256"].unique().sort().to_list() for frame in (denied, held))
+    texts, shipped = (
+        dict(frame.group_by("sha256").agg(pl.col("pack").max()).sort("sha256").rows())
+        for frame in (denied, held)
+    )
     found = traces.find(layout, texts, set(single["sha256"]), shipped)
 
     packed = pl.DataFrame({"sha256": found.hashes}, {"sha256": pl.List(pl.String)})

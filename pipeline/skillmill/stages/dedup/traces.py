@@ -6,7 +6,7 @@ Names, encodings, line ends, wrapping, case and punctuation make no difference t
 import hashlib
 import json
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -39,23 +39,29 @@ class Traces(NamedTuple):
 
 
 def find(
-    layout: Layout, texts: Sequence[str], hashes: Collection[str], files: Sequence[str]
+    layout: Layout,
+    texts: Mapping[str, str | None],
+    hashes: Collection[str],
+    files: Mapping[str, str | None],
 ) -> Traces:
-    """Look for denied `texts` and `hashes` in `files`. All three are given by SHA-256."""
-    own = [_runs(_contents(blobs.get(layout, sha256))) for sha256 in texts]
+    """Look for denied `texts` and `hashes` in `files`. Files come as the pack of each SHA-256."""
+    own = [_runs(_contents(data)) for data in map(blobs.Loader(layout, texts.items()), texts)]
     denied = np.unique(np.concatenate([np.empty(0, np.uint64), *own]))
     wanted = digest(*texts), digest(*sorted(hashes))
     cache = open_cache(layout, "traces", code_version(sys.modules[__name__]), *wanted)
 
+    missing = sorted(cache.missing(files), key=lambda sha256: files[sha256] or "")
+    load = blobs.Loader(layout, ((sha256, files[sha256]) for sha256 in missing))
+
     def search(sha256: str) -> str:
-        contents = list(_contents(blobs.get(layout, sha256)))
+        contents = list(_contents(load(sha256)))
         runs = _runs(contents)
         at = np.searchsorted(denied, runs)
         held = at[denied.take(at, mode="clip") == runs].tolist() if len(denied) else []
         progress.advance(_LABEL)
         return json.dumps([held, sorted({h for h in _hashes(contents) if h in hashes})])
 
-    if missing := cache.missing(files):
+    if missing:
         progress.expect(_LABEL, len(missing))
     for start in range(0, len(missing), _SEGMENT):
         cache.store({sha256: search(sha256) for sha256 in missing[start : start + _SEGMENT]})

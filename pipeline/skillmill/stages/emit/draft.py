@@ -15,7 +15,7 @@ import pyarrow as pa
 from skillmill.core.records import digest
 from skillmill.warehouse import checksums, parquet, storage
 from skillmill.warehouse.layout import Layout
-from skillmill.warehouse.tables import arrow_schema
+from skillmill.warehouse.tables import WHERE_STORED, arrow_schema
 
 Side = Literal["public", "private"]
 
@@ -48,8 +48,8 @@ class Draft:
 
     def write_private_table(self, table: str, part: int, rows: pl.DataFrame) -> None:
         schema = arrow_schema(table)
-        if table == "ledger":
-            schema = schema.append(pa.field("shard", pa.string()))
+        if table in WHERE_STORED:
+            schema = schema.append(pa.field(WHERE_STORED[table], pa.string()))
         data = parquet.encode(_conform(rows, schema))
         self.write_private_file(f"{table}/part-{part:05}.parquet", data)
 

@@ -15,7 +15,7 @@ from skillmill.engine.run import Run
 from skillmill.stages.emit import indexes, manifest, parts, rulings, selection
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import blobs
+from skillmill.warehouse import blobs, shards
 
 SKILLS_PER_PART = 1_500
 ROWS_PER_PART = 20_000
@@ -82,20 +82,21 @@ def write_indexes_and_list_files(run: Run, rows: pl.DataFrame) -> Iterable[pl.Da
     rulings.write(draft, run, rows)
     indexes.write(draft, rows, chosen_encoder(run.settings), run.settings.device)
     licences = draft.scan_table("license_texts", ["sha256"])
+    files = shards.read(run.layout, rows.filter(ALIVE), ["files"]).explode("files").unnest("files")
     wanted = [
-        pl.DataFrame(schema={"sha256": pl.String, "size": pl.Int64}),
-        *draft.scan_table("files", ["sha256", "size"]),
+        files.select("sha256", "size", "pack"),
         *(frame.unique().with_columns(size=pl.lit(0, pl.Int64)) for frame in licences),
     ]
-    distinct = pl.concat(wanted).drop_nulls().group_by("sha256").max().sort("sha256")
+    stored = pl.concat(wanted, how="diagonal").drop_nulls("sha256")
+    distinct = stored.group_by("sha256").max().sort("sha256")
     numbered = distinct.with_columns(part=(pl.col("size").cum_sum() // BYTES_PER_PART).rle_id())
     return numbered.partition_by("part") or [numbered]
 
 
 def write_files(run: Run, wanted: pl.DataFrame) -> pl.DataFrame:
     if hashes := wanted["sha256"].to_list():
-        content = [blobs.get(run.layout, sha256) for sha256 in hashes]
-        table = pa.table({"sha256": hashes, "content": content})
+        content = blobs.get_all(run.layout, wanted["sha256", "pack"].rows())
+        table = pa.table({"sha256": hashes, "content": [content[sha256] for sha256 in hashes]})
         Draft(run.layout, run.release).write_table("blobs", wanted["part"][0], table)
     return wanted.clear()
 

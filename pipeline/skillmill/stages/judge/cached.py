@@ -93,11 +93,14 @@ class CachedScans:
         missing = self._cache.missing(rows["content_hash"])
         new = rows.filter(pl.col("content_hash").is_in(missing)).unique("content_hash")
         listings = shards.read(self._layout, new, ["files"])["files"].to_list()
+        load = blobs.Loader(
+            self._layout, blobs.places(File(**f) for each in listings for f in each)
+        )
         scans = {}
         for key, listed in zip(new["content_hash"], listings, strict=True):
             files = [File(**file) for file in listed]
             if files[0].sha256:
-                data = (blobs.get(self._layout, f.sha256) if f.sha256 else None for f in files)
+                data = (load(f.sha256) if f.sha256 else None for f in files)
                 scans[key] = _encode(static.scan_files(list(zip(files, data, strict=True))))
         self._cache.store(scans)
 

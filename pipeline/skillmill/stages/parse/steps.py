@@ -1,7 +1,6 @@
 """Stage 1 as steps: from snapshots to a row for every SKILL.md, with its text in a shard."""
 
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import polars as pl
@@ -18,7 +17,6 @@ from skillmill.rules.parse import skill as parser
 from skillmill.stages.parse.exhibits import exhibits
 from skillmill.warehouse import blobs, shards
 from skillmill.warehouse.cache import open_cache
-from skillmill.warehouse.layout import Layout
 
 _COPIED = ("name", "description_chars", "body_chars", "body_hash", "reason", "detail")
 
@@ -47,11 +45,13 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
         snapshot = Snapshot(**piece, parts=())
         for folder in blobs.get_folders(run.layout, part):
             row = _origin(snapshot, folder)
-            key = row["skill_id"] + row["content_hash"]
+            key = shards.key(row["skill_id"], row["content_hash"], folder.files)
             found[key], rows[key] = (snapshot, folder), row
 
     cache = open_cache(run.layout, shards.KIND, code_version(parser, shards))
-    new = [{"key": key} | _read(run.layout, *found[key]) for key in cache.missing(found)]
+    missing = cache.missing(found)
+    load = blobs.Loader(run.layout, blobs.places(found[key][1].files[0] for key in missing))
+    new = [{"key": key} | _read(load, *found[key]) for key in missing]
     cache.put(pa.Table.from_pylist(new, shards.SCHEMA))
 
     fields = {}
@@ -90,7 +90,7 @@ def _origin(snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
     }
 
 
-def _read(layout: Layout, snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
-    parsed = parser.parse_skill(folder, snapshot.repo, functools.partial(blobs.get, layout))
+def _read(load: Callable[[str], bytes], snapshot: Snapshot, folder: Folder) -> dict[str, Any]:
+    parsed = parser.parse_skill(folder, snapshot.repo, load)
     hashed = parser.body_hash(parsed.body) if isinstance(parsed, Skill) else None
     return shards.record(folder.files, parsed) | {"body_hash": hashed}
