@@ -1,19 +1,26 @@
 import io
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from llm_server import LLMServer, fitting, verdict
+from skillmill.check.folders import read_skills
 from skillmill.core.errors import UsageError
+from skillmill.core.resources import data_path
 from skillmill.core.settings import Settings
+from skillmill.core.skill import Skill
 from skillmill.models.encoders import summary
-from skillmill.rules.judge import models
+from skillmill.rules.judge import models, weights
 from skillmill.rules.judge.features import extract
 from skillmill.rules.judge.judges import Tools
 from skillmill.stages.judge.steps import check_judge, judge_embedded
-from skillmill.training.judge import Example, cross_validate
+from skillmill.training import shipped_judge
+from skillmill.training.fitting import Example
+from skillmill.training.judge import cross_validate
 from support import cli, prose, query, write_registry, write_skill
 
 # Labels that the shipped weights would never give, so that only learning can reproduce them.
@@ -21,6 +28,13 @@ TOPICS = {
     "Bake sourdough bread in a home oven": {"category": "AUTH", "utility": 1, "robustness": 1},
     "Tune the strings of a concert violin": {"category": "COMMS", "utility": 10, "robustness": 10},
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On a busy machine, BLAS's threads take longer to meet than a small product takes."""
+    with threadpool_limits(1):
+        yield
 
 
 def described(topic, seed):
@@ -70,8 +84,14 @@ def test_trained_weights_are_measured_and_then_judge_new_skills(labelled, tmp_pa
 def test_a_model_without_labels_stays_as_shipped(labelled, tmp_path):
     outcome = train(tmp_path, [{**label, "category": None, "utility": None} for label in labelled])
     assert [figure["model"] for figure in json.loads(outcome.out)] == ["robustness"]
-    mine, shipped = models.load_weights((tmp_path / "mine.npz").read_bytes()), models.load_weights()
+    mine, shipped = (
+        weights.load_weights((tmp_path / "mine.npz").read_bytes()),
+        weights.load_weights(),
+    )
     assert np.array_equal(mine["category"].term_weights, shipped["category"].term_weights)
+    measured = weights.accuracy_of((tmp_path / "mine.npz").read_bytes())
+    assert measured["category"] == weights.accuracy_of()["category"]
+    assert measured["robustness"].labels == 24
 
 
 def test_an_llm_s_verdicts_can_be_learned(labelled, tmp_path):
@@ -107,7 +127,7 @@ def test_one_ruling_teaches_a_category_and_the_rest_is_not_forgotten(sample_ware
     skills = query(sample_warehouse, "SELECT name, description, body, category FROM skills")
     features = [extract(one["name"], one["description"], one["body"]) for one in skills]
     vectors = Tools().embed([summary(one["name"], one["description"]) for one in skills])
-    guesses = models.predict(models.load_weights((tmp_path / "w").read_bytes()), features, vectors)
+    guesses = models.predict(weights.load_weights((tmp_path / "w").read_bytes()), features, vectors)
     pairs = zip(skills, guesses, strict=True)
     changed = {one["name"]: new.category for one, new in pairs if new.category != one["category"]}
     siblings = {f"upgrade-{tool}-packages": "SECURITY" for tool in ("node", "python", "rust")}
@@ -117,13 +137,43 @@ def test_one_ruling_teaches_a_category_and_the_rest_is_not_forgotten(sample_ware
 def test_nothing_of_a_repository_reaches_the_model_that_is_measured_on_it():
     def example(repo, extra):
         features = extract(f"repo{repo}", prose(repo, 12), prose(repo))
-        return Example(
-            str(repo), features, np.eye(384, dtype="f4")[repo], {"category": repo}, extra
-        )
+        return Example(str(repo), features, np.zeros(384, "f4"), {"category": repo}, extra)
 
-    examples = [example(repo, extra) for repo in range(4) for extra in (False, True) * 3]
-    assert cross_validate("category", examples, folds=4) == 0
-    assert cross_validate("category", examples[:6], folds=4) is None
+    def fitter(rest):
+        fitted_to.append({example.repo for example in rest})
+        return weights.load_weights()["category"]
+
+    examples, fitted_to = [example(r, extra) for r in range(4) for extra in (False, True)], []
+    cross_validate("category", fitter, examples, folds=4)
+    assert sorted(sorted(set("0123") - repos) for repos in fitted_to) == [[r] for r in "0123"]
+    assert cross_validate("category", fitter, examples[:2], folds=4) is None
+
+
+def test_weights_are_fitted_afresh_and_carry_their_accuracy(labelled, tmp_path, monkeypatch):
+    files = [tmp_path / name for name in ("labels", "extra", "aside")]
+    for number, file in enumerate(files):
+        file.write_text("\n".join(map(json.dumps, labelled[number::3])))
+    monkeypatch.setattr(shipped_judge, "SHIPPED", tmp_path / "fresh.npz")
+    shipped_judge.main(tmp_path / "corpus", *files)
+    measured = weights.accuracy_of((tmp_path / "fresh.npz").read_bytes())
+    assert measured["category"] == (1, 8)
+    assert measured["robustness"].figure > 0.85
+
+
+def test_a_list_of_keywords_earns_under_half_a_point_of_utility():
+    skills = [
+        skill
+        for skill in read_skills(data_path("registry", "sample")).values()
+        if isinstance(skill, Skill)
+    ]
+
+    def utility(padding):
+        texts = [(one.name, f"{one.description} {padding(one)}", one.body) for one in skills]
+        vectors = Tools().embed([summary(name, description) for name, description, _ in texts])
+        return weights.load_weights()["utility"].scores([extract(*t) for t in texts], vectors)
+
+    stuffed = utility(lambda one: ", ".join(sorted(set(re.findall(r"[a-z]{5,}", one.body)))[:30]))
+    assert (stuffed - utility(lambda one: "")).mean() < 0.5
 
 
 @pytest.mark.parametrize(
@@ -132,7 +182,7 @@ def test_nothing_of_a_repository_reaches_the_model_that_is_measured_on_it():
         ("repo,path", "line 2: it is not JSON"),
         ({"path": "p", "utility": 3}, "line 2: a label is an object with a `repo` and a `path`"),
         ({"repo": "r", "path": "p"}, "line 2: it has none of category, utility, robustness"),
-        ({"repo": "r", "path": "p", "category": "FOOD"}, "line 2: 'FOOD' is not a category"),
+        ({"repo": "r", "path": "p", "category": "FOOD"}, "line 2: category must be one of"),
         ({"repo": "r", "path": "p", "utility": 11}, "line 2: utility must be a whole number"),
         ({"repo": "r", "path": "p", "utility": 3}, "1 of 1 labelled skills cannot be found"),
         ("", "holds no labels"),
@@ -147,7 +197,7 @@ def test_bad_labels_are_named(line, message, tmp_path):
 
 def altered(**changes):
     with np.load(
-        io.BytesIO(models.encode_weights({"robustness": models.load_weights()["robustness"]}))
+        io.BytesIO(weights.encode_weights({"robustness": weights.load_weights()["robustness"]}, {}))
     ) as small:
         arrays = {
             name.replace("robustness", target): small[name]

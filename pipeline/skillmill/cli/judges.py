@@ -71,7 +71,8 @@ def judge_command(
     """
     from skillmill.models.llm.client import Client
     from skillmill.rules.judge.judges import Tools
-    from skillmill.stages.judge.steps import check_judge, read_weights
+    from skillmill.stages.judge.steps import check_judge
+    from skillmill.stages.shared.weights import read_weights
     from skillmill.trials.judges import agreement, candidates, samples
     from skillmill.warehouse.replies import Replies
 

@@ -126,13 +126,12 @@ def judge_command(
     release: str | None,
     output_format: str,
 ) -> None:
-    """Fit the embedded judge's models, and print how they do on unseen repositories.
+    """Correct the embedded judge's models, and print how they do on unseen repositories.
 
     LABELS are files of JSON lines, each with `repo`, `path`, and any of `category`, `utility` and
-    `robustness`. A model with fewer than 20 labels keeps its shipped weights. The warehouse's
-    category rulings, however few, then correct the model of categories.
+    `robustness`. A model with fewer than 20 labels stays as shipped. The warehouse's category
+    rulings, however few, then correct the model of categories.
     """
-    from skillmill.rules.judge import models
     from skillmill.training import judge, labels
 
     given = [label for file in files for label in labels.read_labels(file)]
@@ -158,5 +157,5 @@ def judge_command(
         )
     progress.note(f"embedding {len(texts):,} skills")
     weights, figures = judge.train(labels.examples(chosen, texts, layout), folds)
-    storage.write(str(out), models.encode_weights(weights))
+    storage.write(str(out), weights)
     print_rows(judge.Figure._fields, figures, output_format)

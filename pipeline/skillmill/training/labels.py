@@ -1,6 +1,5 @@
 """Examples to train on: from files of labels, and from a warehouse's LLM verdicts and rulings."""
 
-import json
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from skillmill.core import labels as label_files
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.rubric import CATEGORIES
-from skillmill.core.text import read_file
 from skillmill.models.encoders import MAX_TOKENS, default_encoder, summary
 from skillmill.review.rulings import on_skills
 from skillmill.rules.judge.features import BODY_CHARS, extract
@@ -21,7 +20,8 @@ from skillmill.rules.judge.models import TARGETS, Target
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.skill import parse_document
 from skillmill.stages.shared.embeddings import embed_texts
-from skillmill.training.judge import MOST_EXAMPLES, Example
+from skillmill.training.fitting import Example
+from skillmill.training.judge import MOST_EXAMPLES
 from skillmill.warehouse import ruling_files, shards
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import Layout
@@ -40,14 +40,8 @@ class Label:
 
 
 def read_labels(file: Path, *, extra: bool = False) -> Iterator[Label]:
-    """Read JSON lines with `repo`, `path`, and any of `category`, `utility` and `robustness`."""
-    for number, line in enumerate(read_file(file, "the labels").split("\n"), 1):
-        if line.strip():
-            try:
-                yield _label(json.loads(line), extra)
-            except ValueError as error:
-                cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
-                raise UsageError(f"{file}, line {number}: {cause}") from None
+    for place, values in label_files.read_labels(file):
+        yield _label(place._asdict() | values, extra)
 
 
 def llm_verdicts(database: Database) -> list[Label]:
@@ -138,20 +132,8 @@ def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> li
     ]
 
 
-def _label(row: Any, extra: bool = False) -> Label:
-    if not isinstance(row, dict) or not all(isinstance(row.get(k), str) for k in ("repo", "path")):
-        raise ValueError("a label is an object with a `repo` and a `path`")
-    values = {t: _value(t, row[t]) for t in TARGETS if row.get(t) is not None}
-    if not values:
-        raise ValueError(f"it has none of {', '.join(TARGETS)}")
+def _label(row: Mapping[str, Any], extra: bool = False) -> Label:
+    values = {target: row[target] for target in TARGETS if target in row}
+    if "category" in values:
+        values["category"] = list(CATEGORIES).index(values["category"])
     return Label(row["repo"], row["path"], values, extra)
-
-
-def _value(target: Target, value: Any) -> int:
-    if target == "category":
-        if str(value).upper() not in CATEGORIES:
-            raise ValueError(f"{value!r} is not a category: use one of {', '.join(CATEGORIES)}")
-        return list(CATEGORIES).index(value.upper())
-    if isinstance(value, bool) or value not in range(11):
-        raise ValueError(f"{target} must be a whole number from 0 to 10, not {value!r}")
-    return int(value)

@@ -145,7 +145,7 @@ def test_tags_say_more_than_the_name(run, rows_of):
     skill = {"description": "Sync the ledger from Kafka to Postgres.", "body": body}
     found = judge_embedded(run, rows_of({"ledger-sync-patterns": skill}))["tags"].item()
     assert found[0] == "ledger"
-    assert {"kafka", "postgres", "replica"} <= set(found)
+    assert {"kafka", "postgres", "debezium"} <= set(found)
     assert "patterns" not in found
 
 

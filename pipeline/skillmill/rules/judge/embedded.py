@@ -8,9 +8,10 @@ from skillmill.models.encoders import summary
 from skillmill.rules.judge import tags
 from skillmill.rules.judge.features import extract
 from skillmill.rules.judge.judges import Judge, Tools, Verdict
-from skillmill.rules.judge.models import Prediction, load_weights, predict, weights_digest
+from skillmill.rules.judge.models import Prediction, predict
 from skillmill.rules.judge.scans import Scan
 from skillmill.rules.judge.static import scan_skill
+from skillmill.rules.judge.weights import load_weights, weights_digest
 
 NAME = "embedded"
 CLOSE_CALL = 0.1

@@ -61,6 +61,11 @@ _APPEALS = """\
 If a skill is yours and should not be here, holds your personal data, or was judged wrongly, give
 its `skill_id` or its address to {}."""
 
+_ACCURACY = """\
+The embedded judge was compared with labels from repositories that it was not fitted to. Agreement
+is the share of equal categories, or Spearman's correlation of a score. The labels of skillmill's
+own weights are model-labelled."""
+
 _LIMITS = """\
 ## Limits
 
@@ -116,6 +121,7 @@ def render_card(
         _sources(sources),
         "## Judge, models and settings",
         _method(manifest),
+        *_accuracy(manifest["models"]),
         _LIMITS,
         "## Appeals and takedowns",
         _APPEALS.format(_contact(manifest["card"]["contact"])),
@@ -260,6 +266,16 @@ def _method(manifest: Mapping[str, Any]) -> str:
         **simple,
     }
     return _table(("Item", "Value"), ((_plain(k), _plain(v)) for k, v in facts.items()))
+
+
+def _accuracy(models: Mapping[str, Any]) -> Iterator[str]:
+    measured = models["embedded_accuracy"] if "embedded" in models["judges"] else {}
+    if measured:
+        yield _ACCURACY
+        rows = ((name, f"{m['figure']:.2f}", f"{m['labels']:,}") for name, m in measured.items())
+        yield _table(("Verdict", "Agreement", "Labels"), rows)
+    if others := [judge for judge in models["judges"] if judge != "embedded" or not measured]:
+        yield f"The accuracy of {_plain(', '.join(others))} was not measured."
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

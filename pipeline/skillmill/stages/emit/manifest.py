@@ -16,8 +16,10 @@ from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge, own_filters, own_judge
 from skillmill.engine.run import Run
 from skillmill.models.encoders import ModelIdentity
+from skillmill.rules.judge.weights import accuracy_of
 from skillmill.stages.emit import card, citation, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
+from skillmill.stages.shared.weights import read_weights
 from skillmill.warehouse import checksums, journal, mailbox, storage, writing
 from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
@@ -64,6 +66,10 @@ def publish(run: Run, model: ModelIdentity) -> None:
         "models": {
             "embedding": asdict(model),
             "judges": sorted(_tally(draft, "verdicts", "judge")),
+            "embedded_accuracy": {
+                target: measured._asdict()
+                for target, measured in accuracy_of(read_weights(settings.judge_weights)).items()
+            },
         },
         "funnel": funnel,
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},

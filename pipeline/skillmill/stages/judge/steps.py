@@ -16,14 +16,14 @@ from skillmill.models.encoders import default_encoder
 from skillmill.models.llm.batches import Batches
 from skillmill.models.llm.client import Client
 from skillmill.rules.judge.judges import ASKING, Tools, Unjudged, Verdict, open_judge
-from skillmill.rules.judge.models import load_weights, weights_digest
 from skillmill.rules.judge.scans import Scan
+from skillmill.rules.judge.weights import load_weights, weights_digest
 from skillmill.stages.judge import plugins
 from skillmill.stages.judge.cached import CachedJudge, CachedScans
 from skillmill.stages.shared import spending
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH
-from skillmill.warehouse import storage
+from skillmill.stages.shared.weights import read_weights
 from skillmill.warehouse.replies import Replies
 
 Outcomes = Sequence[Verdict | Unjudged]
@@ -143,14 +143,6 @@ def _open(run: Run, name: str, client: Client | None = None) -> CachedJudge:
     tools = replace(tools, embedded=lambda skills: cast(list[Verdict], embedded.on_skills(skills)))
     batch = _SKILLS_PER_CALL_IN_FLIGHT * client.llm.concurrency if client else BATCH
     return CachedJudge(run.layout, open_judge(name, tools), batch)
-
-
-def read_weights(location: str | None) -> bytes | None:
-    try:
-        return None if location is None else storage.read(location)
-    except OSError as error:
-        cause = error.strerror or "no such file"
-        raise UsageError(f"cannot read the judge's weights {location}: {cause}") from None
 
 
 def _in_rank_order(
