@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import httpx2
 from huggingface_hub import errors, hf_hub_download
-from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from platformdirs import user_cache_dir
 
 from skillmill.core import progress

@@ -32,7 +32,7 @@ def write(
     """`texts` are these skills' rows of `license_texts`."""
     if skills.is_empty():
         return
-    holders = defaultdict(list)
+    holders: dict[str, list[str]] = defaultdict(list)
     for text in texts:
         holders[text["skill_id"]] += text["copyrights"]
     credited = defaultdict(list)

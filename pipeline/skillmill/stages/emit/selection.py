@@ -63,7 +63,7 @@ def check_condition(where: str | None) -> None:
         called = {node.get("function_name") for node in nodes}
         if unsteady := called & {name for (name,) in connection.execute(_UNSTEADY).fetchall()}:
             raise UsageError(
-                f"--where must always give the same rows, so it cannot call {min(unsteady)}(). "
+                f"--where must always give the same rows, so it cannot call {min(map(str, unsteady))}(). "
                 "For a sample, try hash(skill_id) % 10 = 0"
             )
         connection.execute(_query(where))
