@@ -60,10 +60,10 @@ def check_condition(where: str | None) -> None:
         json.loads(tree, object_hook=nodes.append)
         if sum(node.get("type") == "SELECT_NODE" for node in nodes) != 1:
             raise UsageError("--where sees one row of `skills`, and cannot hold a query")
-        called = {node.get("function_name") for node in nodes}
+        called = {str(node.get("function_name")) for node in nodes}
         if unsteady := called & {name for (name,) in connection.execute(_UNSTEADY).fetchall()}:
             raise UsageError(
-                f"--where must always give the same rows, so it cannot call {min(map(str, unsteady))}(). "
+                f"--where must always give the same rows, so it cannot call {min(unsteady)}(). "
                 "For a sample, try hash(skill_id) % 10 = 0"
             )
         connection.execute(_query(where))
