@@ -1,0 +1,1 @@
+"""Personal data in a skill: finding it, and taking it out."""

@@ -1,0 +1,63 @@
+"""Telephone numbers that could ring: with their country's code, or after a word such as `phone`."""
+
+import re
+from collections.abc import Iterator
+
+from skillmill.rules.safety.patterns import Pattern, Span
+
+_NUMBER = r"\(?\d(?:[ .()-]{0,2}\d){7,14}\b"
+_INTERNATIONAL = Pattern(rf"\+{_NUMBER}")
+_ANY = Pattern(rf"\+?{_NUMBER}")
+_LABEL = r"(?i:phone|\btel|mobile|\bcell|whatsapp)(?i:[ _]?number)?|电话|電話|手机号?|携帯|전화"
+_LABELLED = Pattern(rf"""(?:{_LABEL})(?:[ "'*.:=}}]|：){{1,6}}(\+?{_NUMBER})""", groups=True)
+_REGIONS = ("US", "CN", "IN", "GB", "DE", "FR", "JP", "KR", "BR")
+"""Where a number with no country code is looked up."""
+
+_MADE_UP = re.compile(
+    r"(\d)\1{3}|(\d)\2\2(\d)\3\3|(\d\d)\4\4|(\d{3})\d?\5|1234|2345|3456|4567|5678|9876|8765|4321"
+    # What North America and the United Kingdom set aside for fiction.
+    r"|^1?(?:\d{3})?555|^(?:44|0)(?:7700900|2079460|1632960|1\d\d4960)"
+)
+_NOT_A_PERSON = re.compile(
+    r"(?i)e\.g\.|example|format|sandbox|hotline|helpline|crisis|support|office|fax|例|热线|客服".encode()
+)
+
+
+def find(text: bytes, topic: str) -> Iterator[Span]:
+    labelled = set(_LABELLED.spans(text, 1))
+    for start, end in sorted(labelled.union(_INTERNATIONAL.spans(text))):
+        before = text[max(0, start - 60) : start].rpartition(b"\n")[2]
+        is_sum = (start, end) not in labelled and re.search(rb"[\w)+]\Z", before)
+        if is_sum or _NOT_A_PERSON.search(before):
+            continue
+        if _could_ring(text[start:end].decode(), (start, end) in labelled):
+            yield start, end
+
+
+def mentions(text: bytes) -> Iterator[Span]:
+    return _ANY.spans(text)
+
+
+def key(number: str) -> str:
+    """The last digits, which are the same with a country's code and without."""
+    return re.sub(r"\D", "", number)[-8:]
+
+
+def _could_ring(written: str, labelled: bool) -> bool:
+    if _MADE_UP.search(re.sub(r"\D", "", written)) or re.fullmatch(r"\+?\d+\.\d+", written):
+        return False
+    import phonenumbers
+    from phonenumbers import PhoneNumberType as Type
+
+    kinds = {Type.MOBILE, Type.FIXED_LINE_OR_MOBILE}
+    # A fixed line is more often a firm's, and most runs of digits are one somewhere.
+    if labelled and written.startswith("+"):
+        kinds.add(Type.FIXED_LINE)
+    for region in _REGIONS:
+        try:
+            kind = phonenumbers.number_type(phonenumbers.parse(written, region))
+        except phonenumbers.NumberParseException:
+            continue
+        if kind in kinds or kind == Type.TOLL_FREE:
+            return kind in kinds
+    return False

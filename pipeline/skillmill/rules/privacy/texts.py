@@ -1,0 +1,87 @@
+"""Personal data in one text, whose bytes are UTF-8 or any other encoding that keeps ASCII."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple, Protocol
+
+from skillmill.rules.privacy import emails, homes, phones
+from skillmill.rules.safety.patterns import Span, encode
+
+Kind = Literal["email", "phone", "home"]
+
+
+class _Finder(Protocol):
+    def find(self, text: bytes, topic: str) -> Iterator[Span]:
+        """Yield those that seem to be a person's."""
+
+    def mentions(self, text: bytes) -> Iterator[Span]:
+        """Yield all that have the shape of one."""
+
+    def key(self, value: str, /) -> str:
+        """Return what all spellings of a value have in common."""
+
+
+_FINDERS: dict[Kind, _Finder] = {"email": emails, "phone": phones, "home": homes}
+# None needs quoting in YAML, a shell or a path.
+_MARKERS = {"email": b"redacted@example.invalid", "phone": b"REDACTED", "home": b"REDACTED"}
+_COPYRIGHT = re.compile(
+    r"(?i:copyright)(?:Text:|\W{0,3}(?:©|\([cC]\)|\d{4})|:? (?!Notice|Licen|Holder|Owner)[A-Z])"
+    r"|©|\([cC]\) *(?:\d{4}|[A-Z][^<]*<\Z)|版权所有|版權所有".encode()
+)
+_NOTICE_BYTES = 200
+"""How far a copyright notice reaches along its line, which may be a whole minified script."""
+_SHORTEST_PIECE = 5
+
+
+class Datum(NamedTuple):
+    kind: Kind
+    value: str
+    """As it is written. Of a home folder, the account's name."""
+
+    @property
+    def key(self) -> tuple[Kind, str]:
+        return self.kind, _FINDERS[self.kind].key(self.value)
+
+
+def find(text: bytes, topic: str = "") -> list[tuple[int, Datum]]:
+    """Return each with its offset, in order. `topic` is the name of the skill."""
+    return sorted(
+        (start, Datum(kind, text[start:end].decode()))
+        for kind, finder in _FINDERS.items()
+        for start, end in finder.find(text, topic)
+        if not _in_copyright(text, start)
+    )
+
+
+def redact(text: bytes, known: Collection[Datum]) -> bytes:
+    """Replace these wherever they stand, but in a copyright line. Lines keep their numbers."""
+    keys = {datum.key for datum in known}
+    places = sorted(
+        (start, end, kind)
+        for kind in {datum.kind for datum in known}
+        for start, end in _FINDERS[kind].mentions(text)
+        if Datum(kind, text[start:end].decode()).key in keys and not _in_copyright(text, start)
+    )
+    pieces, position = [], 0
+    for start, end, kind in places:
+        if start >= position:
+            pieces += [text[position:start], _MARKERS[kind]]
+        position = max(position, end)
+    return b"".join([*pieces, text[position:]])
+
+
+def redact_words(words: str, known: Collection[Datum] = (), topic: str = "") -> str:
+    """Redact what was said of a skill, or cut from it. A cut may have left part of a value."""
+    text = encode(words)
+    words = redact(text, {*known, *(datum for _, datum in find(text, topic))}).decode()
+    for _, value in sorted(known):
+        for size in range(len(value), _SHORTEST_PIECE - 1, -1):
+            if words.endswith(value[:size]):
+                words = f"{words[:-size]}REDACTED"
+            if words.startswith(value[-size:]):
+                words = f"REDACTED{words[size:]}"
+    return words
+
+
+def _in_copyright(text: bytes, at: int) -> bool:
+    return bool(_COPYRIGHT.search(text[max(0, at - _NOTICE_BYTES) : at].rpartition(b"\n")[2]))

@@ -1,0 +1,42 @@
+"""The lists of `words.toml`, and how a name is cut into words to look up in them."""
+
+import functools
+import re
+import tomllib
+from pathlib import Path
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+@functools.cache
+def listed(*names: str) -> frozenset[str]:
+    lists = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
+    return frozenset(word for name in names for word in lists[name].split())
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_made_of(word: str, words: frozenset[str]) -> bool:
+    """Whether a word is a run of these, as `yourname` is. An empty one is."""
+    ends = [0]
+    for end in range(1, len(word) + 1):
+        if any(word[start:end] in words for start in ends):
+            ends.append(end)
+    return ends[-1] == len(word)
+
+
+def is_blank(name: str) -> bool:
+    """Whether a name only shows where one goes: `your.name`, `testuser2`, `xxxx`."""
+    words, blanks = words_of(name), listed("blanks")
+    return (
+        any(word in blanks or re.search(r"(.)\1\1|^your|user$", word) for word in words)
+        or (bool(words) and is_made_of("".join(words), listed("blanks", "roles")))
+        or "12345" in name
+    )
+
+
+def is_program(name: str) -> bool:
+    """Whether a name is that of a bot, or of the account that an agent runs under."""
+    return bool(re.search(r"bot$|claw|^molt", name.lower()))
