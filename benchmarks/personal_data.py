@@ -29,7 +29,9 @@ from skillmill.rules.safety.patterns import Pattern
 LABELS = Path(__file__).parent / "labels" / "personal-data.jsonl"
 DRAWN = {"found": 100, "spared": 200}
 # Wider than the rule: any number with a country's code, or grouped as telephone numbers are.
-PHONE = Pattern(r"\+\d(?:[ ()-]{0,2}\d){8,14}\b|\(?\b\d{2,4}\)?[ -]\d{3,4}[ -]\d{4}\b|\b1[3-9]\d{9}\b")
+PHONE = Pattern(
+    r"\+\d(?:[ ()-]{0,2}\d){8,14}\b|\(?\b\d{2,4}\)?[ -]\d{3,4}[ -]\d{4}\b|\b1[3-9]\d{9}\b"
+)
 SHAPES = {"email": emails.mentions, "home": homes.mentions, "phone": PHONE.spans}
 
 
@@ -43,8 +45,11 @@ def read_skills(corpus: Path) -> Iterator[tuple[str, Skill]]:
         paths = [main, *sorted(p for p in main.parent.rglob("*") if p.is_file() and p != main)]
         files, stored = [], {}
         for path in paths:
-            stored[sha256 := hashlib.sha256(data := path.read_bytes()).hexdigest()] = data
-            files.append(File(path.relative_to(main.parent).as_posix(), sha256, len(data), 0o100644))
+            data = path.read_bytes()
+            stored[sha256 := hashlib.sha256(data).hexdigest()] = data
+            files.append(
+                File(path.relative_to(main.parent).as_posix(), sha256, len(data), 0o100644)
+            )
         place = main.relative_to(corpus / "repos")
         skill = parse_skill(Folder(str(place), tuple(files)), "corpus", stored.__getitem__)
         if isinstance(skill, Skill):
@@ -66,7 +71,7 @@ def survey(corpora: list[Path]) -> dict[str, dict]:
     values, seconds, holders = {"found": {}, "spared": {}}, [], 0
     for folder, skill in (each for corpus in corpora for each in read_skills(corpus)):
         start = time.process_time()
-        findings = skills.search(skill).findings
+        findings = skills.search(skill)
         seconds.append(time.process_time() - start)
         holders += bool(findings)
         found = {Datum(one.kind, one.value).key for one in findings}

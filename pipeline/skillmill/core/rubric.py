@@ -14,6 +14,8 @@ Reason = Literal[
     "under_min_safety",
     "unjudged",
 ]
+UNSAFE: tuple[Reason, ...] = ("credential", "hard_flag", "low_safety")
+"""The reasons that a published release does not tell apart."""
 Risk = Literal["clear", "caution", "suspect", "dangerous"]
 RISKS: tuple[Risk, ...] = ("clear", "caution", "suspect", "dangerous")
 """What a scan found: nothing; open risks; something that a person should read; proof of harm."""

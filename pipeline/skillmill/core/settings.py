@@ -20,6 +20,8 @@ LicensePolicy = Literal["permissive", "osi", "any"]
 Dedup = Literal["none", "exact", "minhash", "embedding", "all", "paper"]
 MaxRisk = Literal["clear", "caution", "suspect"]
 ScanScope = Literal["judged", "all"]
+PersonalData = Literal["report", "redact", "drop"]
+Dropped = Literal["listed", "counted"]
 Profile = Literal["default", "multilingual", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -194,6 +196,10 @@ class Settings:
     where: str | None = option(
         None, "Release only the rows of `skills` that meet this condition.", "SQL"
     )
+    personal_data: PersonalData = option(
+        "report", "What to do about e-mail addresses, phone numbers and home folders."
+    )
+    dropped: Dropped = option("listed", "Whether a release names the skills that it drops.")
 
     profile: Profile = option(
         "default", "The embedding model: English, of 50 languages, or the paper's Qwen3."

@@ -24,7 +24,9 @@ FINDING = pl.Struct(
         "risk": pl.String,
     }
 )
-
+PERSONAL_DATUM = pl.Struct(
+    {"kind": pl.String, "value": pl.String, "file": pl.String, "line": pl.Int32}
+)
 EVIDENCE = pl.Struct(
     dict.fromkeys(("kind", "path", "sha256", "license", "status", "note"), pl.String)
 )
@@ -80,6 +82,9 @@ SCHEMA = pl.Schema(
         "content_score": pl.Float64(),
         "source_prior": pl.Float64(),
         "copies": pl.Int32(),
+        "personal_data": pl.List(PERSONAL_DATUM),
+        "found_hash": pl.String(),  # of a redacted skill: its `content_hash` before
+        "found_shard": pl.String(),
         # The outcome. A row whose `stage` is still null at the end is released.
         "stage": pl.String(),
         "reason": pl.String(),

@@ -233,6 +233,7 @@ def _checks(database: Database) -> Iterator[Check]:
         yield Check(False, f"Made with the builder's own code: {'; '.join(own_code)}.")
     if departures := caveats.departures(manifest):
         yield Check(False, f"Settings that depart from the defaults: {'; '.join(departures)}.")
+    yield Check(not caveats.releases_personal_data(manifest), caveats.personal_data(manifest))
     if overrides := settings.get("license_overrides"):
         yield Check(False, f"Licences set by your own override: {len(overrides):,}.")
     if pardoned := database.dicts("SELECT skill_id FROM skills WHERE risk = 'dangerous'"):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from skillmill.core.errors import RunError, SkillmillError
-from skillmill.warehouse import checksums, parquet, storage
+from skillmill.warehouse import caveats, checksums, parquet, storage
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import MANIFEST
 from skillmill.warehouse.releases import Release, table_files
@@ -142,7 +142,8 @@ def _check_rows(database: Database) -> Iterator[Problem]:
         return int(database.dicts(f"SELECT count(*) AS n FROM ({query})")[0]["n"])
 
     manifest = database.release.manifest
-    for table, key in (("ledger", "found"), ("skills", "released")):
+    listed = "released" if caveats.only_counts_drops(manifest) else "found"
+    for table, key in (("ledger", listed), ("skills", "released")):
         rows, stated = count(f"FROM {table}"), manifest["funnel"].get(key)
         if rows != stated:
             yield Problem(f"data/{table}", "rows", f"{rows} rows; the funnel says {stated} {key}")

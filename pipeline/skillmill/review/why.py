@@ -149,7 +149,9 @@ def _scan(database: Database, skill: Row) -> Iterator[str]:
             yield f"It shares the scan of {twin}, which has the same files."
     for finding in evidence.findings(database, skill_id):
         place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
-        yield from _fields({"finding": f"{finding['label']} at {place} ({finding['rules']})"})
+        yield from _fields(
+            {"finding": f"{finding['label']} at {place or 'a withheld place'} ({finding['rules']})"}
+        )
         yield from (f"{'':<12} > {line}" for line in (finding["quotation"] or "").splitlines())
 
 

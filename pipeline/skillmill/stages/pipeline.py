@@ -4,6 +4,7 @@ from skillmill.core.settings import PROFILE_MODELS, Settings, asks_llm, chosen_m
 from skillmill.engine.rows import by_cluster, by_location
 from skillmill.engine.run import Each, Gather, together
 from skillmill.stages.dedup import steps as dedup
+from skillmill.stages.emit import privacy
 from skillmill.stages.emit import steps as emit
 from skillmill.stages.filter import plugins as own
 from skillmill.stages.filter import steps as filter
@@ -55,6 +56,7 @@ def stages(settings: Settings) -> dict[str, list[Each | Gather]]:
         "emit": [
             together("emit: score", *score, split=emit.into_parts),
             *([select] if settings.min_quality or settings.where else []),
+            Each("emit: find personal data", privacy.screen_rows, same_rows=False),
             Each("emit: write tables", emit.write_tables, same_rows=False),
             Gather("emit: write indexes", emit.write_indexes_and_list_files),
             Each("emit: write files", emit.write_files, same_rows=False),

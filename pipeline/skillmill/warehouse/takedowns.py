@@ -1,4 +1,4 @@
-"""What one release denies and another holds, going by their published tables."""
+"""What one release denies and another holds, going by their tables."""
 
 import json
 from contextlib import suppress
@@ -51,6 +51,9 @@ def _deny_list(layout: Layout, release: str) -> dict[str, object]:
 
 
 def _read(layout: Layout, release: str, table: str, columns: tuple[str, ...]) -> pl.DataFrame:
-    folder = layout.release(release, "data", table)
+    # The published ledger may leave out the skills that were dropped.
+    folder = layout.build(release, table)
+    if not storage.names(folder):
+        folder = layout.release(release, "data", table)
     parts = (parquet.read(storage.join(folder, name), columns) for name in storage.names(folder))
     return pl.concat(map(pl.DataFrame, parts))

@@ -1,4 +1,4 @@
-"""Personal data in a whole skill. Licence and NOTICE files must travel as they are: none is read."""
+"""Personal data in a whole skill. Licence and NOTICE files must travel as they are."""
 
 import codecs
 import json
@@ -35,16 +35,10 @@ class Finding(NamedTuple):
     line: int | None
 
 
-class Search(NamedTuple):
-    findings: list[Finding]
-    opaque_files: int
-    """Pictures, PDFs and the like, of which only plain strings were read."""
-
-
-def search(skill: Skill) -> Search:
-    findings, opaque, budget = [], 0, archives.Budget()
+def search(skill: Skill) -> list[Finding]:
+    findings, budget = [], archives.Budget()
     for file in skill.files:
-        places = list(_places(file, skill.read(file) or b"", budget))
+        places = _places(file, skill.read(file) or b"", budget)
         found = [(line, one) for place in places for line, one in _in_place(place, skill.name)]
         if file is skill.files[0]:
             # YAML may fold a value over lines, or spell it with escapes.
@@ -52,8 +46,7 @@ def search(skill: Skill) -> Search:
             found += ((None, one) for _, one in texts.find(fields, skill.name))
         firsts = {one.key: Finding(*one, file.path, line) for line, one in reversed(found)}
         findings += sorted(firsts.values(), key=lambda one: (one.line or 0, one.kind, one.value))
-        opaque += any(place.is_opaque for place in places)
-    return Search(findings, opaque)
+    return findings
 
 
 def redact(
@@ -68,13 +61,12 @@ def redact(
     if len({file.path for file in files}) < len(files):
         return None
     parsed = parse_skill(Folder(skill.path, files), repo, skill.load)
-    return parsed if isinstance(parsed, Skill) and not search(parsed).findings else None
+    return parsed if isinstance(parsed, Skill) and not search(parsed) else None
 
 
 class _Place(NamedTuple):
     text: bytes
     has_lines: bool = False
-    is_opaque: bool = False
 
 
 def _places(file: File, data: bytes, budget: archives.Budget) -> Iterator[_Place]:
@@ -82,13 +74,11 @@ def _places(file: File, data: bytes, budget: archives.Budget) -> Iterator[_Place
     if is_legal_file(file.path):
         return
     members = [(one.path, one.data) for one in archives.walk(file.path, data, budget)]
-    unpacked = {path[:at] for path, _ in members for at, mark in enumerate(path) if mark == "/"}
     for path, content in [(file.path, data), *members]:
         yield _Place(encode(path))
         if not is_legal_file(path):
             text, _ = _narrow(content)
-            is_text = not _is_binary(text)
-            yield _Place(text, is_text and not members, not is_text and path not in unpacked)
+            yield _Place(text, not members and not _is_binary(text))
 
 
 def _in_place(place: _Place, topic: str) -> Iterator[tuple[int | None, Datum]]:

@@ -31,6 +31,7 @@ _COPYRIGHT = re.compile(
 _NOTICE_BYTES = 200
 """How far a copyright notice reaches along its line, which may be a whole minified script."""
 _SHORTEST_PIECE = 5
+_PUNCTUATION = re.compile(r"[\W_]+")
 
 
 class Datum(NamedTuple):
@@ -81,6 +82,16 @@ def redact_words(words: str, known: Collection[Datum] = (), topic: str = "") -> 
             if words.startswith(value[-size:]):
                 words = f"REDACTED{words[size:]}"
     return words
+
+
+def shows(tag: str, known: Collection[Datum]) -> bool:
+    """Whether a tag, which has lost its case and punctuation, has the telling part of a value."""
+    letters = _PUNCTUATION.sub("", tag.lower())
+    for datum in known:
+        name = datum.key[1].partition("@")[0]
+        if _PUNCTUATION.sub("", name) in letters or tag.lower() in _PUNCTUATION.split(name):
+            return True
+    return False
 
 
 def _in_copyright(text: bytes, at: int) -> bool:

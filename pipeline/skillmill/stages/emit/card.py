@@ -41,6 +41,15 @@ With skillmill, `skillmill verify --warehouse .` checks the files against `manif
 `skillmill export --warehouse . --to DIR ID` writes a skill as an installable folder. For a release
 on the Hub, give `hf://datasets/OWNER/NAME` in place of the dot."""
 
+_LISTED = """\
+`ledger` has a row for every file found, with the reason for each drop. Those that the safety gate
+refused all read `unsafe`: that is the verdict of software, which can be wrong."""
+_COUNTED = "Dropped skills are only counted here: no table names them."
+
+_PERSONAL_DATA = """\
+Software looked for people's e-mail addresses, phone numbers and home folders, and misses some. It
+does not look for names, or read pictures. Licence files and copyright lines stay as they are."""
+
 _RISKS = """\
 `skills.risk` is `clear` if nothing was found, and `caution` if the skill is openly risky by its
 nature. `suspect` is a doubt that software could not settle, and no charge against the skill or its
@@ -101,7 +110,7 @@ def render_card(
         f" {_plain(manifest['skillmill_version'])}, which follows SkillCorpus (arXiv 2607.15557).",
         _USE,
         "## Funnel",
-        "`ledger` has a row for every file found, with the reason for each drop.",
+        _COUNTED if caveats.only_counts_drops(manifest) else _LISTED,
         _funnel(funnel),
         "## Risk",
         _RISKS,
@@ -109,6 +118,9 @@ def render_card(
         "## Flags",
         _FLAGS,
         _flags(manifest["models"]["judges"]),
+        "## Personal data",
+        caveats.personal_data(manifest),
+        _PERSONAL_DATA,
         "## Licences",
         "Each skill stays under its own licence, in `skills.license`. `license_texts` holds the"
         " texts, notices and copyright lines that must travel with it. `attribution/` credits"

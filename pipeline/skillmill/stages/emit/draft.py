@@ -46,7 +46,7 @@ class Draft:
     def write_part(self, table: str, part: int, data: bytes, rows: int) -> None:
         self.write_file(f"data/{table}/part-{part:05}.parquet", data, rows=rows)
 
-    def write_private_table(self, table: str, part: int, rows: pl.DataFrame) -> None:
+    def write_private_table(self, table: str, part: int, rows: pl.DataFrame | pa.Table) -> None:
         schema = arrow_schema(table)
         if table in WHERE_STORED:
             schema = schema.append(pa.field(WHERE_STORED[table], pa.string()))
@@ -54,7 +54,12 @@ class Draft:
         self.write_private_file(f"{table}/part-{part:05}.parquet", data)
 
     def scan_table(self, table: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        folder = self.layout.draft(self.release, "data", table)
+        return self._scan(self.layout.draft(self.release, "data", table), columns)
+
+    def scan_private_table(self, table: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return self._scan(self.layout.build(self.release, table), columns)
+
+    def _scan(self, folder: str, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         for name in storage.names(folder):
             yield pl.DataFrame(parquet.read(storage.join(folder, name), columns))
 

@@ -1,6 +1,5 @@
 """An accident must not put an empty release in the place of a good one."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from skillmill.core.errors import RunError, SkillmillError
 from skillmill.core.plugins import LABEL
 from skillmill.stages.emit.draft import Draft
-from skillmill.warehouse import journal, parquet, storage
+from skillmill.warehouse import journal, parquet
 from skillmill.warehouse.releases import check, find_release, table_files
 
 
@@ -35,14 +34,20 @@ def _latest_skills(draft: Draft) -> tuple[str, list[str]]:
 
 
 def _accident(draft: Draft, before: list[str]) -> str | None:
-    ledger = pl.concat(_private_ledger(draft))
+    ledger = pl.concat(
+        draft.scan_private_table("ledger", ["skill_id", "stage", "reason", "detail"])
+    )
     if ledger.is_empty():
         return "no SKILL.md was found"
     if len(failed := ledger.filter(reason="unjudged")):
         return f"no judgment passed and {len(failed):,} failed ({failed['detail'].min()!s})"
     if journal.is_unsettled(draft.layout):
         return "a licence scan was cut short"
-    if ledger.filter(stage="select")["skill_id"].is_in(before).any():
+    if (
+        ledger.filter(pl.col("reason") != "personal_data", stage="select")["skill_id"]
+        .is_in(before)
+        .any()
+    ):
         return "no skill meets --min-quality and --where"
     by_plugin = ledger.filter(pl.col("reason").str.starts_with(LABEL))
     if by_plugin["skill_id"].is_in(before).any():
@@ -50,10 +55,3 @@ def _accident(draft: Draft, before: list[str]) -> str | None:
     if not ledger["skill_id"].is_in(before).any():
         return "none of the skills released before was found, and the rest are dropped"
     return None
-
-
-def _private_ledger(draft: Draft) -> Iterator[pl.DataFrame]:
-    folder = draft.layout.build(draft.release, "ledger")
-    for name in storage.names(folder):
-        location = storage.join(folder, name)
-        yield pl.DataFrame(parquet.read(location, ["skill_id", "stage", "reason", "detail"]))

@@ -1,6 +1,7 @@
 """The last files of a release: sources, card, views, and the manifest that makes it exist."""
 
 import json
+from collections import Counter
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -20,7 +21,7 @@ from skillmill.rules.judge.weights import accuracy_of
 from skillmill.stages.emit import card, citation, emptiness, rulings
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.weights import read_weights
-from skillmill.warehouse import checksums, journal, mailbox, storage, writing
+from skillmill.warehouse import caveats, checksums, journal, mailbox, storage, writing
 from skillmill.warehouse.database import derived_views
 from skillmill.warehouse.layout import FORMAT_VERSION, MANIFEST, RECORD
 from skillmill.warehouse.tables import arrow_schema, tables
@@ -72,6 +73,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
             },
         },
         "funnel": funnel,
+        "personal_data": _personal_data(draft),
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
     }
     ruled = rulings.read(draft)
@@ -93,7 +95,7 @@ def publish(run: Run, model: ModelIdentity) -> None:
         "inputs": None if unjudged or unversioned or journal.is_unsettled(layout) else crawl.inputs,
         "embedding_model": settings.embedding_model,
         "rulings": settings.rulings,
-        "had_rulings": len(ruled) > len(settings.license_overrides),
+        "had_rulings": bool(run.rulings),
         "listings": [part for snapshot in crawl.snapshots for part, _ in snapshot.parts],
         "manifest": checksums.entry(encoded),
         "files": draft.receipts("private"),
@@ -120,7 +122,7 @@ def _views_sql(dimensions: int) -> str:
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
     """Count the ledger as it was written, and fail unless it accounts for every file found."""
-    ledger = pl.concat(draft.scan_table("ledger", ["stage", "reason"]))
+    ledger = pl.concat(draft.scan_private_table("ledger", ["stage", "reason"]))
     released = sum(len(part) for part in draft.scan_table("skills", ["skill_id"]))
     dropped = ledger.drop_nulls("stage").group_by("stage", "reason").len("skills")
     if released + dropped["skills"].sum() != found or len(ledger) != found:
@@ -138,6 +140,14 @@ def _funnel(draft: Draft, found: int) -> dict[str, Any]:
         ),
     )
     return {"found": found, "released": released, "dropped": drops}
+
+
+def _personal_data(draft: Draft) -> dict[str, int]:
+    """Count the skills that had any, and those that had each kind. A skill lies in one part."""
+    counts = Counter[str]()
+    for part in draft.scan_private_table("personal_data", ["skill_id", "kind"]):
+        counts.update(part.unique()["kind"], skills=part["skill_id"].n_unique())
+    return {name: counts[name] for name in ("skills", *caveats.PERSONAL_DATA)}
 
 
 def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:

@@ -5,37 +5,35 @@ import polars as pl
 from skillmill.core import rubric
 from skillmill.core.installed import files_hash
 from skillmill.core.records import File
+from skillmill.core.settings import Dropped
 from skillmill.engine.rows import ALIVE
 from skillmill.rules.parse import gaps
 from skillmill.stages.emit import attribution, profile
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.emit.license_texts import encode, license_texts
+from skillmill.stages.emit.privacy import as_found
+from skillmill.stages.emit.withholding import RELEASED, public_rows
 from skillmill.stages.shared import results
 from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import tables
 
-_RELEASED = pl.col("outcome") == "released"
-# Its quotations are not published, and a flag without them would read as a proven charge.
-_WITHHELD_IN_DOUBT = ~_RELEASED & (pl.col("risk") == "suspect")
 
-
-def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights) -> None:
+def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights, dropped: Dropped) -> None:
     """Write one part of each table."""
     part = rows["part"][0] if len(rows) else 0
     ledger = _ledger(draft.layout, rows)
     if texts := license_texts(draft.layout, rows.filter(ALIVE)):
         draft.write_part("license_texts", part, encode(texts), len(texts))
-    skills = _skills(draft.layout, ledger.filter(_RELEASED), weights)
+    skills = _skills(draft.layout, ledger.filter(RELEASED), weights)
     attribution.write(draft, part, skills, texts)
     contents = {
         "skills": skills,
-        "ledger": ledger,
-        "verdicts": ledger.filter(pl.col("judge").is_not_null()).with_columns(
-            pl.when(~_WITHHELD_IN_DOUBT).then("flags")
-        ),
+        "ledger": as_found(ledger),
+        "verdicts": ledger.filter(pl.col("judge").is_not_null()),
         "risks": ledger.filter(pl.col("risk").is_not_null()),
         "findings": _unnest(ledger, "findings"),
+        "personal_data": _unnest(ledger, "personal_data"),
         "files": _unnest(ledger, "files"),
         "duplicates": ledger.filter(pl.col("link_method").is_not_null()).with_columns(
             tier="link_method", score="link_score"
@@ -44,7 +42,7 @@ def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights) -> Non
     for table, frame in contents.items():
         if tables()[table].private:
             draft.write_private_table(table, part, frame)
-        public = _without_withheld(table, frame)
+        public = public_rows(table, frame, dropped)
         # Some readers refuse an empty file among others.
         if len(public):
             draft.write_table(table, part, public)
@@ -60,16 +58,8 @@ def _ledger(layout: Layout, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.join(parsed, on="skill_id", maintain_order="left").with_columns(
         outcome=pl.when(ALIVE).then(pl.lit("released")).otherwise(pl.lit("dropped")),
         spec_conformant=pl.col("spec_issues").list.len() == 0,
+        modified=pl.col("found_hash").is_not_null(),
     )
-
-
-def _without_withheld(table: str, frame: pl.DataFrame) -> pl.DataFrame:
-    withheld = tables()[table].withheld
-    if withheld == "rows":
-        return frame.filter(_RELEASED)
-    if withheld:
-        return frame.with_columns(pl.when(_RELEASED).then(pl.col(withheld)))
-    return frame
 
 
 def _unnest(ledger: pl.DataFrame, column: str) -> pl.DataFrame:

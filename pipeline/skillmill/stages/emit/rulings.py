@@ -7,7 +7,9 @@ import polars as pl
 import pyarrow as pa
 
 from skillmill.core import progress
+from skillmill.core.rubric import UNSAFE
 from skillmill.core.rulings import Ruling, obstacle
+from skillmill.engine.rows import ALIVE
 from skillmill.engine.run import Run
 from skillmill.rules.safety.credentials import redact
 from skillmill.stages.emit.draft import Draft
@@ -47,7 +49,14 @@ def write(draft: Draft, run: Run, rows: pl.DataFrame) -> None:
         if problem and not expected:
             warnings.append(f"the {ruling.kind} ruling on {ruling.repo}/{ruling.path} {problem}")
     table.sort(key=lambda row: (row["skill_id"], row["ruling"], row["value"] or ""))
-    draft.write_table("rulings", 0, pa.Table.from_pylist(table, arrow_schema("rulings")))
+    draft.write_private_table("rulings", 0, pa.Table.from_pylist(table, arrow_schema("rulings")))
+    if run.settings.dropped == "counted":
+        released = set(rows.filter(ALIVE)["skill_id"])
+        table = [row for row in table if row["skill_id"] in released]
+    # Why a skill is withheld may be that it holds a credential.
+    unsafe = set(rows.filter(pl.col("reason").is_in(UNSAFE))["skill_id"])
+    public = [row | {"detail": None} if row["skill_id"] in unsafe else row for row in table]
+    draft.write_table("rulings", 0, pa.Table.from_pylist(public, arrow_schema("rulings")))
     if (more := len(warnings) - _MOST_WARNINGS) > 0:
         warnings[_MOST_WARNINGS:] = [
             f"{more:,} more rulings did not apply: see `skillmill rule --list`"

@@ -14,6 +14,7 @@ from skillmill.engine.rows import ALIVE, KEPT, releasable, update
 from skillmill.engine.run import Run
 from skillmill.stages.emit import indexes, manifest, parts, rulings, selection
 from skillmill.stages.emit.draft import Draft
+from skillmill.stages.emit.privacy import as_found
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, shards
 
@@ -70,7 +71,8 @@ def select_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def write_tables(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    parts.write_part(Draft(run.layout, run.release), rows, chosen_weights(run.settings))
+    draft = Draft(run.layout, run.release)
+    parts.write_part(draft, rows, chosen_weights(run.settings), run.settings.dropped)
     # Counting terms here, in the pool, leaves less for the one worker that writes the indexes.
     indexes.cache_terms(run.layout, rows.filter(ALIVE))
     return rows
@@ -79,7 +81,7 @@ def write_tables(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
 def write_indexes_and_list_files(run: Run, rows: pl.DataFrame) -> Iterable[pl.DataFrame]:
     """Return the distinct files that the tables refer to, in numbered parts and order of hash."""
     draft = Draft(run.layout, run.release)
-    rulings.write(draft, run, rows)
+    rulings.write(draft, run, as_found(rows))
     indexes.write(draft, rows, chosen_encoder(run.settings), run.settings.device)
     licences = draft.scan_table("license_texts", ["sha256"])
     files = shards.read(run.layout, rows.filter(ALIVE), ["files"]).explode("files").unnest("files")
