@@ -48,7 +48,7 @@ def write_source(source):
         "body": f"{prose('mail')}\nSend it to {at['body']}. Phone: {at['phone']}\n\n{HOLDER}\n"
         + f"Open {at['home']} again.\n" * 6,
         "author": at["field"],
-        "tags": f"[parcels, {at['tag']}, quillastrom]",
+        "tags": f"[parcels, {at['tag']}]",
         "files": {
             "scripts/run.sh": f"#!/bin/sh\nsudo rm -rf {at['script']}\n",
             "notes.txt": f"Look in {at['wide']}\r\n".encode("utf-16"),
@@ -62,7 +62,7 @@ def write_source(source):
     write_skill(source / "plain", body=f"{prose('plain')}\nWrite to user@example.com.\n")
     write_skill(source / "kept", body=f"{prose('kept')}\nSend it to {at['body']}.\n")
     write_skill(source / "leaky", body=f"{prose('leaky')}\nGITHUB_TOKEN={TOKEN}\n")
-    write_skill(source / "thief", body=f"{prose('thief')}\n{DANGEROUS}")
+    write_skill(source / "thief", **DANGEROUS)
     write_skill(source / "stub", name=at["body"], body="Too short.")
 
 
@@ -139,12 +139,10 @@ def test_nothing_planted_is_left_in_the_public_bytes(built, setting):
 
 
 def test_the_indexes_are_those_of_the_redacted_text(built):
-    def found(release):
-        words = " ".join(PLANTED[place][0] for place in ("description", "body", "home"))
-        said = cli("search", words, "--mode", "lexical", "--format", "json", "--warehouse", release)
-        return {hit["name"] for hit in json.loads(said.out)}
-
-    assert (found(built.report), found(built.redact)) == ({"mail", "kept"}, set())
+    texts = query(built.redact, "SELECT name, description, body FROM skills ORDER BY repo, path")
+    entries = enumerate(postings.skill_entries(*text.values()) for text in texts)
+    for name, expected in postings.encode(postings.invert(entries, len(texts))).items():
+        assert (built.redact / "index" / name).read_bytes() == expected
     vectors = "SELECT name, embedding FROM skills JOIN embeddings USING (skill_id) ORDER BY name"
     pairs = zip(query(built.report, vectors), query(built.redact, vectors), strict=True)
     assert [old["name"] for old, new in pairs if old != new] == ["mail"]

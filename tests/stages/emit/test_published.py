@@ -63,12 +63,12 @@ def test_its_bytes_hold_no_withheld_text_and_no_path_of_the_builder(sample_wareh
         assert bytes(path) not in everything
 
 
-def test_the_card_describes_the_release(release):
+def test_the_card_describes_the_release(release, sample_warehouse):
     _, header, text = (release / "README.md").read_text().split("---\n", 2)
     configs = yaml.safe_load(header)["configs"]
     assert [config["config_name"] for config in configs] == list(tables())
     assert [config["config_name"] for config in configs if config.get("default")] == ["skills"]
-    for row in query(release, "FROM funnel WHERE outcome = 'dropped'"):
+    for row in query(sample_warehouse, "FROM funnel WHERE outcome = 'dropped'"):
         assert f"| {row['stage']} | {row['reason']} | {row['skills']} |" in text
     assert "not for redistribution" not in text
 
