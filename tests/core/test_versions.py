@@ -83,7 +83,16 @@ def voided_by(keys, tmp_path, monkeypatch):
 
 
 CODE = "\nCHANGED = True\n"
-OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms", "gaps"}
+OF_A_SKILL = {
+    "shards",
+    "defects",
+    "scans",
+    "verdicts",
+    "profiles",
+    "terms",
+    "gaps",
+    "personal-data",
+}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +109,11 @@ OF_A_SKILL = {"shards", "defects", "scans", "verdicts", "profiles", "terms", "ga
         ("rules/license/policy.py", CODE, set()),
         ("models/encoders.py", CODE, {"embeddings", "scans", "verdicts"}),
         ("stages/dedup/minhash.py", CODE, {"sketches"}),
-        ("core/legal_files.py", CODE, {"fetched", "exhibits", "licenses", "scans", "verdicts"}),
+        (
+            "core/legal_files.py",
+            CODE,
+            {"fetched", "exhibits", "licenses", "scans", "verdicts", "personal-data"},
+        ),
         ("training/judge.py", CODE, set()),
     ],
 )

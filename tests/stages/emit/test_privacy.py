@@ -12,6 +12,7 @@ import pytest
 
 import skillmill
 from judge_fixtures import DANGEROUS
+from skillmill.index import postings
 from support import MIT, cli, files_in, prose, query, write_registry, write_skill
 
 # A token that a search would find, and how it is written. No such domain or account is known.
