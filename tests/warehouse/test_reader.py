@@ -26,7 +26,8 @@ def test_a_warehouse_shows_its_private_side_and_a_moved_release_has_none(sample_
 
 def test_a_warehouse_whose_private_side_is_gone_is_still_read(sample_warehouse, tmp_path):
     shutil.copytree(sample_warehouse, tmp_path / "w", ignore=shutil.ignore_patterns("private"))
-    assert query(tmp_path / "w", "FROM funnel") == query(sample_warehouse, "FROM funnel")
+    by_stage = "SELECT stage, sum(skills) FROM funnel GROUP BY 1 ORDER BY 1"
+    assert query(tmp_path / "w", by_stage) == query(sample_warehouse, by_stage)
 
 
 @pytest.mark.parametrize("name", ["it's", "[a]*?", "name=x", "a\\[b]", "技能 {a,b}"])

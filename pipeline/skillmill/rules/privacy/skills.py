@@ -105,10 +105,10 @@ def _redacted(
         return file
     text, encoding = _narrow(data)
     if _is_binary(text):
-        return replace(file, sha256=None, problem=LEFT_OUT)
+        return replace(file, sha256=None, problem=LEFT_OUT, pack=None)
     text = texts.redact(text, known)
     data = text.decode().encode(encoding) if encoding else text
-    return replace(file, sha256=store(data), size=len(data))
+    return replace(file, sha256=store(data), size=len(data), pack=None)
 
 
 def _narrow(data: bytes) -> tuple[bytes, str | None]:

@@ -65,7 +65,7 @@ def _redact_files(layout: Layout, rows: pl.DataFrame) -> list[dict[str, Any]]:
     for row, skill in zip(rows.to_dicts(), shards.skills(layout, rows), strict=True):
         if redacted := rule.redact(skill, _known(row), row["repo"], store):
             content_hash = records.content_hash(redacted.files)
-            key = row["skill_id"] + content_hash
+            key = shards.key(row["skill_id"], content_hash, redacted.files)
             texts[key] = {"key": key} | shards.record(redacted.files, redacted)
             changes[key] = {
                 "skill_id": row["skill_id"],
