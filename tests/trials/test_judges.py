@@ -116,7 +116,7 @@ def test_kappa_is_that_of_scikit_learn(seed):
         (["labels.jsonl", "--judge", "mine.py:broken"], 1, "broken failed on a/b/s0/SKILL.md"),
         (["labels.jsonl", "--judge-weights", "mine.py"], 2, "does not hold weights"),
         (["labels.jsonl", "--corpus", "."], 2, "6 of 6 labelled skills cannot be found"),
-        (["mine.py"], 2, "mine.py, line 2: it is not JSON"),
+        (["mine.py"], 2, "mine.py, line 2: each line must be one JSON object"),
     ],
 )
 def test_a_mistake_gets_one_line(args, status, words, evaluate):

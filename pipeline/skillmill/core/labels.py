@@ -1,13 +1,12 @@
 """Files of labels: what someone holds a skill's category and scores to be."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillmill.core.errors import UsageError
+from skillmill.core.json_lines import read_objects
 from skillmill.core.plugins import Opinion
-from skillmill.core.text import read_file
 
 TARGETS = ("category", "utility", "robustness", "safety")
 
@@ -22,13 +21,11 @@ class Place(NamedTuple):
 
 def read_labels(file: Path) -> Iterator[tuple[Place, Values]]:
     """Read JSON lines with `repo`, `path`, and any of the targets."""
-    for number, line in enumerate(read_file(file, "the labels").split("\n"), 1):
-        if line.strip():
-            try:
-                yield _label(json.loads(line))
-            except (ValueError, RecursionError, UsageError) as error:
-                cause = error if isinstance(error, UsageError) else "it is not JSON"
-                raise UsageError(f"{file}, line {number}: {cause}") from None
+    for place, row in read_objects(file, "the labels"):
+        try:
+            yield _label(row)
+        except UsageError as error:
+            raise UsageError(f"{place}: {error}") from None
 
 
 def values_of(judged: object) -> Values:
@@ -36,8 +33,8 @@ def values_of(judged: object) -> Values:
     return {key: value for key in TARGETS if (value := getattr(judged, key)) is not None}
 
 
-def _label(row: Any) -> tuple[Place, Values]:
-    if not isinstance(row, dict) or not all(isinstance(row.get(k), str) for k in Place._fields):
+def _label(row: dict[str, Any]) -> tuple[Place, Values]:
+    if not all(isinstance(row.get(key), str) for key in Place._fields):
         raise UsageError("a label is an object with a `repo` and a `path`")
     given = {target: row.get(target) for target in TARGETS}
     if isinstance(given["category"], str):

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationErr
 
 from skillmill.core.errors import UsageError
 from skillmill.core.text import read_file
+from skillmill.core.validation import first_mistake
 from skillmill.deliver.layouts import LAYOUTS, Layout
 
 RECORD = ".skillmill-export.json"
@@ -56,8 +57,7 @@ def read_record(folder: Path, layout: Layout) -> Record:
     try:
         record = Record.model_validate_json(read_own(path, "the record"))
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, (".".join(map(str, first["loc"]))[:200], first["msg"])))
+        cause = first_mistake(error)
         raise UsageError(
             f"{path} is damaged, or from a later skillmill ({cause}): restore it, or delete it"
         ) from None

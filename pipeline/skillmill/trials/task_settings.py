@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, ByteSize, ConfigDict, Field
 
 from skillmill.core.text import read_file
 from skillmill.core.toml_files import read_toml
+from skillmill.core.validation import first_mistake
 from skillmill.core.yaml_files import parse_yaml
 from skillmill.trials.streams.steps import TESTS
 from skillmill.trials.tasks import FRONT_MATTER, Broken, Task, Unsupported
@@ -73,8 +74,7 @@ def read_settings(task: Task) -> TaskSettings:
     try:
         settings = TaskSettings.model_validate(values or {})
     except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        raise Broken(f"{file.name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise Broken(f"{file.name}: {first_mistake(error)}") from None
     if settings.environment.gpus:
         raise Unsupported("it needs a GPU")
     for name, value in (settings.environment.env | settings.verifier.env).items():

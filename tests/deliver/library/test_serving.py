@@ -127,7 +127,7 @@ def test_a_server_that_dies_takes_no_other_with_it(tmp_path, url, monkeypatch):
         ('{"servers": {"a": {}}}', "needs a command or a url"),
         (
             '{"servers": {"a": {"command": "x", "args": "y"}}}',
-            "a.args: Input should be a valid list",
+            "a: args: Input should be a valid list",
         ),
         ('{"servers": {"a": {"command": "./absent"}}}', "cannot use the tools of a: "),
         ('{"servers": {"a": {"command": "${NOT_SET_HERE}"}}}', "NOT_SET_HERE is not set"),

@@ -19,6 +19,7 @@ from mcp.types import CallToolResult, TextContent, Tool
 
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.text import one_line, read_file, unfenced
+from skillmill.core.validation import first_mistake
 from skillmill.deliver.library import harbours
 
 SAMPLE = "sample"
@@ -54,8 +55,7 @@ def read_servers(file: str | None) -> Servers:
     except json.JSONDecodeError as error:
         raise UsageError(f"{file}, line {error.lineno}: it is not JSON: {error.msg}") from None
     except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(f"{file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise UsageError(f"{file}: {first_mistake(error)}") from None
     except (AttributeError, KeyError, RecursionError):
         raise UsageError(f'{file} lists no servers under "mcpServers"') from None
     for name, entry in entries.items():

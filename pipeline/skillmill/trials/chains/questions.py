@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Literal, Self, TypeVar, get_args
 from unicodedata import normalize
 
 from pydantic import (
@@ -20,6 +20,7 @@ from skillmill.core.errors import UsageError
 from skillmill.core.json_lines import read_objects
 from skillmill.core.records import digest
 from skillmill.core.resources import data_path
+from skillmill.core.validation import first_mistake, without_nulls
 from skillmill.trials.outcomes import storable
 from skillmill.trials.streams.answers import score_answer
 from skillmill.trials.streams.steps import Rubric, Step
@@ -50,11 +51,7 @@ class Question(BaseModel):
     numeric_tolerance: float = Field(default=1e-4, ge=0)
     rubrics: tuple[Rubric, ...] = ()
 
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, entry: Any) -> Any:
-        is_object = isinstance(entry, dict)
-        return {key: it for key, it in entry.items() if it is not None} if is_object else entry
+    _nulls = model_validator(mode="before")(without_nulls)
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
@@ -143,13 +140,8 @@ def _valid(kind: type[_Kind], file: Path) -> Iterator[_Kind]:
         try:
             found = kind.model_validate(entry)
         except ValidationError as error:
-            raise UsageError(f"{place}: {_cause(error)}") from None
+            raise UsageError(f"{place}: {first_mistake(error)}") from None
         if found.id in seen:
             raise UsageError(f"{place}: it repeats an earlier line, or that line's id")
         seen.add(found.id)
         yield found
-
-
-def _cause(error: ValidationError) -> str:
-    first = error.errors()[0]
-    return ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import pydantic
 from pydantic import BaseModel, BeforeValidator, Field
 
 from skillmill.core.errors import UsageError
 from skillmill.core.text import read_file, unfenced
+from skillmill.core.validation import first_mistake, without_nulls
 
 SPEC = "environment/tasks_spec.json"
 TESTS = "tests/test_outputs.py"
@@ -44,11 +45,7 @@ class Step(BaseModel, frozen=True):
     test: str | None = None
     """The name of its function in `TESTS`."""
 
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, entry: Any) -> Any:
-        is_object = isinstance(entry, dict)
-        return {key: it for key, it in entry.items() if it is not None} if is_object else entry
+    _nulls = pydantic.model_validator(mode="before")(without_nulls)
 
     @property
     def scorer(self) -> str:
@@ -110,9 +107,7 @@ def _entries(file: Path) -> dict[int, Step]:
         listed = json.loads(unfenced(read_file(file, "the specification")))
         entries = pydantic.TypeAdapter(list[Step]).validate_python(listed)
     except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        place = (f"item {part + 1}" if isinstance(part, int) else part for part in first["loc"])
-        raise UsageError(": ".join([SPEC, *place, first["msg"]])) from None
+        raise UsageError(f"{SPEC}: {first_mistake(error)}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{SPEC} is not JSON: {error}") from None
     by_id = {entry.task_id: entry for entry in entries}
