@@ -207,7 +207,7 @@ class Settings:
     embedding_model: str | None = option(None, "Any sentence-transformers model.", "NAME|DIR")
     device: Device = option("auto", "Where torch and FAISS run.")
     with_gains: bool = option(False, "Publish what trials have measured of the released skills.")
-    allow_empty: bool = option(False, "Let an empty release replace a good one.")
+    allow_empty: bool = option(False, "Write an empty release that looks like an accident.")
 
     title: str = option(DEFAULT_TITLE, "The data set's title, for its card.", "TEXT")
     authors: tuple[str, ...] = option(

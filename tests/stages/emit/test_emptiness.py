@@ -43,6 +43,15 @@ def test_failed_judgments_do_not_replace_a_good_release(build, tmp_path):
     assert_refused(outcome, "no judgment passed and 2 failed", tmp_path / "w")
 
 
+def test_failed_judgments_write_no_first_release(build, tmp_path):
+    shutil.rmtree(tmp_path / "w/releases")
+    shutil.rmtree(tmp_path / "w/private/builds")
+    with LLMServer(lambda call: "No verdict.") as server:
+        status, _, err = build("--llm-url", server.url)
+    assert (status, "2 failed (malformed: the reply is not JSON). Give" in err) == (1, True)
+    assert not list(tmp_path.glob("w/releases/*"))
+
+
 def test_a_takedown_of_the_last_skills_takes_effect(build, tmp_path):
     (tmp_path / "deny").write_text("repo: library\n")
     assert build("--deny", tmp_path / "deny").status == 0

@@ -1,4 +1,4 @@
-"""An accident must not put an empty release in the place of a good one."""
+"""An accident must not leave an empty release as the latest."""
 
 from contextlib import suppress
 
@@ -12,16 +12,22 @@ from skillmill.warehouse.releases import check, find_release, table_files
 
 
 def refuse_accident(draft: Draft) -> None:
-    """Given a draft with no skills, raise RunError unless the earlier ones were really dropped.
+    """Given a draft with no skills, raise RunError unless they were really dropped.
 
     A takedown, a licence or a verdict that drops the last skill must take effect.
     """
     name, before = _latest_skills(draft)
-    if before and (cause := _accident(draft, before)):
-        raise RunError(
-            f"this build would release nothing, because {cause}. Release {name} has "
-            f"{len(before):,} skills and stays the latest: give --allow-empty to replace it"
-        )
+    ledger = pl.concat(
+        draft.scan_private_table("ledger", ["skill_id", "stage", "reason", "detail"])
+    )
+    if cause := _failure(draft, ledger) or (before and _loss(ledger, before)):
+        remedy = "Give --allow-empty to write it anyway"
+        if before:
+            remedy = (
+                f"Release {name} has {len(before):,} skills and stays the latest: "
+                "give --allow-empty to replace it"
+            )
+        raise RunError(f"this build would release nothing, because {cause}. {remedy}")
 
 
 def _latest_skills(draft: Draft) -> tuple[str, list[str]]:
@@ -33,21 +39,19 @@ def _latest_skills(draft: Draft) -> tuple[str, list[str]]:
     return "", []
 
 
-def _accident(draft: Draft, before: list[str]) -> str | None:
-    ledger = pl.concat(
-        draft.scan_private_table("ledger", ["skill_id", "stage", "reason", "detail"])
-    )
-    if ledger.is_empty():
-        return "no SKILL.md was found"
+def _failure(draft: Draft, ledger: pl.DataFrame) -> str | None:
     if len(failed := ledger.filter(reason="unjudged")):
         return f"no judgment passed and {len(failed):,} failed ({failed['detail'].min()!s})"
     if journal.is_unsettled(draft.layout):
         return "a licence scan was cut short"
-    if (
-        ledger.filter(pl.col("reason") != "personal_data", stage="select")["skill_id"]
-        .is_in(before)
-        .any()
-    ):
+    return None
+
+
+def _loss(ledger: pl.DataFrame, before: list[str]) -> str | None:
+    if ledger.is_empty():
+        return "no SKILL.md was found"
+    unselected = ledger.filter(pl.col("reason") != "personal_data", stage="select")
+    if unselected["skill_id"].is_in(before).any():
         return "no skill meets --min-quality and --where"
     by_plugin = ledger.filter(pl.col("reason").str.starts_with(LABEL))
     if by_plugin["skill_id"].is_in(before).any():
