@@ -193,6 +193,13 @@ def test_values_cross_as_json_and_prints_go_nowhere(capfd):
     assert capfd.readouterr().out == ""
 
 
+def test_an_argument_may_have_a_name_that_is_preset():
+    given = {"os": "linux", "next": 2, "json": True}
+    assert run("result = call_tool('t', x=[os, next, json])", **given) == {
+        "t": {"x": [*given.values()]}
+    }
+
+
 def test_scripts_may_return_and_take_the_next_of_a_generator():
     code = "odd = (n for n in (1, 2, 3) if n % 2)\nreturn [next(odd), next(odd), next(odd, 'end')]"
     verifier.check_syntax(code)

@@ -35,8 +35,8 @@ def next(items, *default, _next=next):
         items = iter([items.pop(0)] if items else [])
     return _next(items, *default)
 """
-_SCRIPT = "<python-input-1>"
-"""What Monty calls a session's second piece of code."""
+_SCRIPT = "<python-input-2>"
+"""What Monty calls a session's third piece of code."""
 
 
 class ScriptError(Exception):
@@ -64,7 +64,9 @@ async def run_script(code: str, args: Mapping[str, Any], call_tool: CallTool) ->
             monty.AsyncMonty(min_processes=0) as pool,
             pool.checkout(limits=limits) as session,
         ):
-            await session.feed_run(_PRELUDE, inputs=dict(args))
+            await session.feed_run(_PRELUDE)
+            # After the prelude, so that an argument may have a name such as `os` or `next`.
+            await session.feed_run("pass", inputs=dict(args))
             # Without `None`, a last expression would count as if the script had returned it.
             if (returned := await _drive(session, f"{code}\nNone", call_tool)) is not None:
                 await session.feed_run("pass", inputs={"result": returned})
