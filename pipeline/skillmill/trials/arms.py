@@ -20,6 +20,8 @@ from skillmill.trials.tasks import SKILLS, Task, text_to_compare
 from skillmill.warehouse.reader import Warehouse, database_of
 
 NAMED = ("none", "bundled", "corpus", "self", "craft", "history", "learn")
+WRITING = ("self", "craft", "learn")
+"""The arms in which the agent writes skills."""
 _NOT_FOR = {"a stream": ("corpus", "self", "craft"), "a single task": ("history", "learn")}
 
 
@@ -38,6 +40,9 @@ class Offer:
     content_hash: str
     skill_id: str | None = None
     leaks: bool = False
+
+    def read(self) -> dict[str, bytes]:
+        return {path: (self.files / path).read_bytes() for path in self.paths}
 
 
 @dataclass(frozen=True)

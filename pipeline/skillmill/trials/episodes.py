@@ -12,7 +12,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import ToolCall
 
 from skillmill.core.records import File, content_hash
-from skillmill.trials import turns, workspace
+from skillmill.trials import turns, workspace, written
 from skillmill.trials.agents import opening
 from skillmill.trials.arms import Arm, Offer
 from skillmill.trials.benches import Bench
@@ -33,13 +33,15 @@ async def play(
     await workspace.install(arm.skills)
     told = opening(bench.task.instruction, arm)
     turn = await turns.take_turn(state, bench, agent, experiment, told)
-    written = await workspace.written() if arm.skills or arm.writes else []
+    edited = await workspace.written() if arm.skills or arm.writes else []
+    if arm.writes:
+        await written.take_out(kit.library, bench.task.name)
     outcome = turns.columns(await workspace.verify(bench), turn.stopped, [turn]) | kit.columns()
-    return outcome | {"trial_skills": list(skill_rows(arm, turn.calls, written, kit))}
+    return outcome | {"trial_skills": list(skill_rows(arm, turn.calls, edited, kit))}
 
 
 def skill_rows(
-    arm: Arm, calls: Sequence[ToolCall], written: Sequence[File], kit: Kit
+    arm: Arm, calls: Sequence[ToolCall], edited: Sequence[File], kit: Kit
 ) -> Iterator[dict[str, Any]]:
     for skill in arm.skills:
         yield UNUSED | {
@@ -50,13 +52,13 @@ def skill_rows(
             "read": any(reads(call, skill) for call in calls),
             "ran": kit.ran(skill.folder.rpartition("/")[2])
             or any(runs(call, skill) for call in calls),
-            "changed": bool(_within(skill.folder, written)),
+            "changed": bool(_within(skill.folder, edited)),
             "leaks": skill.leaks,
         }
-    names = (file.path.rpartition("/") for file in written)
+    names = (file.path.rpartition("/") for file in edited)
     folders = {folder for folder, _, name in names if folder and name.lower() == "skill.md"}
     for folder in sorted(folders - {skill.folder for skill in arm.skills}):
-        files = content_hash(_within(folder, written))
+        files = content_hash(_within(folder, edited))
         yield UNUSED | {"name": folder, "content_hash": files, "created": True}
     for name, files in kit.proved().items():
         yield UNUSED | {"name": name, "content_hash": files, "created": True, "ran": True}

@@ -1,5 +1,6 @@
 """Putting skills and scripts into the present sample's sandbox, of either kind."""
 
+import base64
 import io
 import math
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from inspect_ai.util import ExecResult, sandbox
 
+from skillmill.core.errors import UsageError
 from skillmill.core.records import File
 from skillmill.core.text import decode, unix_line_ends
 from skillmill.trials.arms import Offer
@@ -26,6 +28,11 @@ cd {SKILLS} || exit
 list() {{ find . -type f -mtime -10000 ! -path '*/__pycache__/*' "$@" -exec sha256sum {{}} +; }}
 list -perm -u+x; echo; list ! -perm -u+x
 """
+_LARGEST_LIBRARY = 5_000_000
+# A stray SKILL.md at the top would make one skill of them all.
+_PACK = f"""
+tar -cf - --exclude=__pycache__ --anchored --no-wildcards --ignore-case \
+  --exclude={SKILLS[1:]}/skill.md -C / {SKILLS[1:]} | head -c {_LARGEST_LIBRARY + 1} | base64"""
 
 
 async def install(skills: Sequence[Offer]) -> None:
@@ -44,6 +51,14 @@ async def written() -> list[File]:
         elif not line:
             mode = 0o100644
     return files
+
+
+async def packed_skills() -> bytes:
+    """A tar archive of the skills as the agent has left them."""
+    archive = base64.b64decode((await shell(_PACK)).stdout)
+    if len(archive) > _LARGEST_LIBRARY:
+        raise UsageError(f"it would be larger than {_LARGEST_LIBRARY // 10**6} MB")
+    return archive
 
 
 async def end_processes() -> None:

@@ -2,19 +2,42 @@
 
 import io
 import json
+import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from skillmill.core import progress, provenance
+from skillmill.core.errors import UsageError
 from skillmill.core.provenance import Provenance
 from skillmill.core.text import decode
 from skillmill.deliver.library.folder import Files, Library
 from skillmill.deliver.library.scripts import SCRIPT
+from skillmill.trials import workspace
+from skillmill.trials.arms import Offer, offers
 from skillmill.trials.leaks import compare
 from skillmill.trials.tasks import Task
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
+
+
+async def take_out(library: Library, where: str) -> None:
+    """Add the skills in the present sandbox. If they cannot be read, the trial still counts."""
+    with tempfile.TemporaryDirectory(prefix="skillmill-") as scratch:
+        try:
+            for skill in unpacked(await workspace.packed_skills(), Path(scratch), where):
+                library.add(skill.folder, skill.read(), Provenance())
+        except UsageError as error:
+            progress.note(f"{where}: the agent's library is not kept: {error}")
+
+
+def unpacked(archive: bytes, scratch: Path, where: str) -> tuple[Offer, ...]:
+    """The skills in a sandbox's archive. `where` starts the note on one that cannot be read."""
+    if not archive:
+        return ()
+    (file := scratch / "library.tar").write_bytes(archive)
+    return offers(file, scratch, where)
 
 
 def store(

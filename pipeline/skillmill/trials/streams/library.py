@@ -1,7 +1,6 @@
 """The library of the arm `learn`: put into each step's sandbox, and taken out again."""
 
 import asyncio
-import base64
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,18 +20,12 @@ from skillmill.core.skill import Skill
 from skillmill.deliver.library.answers import holds_answer
 from skillmill.deliver.library.folder import Library
 from skillmill.rules.judge.judges import Verdict, open_judge
-from skillmill.trials import workspace
-from skillmill.trials.arms import Offer, offers
+from skillmill.trials import workspace, written
+from skillmill.trials.arms import Offer
 from skillmill.trials.episodes import UNUSED
-from skillmill.trials.sandbox.dockerfile import SKILLS
 from skillmill.trials.streams.memory import Memory
 from skillmill.trials.tasks import Task, text_to_compare
 
-_LARGEST = 5_000_000
-# A stray SKILL.md at the top would make one skill of them all.
-_PACK = f"""
-tar -cf - --exclude=__pycache__ --anchored --no-wildcards --ignore-case \
-  --exclude={SKILLS[1:]}/skill.md -C / {SKILLS[1:]} | head -c {_LARGEST + 1} | base64"""
 _assessing = threading.Lock()
 
 
@@ -75,19 +68,14 @@ class Shelf:
         return columns
 
     async def _take_out(self) -> None:
-        archive = base64.b64decode((await workspace.shell(_PACK)).stdout)
         try:
-            if len(archive) > _LARGEST:
-                raise UsageError(f"it would be larger than {_LARGEST // 10**6} MB")
+            archive = await workspace.packed_skills()
             self.skills, self._memory.library = self._unpacked(archive), archive
         except UsageError as error:
             progress.note(f"{self._where}: the library stays as it was: {error}")
 
     def _unpacked(self, archive: bytes) -> tuple[Offer, ...]:
-        if not archive:
-            return ()
-        (file := self._scratch / "library.tar").write_bytes(archive)
-        return offers(file, self._scratch, self._where)
+        return written.unpacked(archive, self._scratch, self._where)
 
     def _marked(self, skills: Sequence[Offer]) -> tuple[Offer, ...]:
         return tuple(replace(skill, leaks=self._repeats_answer(skill)) for skill in skills)
@@ -101,8 +89,9 @@ class Shelf:
     def _publish(self, library: Library) -> None:
         for skill in self.skills:
             task = f"{self._stream.name}, step {self._memory.written_in[skill.folder][-1]}"
-            files = {path: (skill.files / path).read_bytes() for path in skill.paths}
-            library.add(skill.folder, files, Provenance(task=task, repeats_answer=skill.leaks))
+            library.add(
+                skill.folder, skill.read(), Provenance(task=task, repeats_answer=skill.leaks)
+            )
 
 
 def _assess(offered: Sequence[Offer]) -> dict[str, Any]:
