@@ -58,6 +58,8 @@ def test_the_estimate_and_the_preview_are_what_a_build_then_spends(sources, tmp_
     [
         ([], "name a folder"),
         ([".", "--price", "3"], "as in 3,15"),
+        ([".", "--price", "0,15,0,60"], "write decimals with a point"),
+        ([".", "--price", "2,50 10,00"], "write decimals with a point"),
         ([".", "--llm-context", 2048], "4096 tokens"),
     ],
 )

@@ -34,7 +34,7 @@ def test_crafting_and_then_frozen_reuse_save_tokens(tmp_path, monkeypatch):
         assert status == 0, err
         return err
 
-    run("--arms", "none,craft")
+    assert '"FROM savings"' in run()
     # Trials that are already paid for still give their skills, and a script is kept once.
     assert "4 already done" in run("--arms", "none,craft", "--library", "crafted")
     assert list(read_skills("crafted")) == ["harbour-peaks/SKILL.md"]

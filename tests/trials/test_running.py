@@ -10,9 +10,11 @@ import pytest
 
 from llm_server import LLMServer, error
 from skillmill.check.folders import read_skills
+from skillmill.core.provenance import is_by_agent
 from skillmill.core.records import content_hash
 from skillmill.warehouse import gains
 from skillmill.warehouse.layout import Layout
+from stream_fixtures import save
 from support import cli, prose, query, write_skill
 from trial_fixtures import (
     model_flags,
@@ -108,13 +110,13 @@ def test_each_arm_gets_its_own_skills(tmp_path):
         "find /app /skills -name SKILL.md | sort",
         "sh ~/.claude/skills/tool/scripts/say.sh; [ -d /skills/copy ] && echo >> /skills/copy/new",
     )
-    writer = running("mkdir /skills/mine && echo notes > /skills/mine/SKILL.md")
+    writer = running(save("mine"))
 
     def model(call):
         return (writer if "one to five skills" in said(call, "user")[0] else script)(call)
 
     with LLMServer(model) as server:
-        summary, err = run(server, "--arms", "none,bundled,self", "--ablate")
+        summary, err = run(server, "--arms", "none,bundled,self", "--ablate", "--library", "kept")
     assert {arm: row["pass_rate"] for arm, row in summary.items()} == {
         "none": 0,
         "bundled": 100,
@@ -133,6 +135,8 @@ def test_each_arm_gets_its_own_skills(tmp_path):
     assert marks["bundled", "tool"] == ["offered", "ran"]
     assert marks["bundled", "copy"] == ["offered", "changed", "leaks"]
     assert marks["self", "mine"] == ["created"]
+    [kept] = read_skills("kept").values()
+    assert (kept.name, is_by_agent(kept.files)) == ("mine", True)
     assert "copy repeats the instruction" in err
 
 
@@ -315,6 +319,9 @@ def test_a_killed_run_keeps_its_finished_trials_and_its_sandboxes_end():
         (["--arms", "corpus"], "warehouse"),
         (["--max-cost", "5"], "needs the model's --price"),
         (["--max-cost", "nan", "--price", "1,1"], "--max-cost"),
+        (["--library", "crafted"], "name it in --arms"),
+        (["--library", ""], "the path is empty"),
+        (["--nested"], "no arm has any"),
         (["--price", "cheap"], "as in 3,15"),
         (["--model", "scripted"], "cannot use the model scripted"),
         (["--model", "openai-api/keyless/m"], "KEYLESS_API_KEY"),

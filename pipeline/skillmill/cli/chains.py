@@ -19,6 +19,12 @@ _WITHOUT_AN_AGENT = {
 """The parameters of `eval run` that apply to questions and chains."""
 
 
+def names_questions(name: str) -> bool:
+    """Or chains. A file of Markdown or TOML was meant for the task that it is part of."""
+    file = Path(name).expanduser()
+    return name == "sample:switching" or (file.is_file() and file.suffix not in (".md", ".toml"))
+
+
 def run_file(name: str, pairs: int, output_format: str, **settings: Any) -> None:
     from skillmill.trials.chains import questions, sampling
     from skillmill.warehouse.writing import locate

@@ -52,7 +52,11 @@ def _price(_: click.Context, __: click.Parameter, given: str | None) -> Price | 
     if not 2 <= len(words) <= 4 or not all(re.fullmatch(r"\d+\.?\d*|\.\d+", w) for w in words):
         raise click.BadParameter("give dollars for a million tokens read and written, as in 3,15")
     prices = [float(word) for word in words]
-    return Price(*prices, *prices[:1] * (4 - len(prices)))
+    price = Price(*prices, *prices[:1] * (4 - len(prices)))
+    # No cache costs this much, but 0,15,0,60 reads so.
+    if price.cache_read > price.input or price.cache_write > 3 * price.input:
+        raise click.BadParameter("the cache's prices are too high: write decimals with a point")
+    return price
 
 
 def setting_option(one: Option, **extra: Any) -> Decorator:
@@ -151,13 +155,13 @@ def library_options(about: str) -> Callable[[Command], Command]:
             click.option(
                 "--tools",
                 metavar="FILE",
-                callback=lambda _, __, file: file and os.path.expanduser(file),
+                callback=_expanded,
                 help="An mcp.json, whose servers' tools may be called; or `sample`.",
             ),
             click.option(
                 "--library",
                 metavar="DIR",
-                callback=lambda _, __, folder: Path(folder).expanduser() if folder else None,
+                callback=_expanded,
                 help=about,
             ),
         ):
@@ -165,6 +169,12 @@ def library_options(about: str) -> Callable[[Command], Command]:
         return function
 
     return add
+
+
+def _expanded(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if path == "":
+        raise click.BadParameter("the path is empty")
+    return path and os.path.expanduser(path)
 
 
 def searcher_options(function: Command) -> Command:

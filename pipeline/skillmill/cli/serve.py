@@ -39,7 +39,7 @@ def serve_command(
     where: str | None,
     address: str | None,
     names: tuple[str, ...],
-    library: Path | None,
+    library: str | None,
     tools: str | None,
     nested: bool,
     open_searcher: options.OpenSearcher,
@@ -82,7 +82,7 @@ def serve_command(
 
 
 async def _open_workshop(
-    folder: Path, tools: str | None, nested: bool, stack: AsyncExitStack
+    folder: str, tools: str | None, nested: bool, stack: AsyncExitStack
 ) -> "Workshop":
     if not importlib.util.find_spec("pydantic_monty"):
         raise UsageError("--library needs pydantic-monty: pip install 'skillmill[trials]'")
@@ -92,7 +92,7 @@ async def _open_workshop(
     from skillmill.deliver.library.workshop import Workshop
 
     toolbox = await stack.enter_async_context(open_toolbox(read_servers(tools)))
-    library = Library(folder)
+    library = Library(Path(folder))
     progress.note(
         f"{folder}: {len(library.names())} skills, which may call {len(toolbox.tools)} tools"
     )

@@ -136,7 +136,7 @@ def run_command(
     tasks: tuple[str, ...],
     arms: tuple[str, ...],
     ablate: bool,
-    library: Path | None,
+    library: str | None,
     nested: bool,
     trials: int,
     pairs: int,
@@ -156,23 +156,28 @@ def run_command(
     questions, such as `sample:switching`, or of the chains that `eval chains` wrote.
     """
     from skillmill.deliver.library.folder import Library
-    from skillmill.trials.arms import read_names, selected
+    from skillmill.deliver.library.toolbox import SAMPLE
+    from skillmill.trials.arms import WRITING, read_names, selected
     from skillmill.trials.samples import harbours
     from skillmill.trials.streams.steps import is_stream
     from skillmill.warehouse.writing import locate
 
-    if len(tasks) == 1 and (
-        tasks[0] == "sample:switching" or Path(tasks[0]).expanduser().is_file()
-    ):
+    if len(tasks) == 1 and chains.names_questions(tasks[0]):
         chains.run_file(tasks[0], pairs, output_format, attempts=trials, **settings)
         return
     if click.get_current_context().get_parameter_source("pairs") is ParameterSource.COMMANDLINE:
         raise UsageError("--pairs is for a file of questions, given alone")
     folders = _task_folders(tasks)
     streams = any(map(is_stream, folders))
-    names = read_names(arms or ["none,history,learn" if streams else "none,bundled"])
-    if not settings["tools"] and any(task.parent == harbours.home() for task in folders):
-        settings["tools"] = "sample"
+    usual = "none,history,learn" if streams else "none,bundled"
+    if any(task.parent == harbours.home() for task in folders):
+        usual, settings["tools"] = "none,craft", settings["tools"] or SAMPLE
+    names = read_names(arms or [usual])
+    if library and names.keys().isdisjoint(WRITING):
+        raise UsageError(
+            f"--library collects what the arms {', '.join(WRITING)} write, and none is run. "
+            "To give the agent a library, name it in --arms"
+        )
     layout = locate(click.get_current_context().params["warehouse"])
     experiment = experiment_of(sandbox=_sandbox(sandbox), attempts=trials, **settings)
 
@@ -193,7 +198,7 @@ def run_command(
             )
 
     with progress.shown():
-        pooled = Library(library) if library else None
+        pooled = Library(Path(library)) if library else None
         rows = run_trials(
             experiment,
             folders,
@@ -207,9 +212,5 @@ def run_command(
     if all(row.pass_rate is None for row in rows):
         raise RunError("no trial was scored, for the reasons above")
     print_rows(rows[0]._fields, rows, output_format)
-    view = (
-        'by quarter: skillmill sql "FROM learning"'
-        if streams
-        else 'by domain: skillmill sql "FROM uplift"'
-    )
-    progress.note(f'{view}; for causes: "FROM failures"')
+    view = "learning" if streams else "savings" if settings["tools"] else "uplift"
+    progress.note(f'for more: skillmill sql "FROM {view}"; for causes: "FROM failures"')

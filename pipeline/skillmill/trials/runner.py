@@ -51,6 +51,8 @@ def run_trials(
         if nested:
             by_task = {name: with_nesting(given) for name, given in by_task.items()}
         scripted = any(arm.runs_scripts for given in by_task.values() for arm in given)
+        if nested and not scripted:
+            raise UsageError("--nested is for saved scripts, and no arm has any: see --arms")
         agents.agent_maker(experiment.agent, with_tools=scripted or bool(experiment.tools))
         planned = plan(experiment, list(tasks.values()), by_task)
         finished = set(scored_rows(layout, summaries.COLUMNS)) & {trial.key for trial in planned}

@@ -13,6 +13,7 @@ import pytest
 import skillmill
 from chain_fixtures import question, rows_of, write_lines
 from llm_server import LLMServer, error
+from skillmill.core.resources import data_path
 from skillmill.trials.chains import fusing, prompts
 from skillmill.trials.chains.questions import Chain, Question
 from skillmill.trials.samples import switcher
@@ -127,6 +128,7 @@ def test_rubrics_are_graded_a_missing_answer_scores_0_and_an_error_is_tried_agai
     [
         (["q.jsonl", "--arms", "none"], "--arms does not apply to q.jsonl"),
         (["sample", "--pairs", "3"], "--pairs is for a file of questions"),
+        ([data_path("registry", "streams", "post-room", "instruction.md")], "is not a folder"),
         (["absent.jsonl"], "one file of questions or chains"),
     ],
 )
