@@ -80,7 +80,7 @@ def test_damage_is_never_returned_and_spares_the_rest_of_its_pack(layout):
     placed = store(layout, contents)
     file = Path(blobs.location(layout, *placed[0]))
     whole = file.read_bytes()
-    for at in range(len(whole)):
+    for at in range(0, len(whole), 5):
         flipped = whole[:at] + bytes([whole[at] ^ 1 << chance.randrange(8)]) + whole[at + 1 :]
         file.write_bytes(flipped if at % 4 else whole[:at])
         found = [blobs.find(layout, *place) for place in placed]

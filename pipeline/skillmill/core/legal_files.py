@@ -37,11 +37,14 @@ _README = re.compile(
 # Folders whose files speak for the folder above them.
 _LICENSE_FOLDER = re.compile(r"(?<![^/])(?:LICEN[CS]ES|\.github)/$")
 _MANIFEST_FOLDER = re.compile(r"(?<![^/])(?:\.(?:[a-z]+-)?plugin|\.github/plugin)/$")
+# Every path that may state a licence has one of these, and few others do.
+_HINT = re.compile(r"licen|copy|notice|eula|ofl\.txt|read_?me|\.json")
 
 
-@functools.lru_cache(maxsize=4096)
 def covered_folder(path: str) -> str | None:
     """Return the folder, as a prefix, whose licence a file may state. None for other files."""
+    if not _HINT.search(path.lower()):
+        return None
     folder = path[: path.rfind("/") + 1]
     if is_manifest(path):
         return _MANIFEST_FOLDER.sub("", folder)

@@ -69,30 +69,35 @@ class Bundles:
 
     def home_of(self, path: str) -> str | None:
         """Return the folder of the nearest skill that holds a path."""
-        if (folder := folder_of(path)) not in self._homes:
+        if (folder := folder_of(path)) in self.skills_in:
+            return folder
+        if folder not in self._homes:
             self._homes[folder] = next(filter(self.skills_in.__contains__, above(path)), None)
         return self._homes[folder]
 
     def likely_files(self, skill: str) -> list[str]:
         """What a bundle holds before any link or text has been read, unless that is too much."""
-        own = self._own[folder_of(skill)]
+        own = self._own.get(folder_of(skill), [])
         return own if len(own) <= limits.BUNDLE_FILES else []
 
     def original_of(self, skill: str) -> str | None:
         """Return the SKILL.md of which this is an alias: a link with no files of its own."""
-        target, home = self._files.real(skill), folder_of(skill)
+        target = self._files.real(skill)
         if target == skill or target not in self.skills_in.get(folder_of(target), ()):
             return None
-        adds_nothing = all(self._files.modes[path] == LINK for path in self._own[home])
+        home = folder_of(skill)
+        adds_nothing = all(self._files.modes[path] == LINK for path in self._own.get(home, ()))
         return target if adds_nothing or target.startswith(home) else None
 
     def choices(self, skill: str) -> Iterator[Bundle]:
         """Yield a skill's bundle, and then smaller ones in case that is past a limit."""
         home = folder_of(skill)
-        # A script that the skill runs must be scanned, however it is named.
-        run = (p for p in self._caches[home] if p[len(home) :] in self._words(skill))
-        own = [*self._own[home], *(path for path in run if not is_private(path))]
-        if nested := [path for child in self._children[home] for path in self._part(skill, child)]:
+        own, children = self._own.get(home, []), self._children.get(home, ())
+        if caches := self._caches.get(home):
+            # A script that the skill runs must be scanned, however it is named.
+            run = (path for path in caches if path[len(home) :] in self._words(skill))
+            own = [*own, *(path for path in run if not is_private(path))]
+        if children and (nested := [p for child in children for p in self._part(skill, child)]):
             yield self._expand(skill, own + nested)
         yield self._expand(skill, own)
         if not home:
@@ -168,6 +173,8 @@ class Bundles:
 
     def _expand(self, skill: str, paths: Sequence[str]) -> Bundle:
         """Name each file, and put the files of a folder in the place of a link to it."""
+        if not paths:
+            return Bundle()
         files, home, members, count = self._files, folder_of(skill), {}, len(paths)
         pending: list[tuple[str, str, tuple[str, ...]]] = [(p[len(home) :], p, ()) for p in paths]
         while pending and count <= limits.BUNDLE_FILES:

@@ -17,7 +17,7 @@ Put = Callable[[bytes], str]
 
 LFS_POINTER = "a Git LFS pointer, whose content was not fetched"
 
-_UNSAFE_PATH = re.compile(r"(^|/)(\.{0,2}|\.git)(/|$)|\x00", re.IGNORECASE)
+_UNSAFE_PATH = re.compile(r"/(?:\.{0,2}|\.(?i:git))(?:/|$)")
 _LFS = re.compile(
     rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n"
     rb"(?:.+\n){1,11}size (\d{1,15})\s*"
@@ -35,7 +35,7 @@ class Files:
         """The stored files that are archives, going by their bytes."""
         self.paths: list[str] = []
         for path in sorted(self.modes):
-            if _UNSAFE_PATH.search(path) or (as_text(path) != path and as_text(path) in self.modes):
+            if _is_unsafe(path) or (as_text(path) != path and as_text(path) in self.modes):
                 self.notes["unsafe paths left out"].add(path)
             else:
                 self.paths.append(path)
@@ -61,7 +61,7 @@ class Files:
         elif new:
             self.tree.prepare(new)
         self._prepared |= new
-        if targets := {self.real(path) for path in new} - self._prepared:
+        if targets := {self.real(p) for p in new if self.modes[p] == LINK} - self._prepared:
             self.prepare(targets)
 
     def target(self, link: str) -> str | None:
@@ -72,7 +72,9 @@ class Files:
 
     def real(self, path: str) -> str:
         """Return the file that a link leads to. Any other path stands for itself."""
-        target = self.target(path) if self.modes[path] == LINK else None
+        if self.modes[path] != LINK:
+            return path
+        target = self.target(path)
         return target if target in self.modes and target else path
 
     def size(self, path: str) -> int:
@@ -107,7 +109,7 @@ class Files:
             return None
         if end not in self.modes:
             return f"{end}/" if self.is_folder(f"{end}/") else None
-        return None if is_private(end) or _UNSAFE_PATH.search(end) else end
+        return None if is_private(end) or _is_unsafe(end) else end
 
     def _store(self, path: str) -> File:
         mode, size = self.modes[path], self.size(path)
@@ -138,3 +140,7 @@ class Files:
                 size, problem = int(pointer[1]), LFS_POINTER
         self.notes["files not stored"].add(path)
         return File(path, None, size, mode, problem)
+
+
+def _is_unsafe(path: str) -> bool:
+    return "\0" in path or bool(_UNSAFE_PATH.search(f"/{path}"))

@@ -1,9 +1,11 @@
 """Finding the skills in a tree, each with its bundle and the files that may state its licence."""
 
+import functools
 import itertools
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from skillmill.core.legal_files import covered_folder, is_legal_file
@@ -17,6 +19,8 @@ from skillmill.sources.trees import LINK, SUBMODULE, Contents, Tree, above, as_t
 from skillmill.warehouse.blobs import Writer
 
 _NEARLY_SKILL = re.compile(r"(?i)(?:.*[-_. ])?skills?(?:[-_. (].*)?\.(?:md|markdown|mdx|txt)\b.*")
+_AT_ONCE = 2_000
+"""Skills whose bundles are worked out together, so that what they lack comes in one transfer."""
 
 
 @dataclass
@@ -30,11 +34,17 @@ class Found:
     def add(self, other: "Found", prefix: str = "", outside: tuple[File, ...] = ()) -> None:
         """Take in another tree's skills, which lie at `prefix` and inherit files from `outside`."""
         shown = as_text(prefix)
-        for folder in other.folders:
-            moved = (replace(f, path=shown + f.path) if shown else f for f in folder.inherited)
-            self.folders.append(
-                replace(folder, path=shown + folder.path, inherited=(*outside, *moved))
-            )
+
+        @functools.cache
+        def moved(inherited: tuple[File, ...]) -> tuple[File, ...]:
+            return (*outside, *(replace(file, path=shown + file.path) for file in inherited))
+
+        self.folders += (
+            replace(it, path=shown + it.path, inherited=moved(it.inherited))
+            if shown or outside
+            else it
+            for it in other.folders
+        )
         for ours, theirs in ((self.notes, other.notes), (self.private, other.private)):
             for what, paths in theirs.items():
                 ours[what].update(prefix + path for path in paths)
@@ -66,20 +76,17 @@ class _Finder:
             covered = covered_folder(path)
             if covered is not None and not is_clutter(path[len(covered) :]):
                 self._legal[covered].append(path)
+        self._over: dict[str, list[str]] = {}
+        # Neighbours inherit the same files, and share one record of them.
+        self._inheritances: dict[tuple[str, ...], tuple[File, ...]] = {}
 
     def find(self, packages: Sequence[str] = ()) -> Found:
         files, bundles, mains = self._files, self._bundles, [*self._skills, *packages]
         legal = (path for main in mains for path in self._legal_above(main))
         files.prepare(itertools.chain(mains, legal, *map(bundles.likely_files, self._skills)))
-        choices = {s: bundles.choices(s) for s in self._skills if not self._refusal(s)}
-        first = {skill: next(each) for skill, each in choices.items()}
-        files.prepare(path for skill in first for path in self._needs(skill, first[skill]))
-        folders = [
-            self._folder(skill, itertools.chain([first[skill]], choices[skill]))
-            if skill in first
-            else self._refused(skill)
-            for skill in self._skills
-        ]
+        folders: list[Folder] = []
+        for start in range(0, len(self._skills), _AT_ONCE):
+            folders += self._folders(self._skills[start : start + _AT_ONCE])
         self._note_the_rest(packages)
         private = {path for path in files.private if path.startswith(self._within)}
         return Found(folders, files.notes, defaultdict(set, {"private files left out": private}))
@@ -123,6 +130,16 @@ class _Finder:
             except CrawlError as error:
                 found.notes[f"archives not read ({error.status})"].add(path)
 
+    def _folders(self, skills: Sequence[str]) -> Iterator[Folder]:
+        choices = {s: self._bundles.choices(s) for s in skills if not self._refusal(s)}
+        first = {skill: next(each) for skill, each in choices.items()}
+        self._files.prepare(path for skill in first for path in self._needs(skill, first[skill]))
+        for skill in skills:
+            if skill in first:
+                yield self._folder(skill, itertools.chain([first[skill]], choices[skill]))
+            else:
+                yield self._refused(skill)
+
     def _place(self, path: str) -> str:
         """Turn a path that a link names into a prefix. A file stands for its folder."""
         files = self._files
@@ -161,9 +178,11 @@ class _Finder:
         return Folder(as_text(skill), (main,), refusal=refusal)
 
     def _folder(self, skill: str, choices: Iterable[Bundle]) -> Folder:
-        main = self._named(skill.rpartition("/")[2], skill)
+        main = self._named(sys.intern(skill.rpartition("/")[2]), skill)
         for bundle in choices:
-            self._files.prepare(self._needs(skill, bundle))
+            if not (needs := self._needs(skill, bundle)) and not bundle.excess:
+                return Folder(as_text(skill), (main,), self._inherited(skill))
+            self._files.prepare(needs)
             if not (excess := bundle.excess or self._excess_bytes(bundle)):
                 members = bundle.members.items()
                 files = [self._named(*m) for m in members if not self._is_private_inside(m[1])]
@@ -173,7 +192,7 @@ class _Finder:
                 files += (f for f in linked if f.sha256 not in have - {None})
                 named = sorted({file.path: file for file in files}.items())
                 statements = (self._file(as_text(p), p) for p in over if not is_legal_file(p))
-                inherited = (*self._inherited(skill, bundle), *statements)
+                inherited = self._inherited(skill, bundle) + tuple(statements)
                 return Folder(as_text(skill), (main, *(file for _, file in named)), inherited)
         return Folder(as_text(skill), (main,), refusal=("bundle_too_large", str(excess)))
 
@@ -209,13 +228,20 @@ class _Finder:
         return None
 
     def _legal_above(self, path: str) -> list[str]:
-        return [file for folder in above(path) for file in self._legal.get(folder, ())]
+        if not (home := folder_of(path)):
+            return self._legal.get("", [])
+        if (parent := folder_of(home[:-1])) not in self._over:
+            self._over[parent] = self._legal_above(parent)
+        return self._legal.get(home, []) + self._over[parent]
 
     def _inherited(self, path: str, bundle: Bundle | None = None) -> tuple[File, ...]:
-        home = folder_of(path)
-        own = bundle.members if bundle else {}
-        legal = (p for p in self._legal_above(path) if own.get(p.removeprefix(home)) != p)
-        return tuple(self._file(as_text(p), p) for p in sorted(legal))
+        legal = tuple(self._legal_above(path))
+        if bundle:
+            home = folder_of(path)
+            legal = tuple(p for p in legal if bundle.members.get(p.removeprefix(home)) != p)
+        if legal not in self._inheritances:
+            self._inheritances[legal] = tuple(self._file(as_text(p), p) for p in sorted(legal))
+        return self._inheritances[legal]
 
     def _named(self, name: str, path: str) -> File:
         if as_text(name) != name:

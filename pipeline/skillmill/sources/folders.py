@@ -1,12 +1,15 @@
 """A folder on this machine, read as git would record it, or an archive that stands for one."""
 
 import errno
+import hashlib
 import os
 import stat
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from skillmill.core.records import File
+from skillmill.core.records import File, digest
+from skillmill.core.versions import code_version
 from skillmill.sources import archives, limits, state, trees
 from skillmill.sources.checkouts import Checkout, checkout_of
 from skillmill.sources.enclosing import files_above
@@ -15,6 +18,7 @@ from skillmill.sources.files import Put
 from skillmill.sources.finding import Found, find_skills
 from skillmill.sources.records import CrawlError
 from skillmill.sources.stamps import Stamps
+from skillmill.warehouse.blobs import Writer, listed_in
 from skillmill.warehouse.layout import Layout
 
 _WAREHOUSE = ("skillmill.json", "private", "releases")
@@ -22,32 +26,67 @@ _WAREHOUSE = ("skillmill.json", "private", "releases")
 
 def read_folder(layout: Layout, root: str, repo: str | None = None) -> trees.Contents:
     """Store what is new since the folder that goes by this name was last read."""
-    writer, known = state.resume_reading(layout, repo or root)
-    stamps = Stamps(known)
-    contents = find_at(root, writer.put, layout.root, stamps).stored(writer)
-    state.save_reading(layout, repo or root, contents, stamps.seen)
+    rules, stamps = code_version(sys.modules[__name__]), Stamps()
+    listed = _trees_at(root, layout.root, stamps)
+    fingerprint = _fingerprint(listed)
+    last = state.load_reading(layout, repo or root)
+    if last and last.rules == rules and fingerprint and fingerprint == last.fingerprint:
+        return last.contents
+
+    writer = Writer(layout, listed_in(layout, last.parts) if last else ())
+    if last and last.rules == rules:
+        stamps.learn(bytes.fromhex(last.stamps), writer.pack_of)
+    contents = _find(root, listed, writer.put).stored(writer)
+    # What could not be read may yet be, and what git ignores is told only if there is no skill.
+    if not contents.parts or any(tree.has_failed for tree in listed.values()):
+        fingerprint = None
+    reading = state.Reading(contents, rules, stamps.seen.hex(), fingerprint)
+    state.save_reading(layout, repo or root, reading)
     return contents
 
 
-def find_at(
-    root: str, put: Put, warehouse: str | None = None, stamps: Stamps | None = None
-) -> Found:
+def find_at(root: str, put: Put) -> Found:
     """Find the skills in a folder or an archive, and in the skill folders that it links to."""
+    return _find(root, _trees_at(root), put)
+
+
+def _trees_at(
+    root: str, warehouse: str | None = None, stamps: Stamps | None = None
+) -> dict[str, "FolderTree"]:
+    """List a folder and the skill folders that it links to, by prefix. An archive has none."""
     if os.path.isfile(root):
-        if os.path.getsize(root) > limits.UNPACKED_BYTES:
-            raise CrawlError("too_large", f"it is larger than {limits.mib(limits.UNPACKED_BYTES)}")
-        return find_skills(archives.unpack(Path(root).read_bytes()), put)
-    found, tree = Found(), FolderTree(root, warehouse, stamps)
-    parts = {"": tree} | {
+        return {}
+    tree = FolderTree(root, warehouse, stamps)
+    return {"": tree} | {
         f"{name}/": FolderTree(target, warehouse, stamps)
         for name, target in tree.linked_skills.items()
     }
-    for prefix, part in parts.items():
-        inner = find_skills(part, put, memory=part)
-        inner.notes["folders that cannot be read"].update(part.unreadable)
-        found.add(inner, prefix, terms_above(part.root, put))
+
+
+def _fingerprint(listed: Mapping[str, "FolderTree"]) -> str | None:
+    """Digest all that decides what is found, reading no skill. None if stamps cannot tell."""
+    facts = []
+    for prefix, tree in listed.items():
+        if not (own := tree.fingerprint()):
+            return None
+        above = terms_above(tree.root, lambda data: hashlib.sha256(data).hexdigest())
+        facts += [prefix, own, repr(above)]
+    return digest(*facts) if facts else None
+
+
+def _find(root: str, listed: Mapping[str, "FolderTree"], put: Put) -> Found:
+    if not listed:
+        if os.path.getsize(root) > limits.UNPACKED_BYTES:
+            raise CrawlError("too_large", f"it is larger than {limits.mib(limits.UNPACKED_BYTES)}")
+        return find_skills(archives.unpack(Path(root).read_bytes()), put)
+    found = Found()
+    for prefix, tree in listed.items():
+        inner = find_skills(tree, put, memory=tree)
+        inner.notes["folders that cannot be read"].update(tree.unreadable)
+        found.add(inner, prefix, terms_above(tree.root, put))
     if not found.folders:
-        ignored = (p for p in tree.ignored if not _is_absent_or_empty(f"{tree.root}/{p}"))
+        top = listed[""]
+        ignored = (p for p in top.ignored if not _is_absent_or_empty(f"{top.root}/{p}"))
         found.private["paths that git ignores"].update(ignored)
     return found
 
@@ -62,13 +101,16 @@ class FolderTree:
     ) -> None:
         """List the folder, less git's own files, those that it ignores, and any warehouse."""
         self.root = os.path.realpath(root)
+        self._top = os.path.join(self.root, "")
         self.modes: dict[str, int] = {}
         self.unreadable: list[str] = []
         self.ignored: list[str] = []
+        self.has_failed = False
+        """Whether a file could not be read."""
         self._sizes: dict[str, int] = {}
         self._irregular: set[str] = set()
-        self._stamps = stamps or Stamps({})
-        self._stamp_of: dict[str, str] = {}
+        self._stamps = stamps or Stamps()
+        self._stamp_of: dict[str, bytes] = {}
         parts = ("", "private", "releases") if warehouse else ()
         self._skipped = {os.path.realpath(f"{warehouse}/{part}") for part in parts}
 
@@ -89,6 +131,8 @@ class FolderTree:
 
     def prepare(self, paths: Collection[str]) -> None:
         for path in paths:
+            if path in self._sizes:
+                continue
             try:
                 status = os.lstat(location := f"{self.root}/{path}")
             except OSError:
@@ -102,14 +146,31 @@ class FolderTree:
             if stamp := self._stamps.of(location, status):
                 self._stamp_of[path] = stamp
 
+    def fingerprint(self) -> str | None:
+        """Digest the whole tree, unless one of its files has no stamp. Ask before any is read."""
+        self.prepare(self.modes)
+        hasher = hashlib.sha256(repr(self.unreadable).encode())
+        for path, mode in self.modes.items():
+            if stamp := self._stamp_of.get(path):
+                hasher.update(stamp)
+            elif mode == trees.SUBMODULE or path in self._irregular:
+                try:
+                    target = self.read(path) if mode == trees.LINK else None
+                except OSError:
+                    return None
+                hasher.update(repr((path, mode, self.size(path), target)).encode())
+            else:
+                return None
+        return hasher.hexdigest()
+
     def recall(self, path: str) -> str | None:
-        if sha256 := self._stamps.known.get(self._stamp_of.get(path, "")):
+        if sha256 := self._stamps.recall(self._stamp_of.get(path, b"")):
             self.remember(path, sha256)
         return sha256
 
     def remember(self, path: str, sha256: str) -> None:
         if stamp := self._stamp_of.pop(path, None):
-            self._stamps.seen[stamp] = sha256
+            self._stamps.remember(stamp, sha256)
 
     def size(self, path: str) -> int:
         return self._sizes.get(path, 0)
@@ -121,8 +182,12 @@ class FolderTree:
         # Opening a named pipe would wait for a writer.
         if path in self._irregular:
             raise OSError(errno.EINVAL, "not a regular file")
-        with open(location, "rb", buffering=0) as file:
-            return file.read()
+        try:
+            with open(location, "rb", buffering=0) as file:
+                return file.read()
+        except OSError:
+            self.has_failed = True
+            raise
 
     def _link(self, location: str) -> str:
         """A link that ends within the folder is within it, however it is spelled."""
@@ -133,7 +198,7 @@ class FolderTree:
 
     def _list(self, prefix: str, checkout: Checkout | None) -> list[tuple[str, Checkout | None]]:
         """Enter a folder's files, and return its folders."""
-        folder = os.path.join(self.root, prefix[:-1]) if prefix else self.root
+        folder = f"{self._top}{prefix[:-1]}" if prefix else self.root
         with os.scandir(folder) as listing:
             entries = {entry.name: entry for entry in listing}
         if entries.pop(".git", None) and prefix:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from skillmill.core.records import digest
 from skillmill.core.versions import code_version
-from skillmill.sources import files, finding
+from skillmill.sources import finding
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
 from skillmill.warehouse import blobs, notes, storage
@@ -60,12 +60,19 @@ class Fetch:
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """What a source on this machine held last. It never stands in for the source."""
+class Reading:
+    """What a source on this machine held last. It never stands in for one that is gone."""
 
-    parts: list[str]
+    contents: Contents
     rules: str
-    stamps: dict[str, str]
+    stamps: str
+    """`Stamps.seen`, in hex."""
+    fingerprint: str | None
+    """While the folder has this one, it has these contents."""
+
+    @property
+    def parts(self) -> list[str]:
+        return _parts(self.contents)
 
 
 def rules() -> str:
@@ -108,18 +115,15 @@ def store_objects(writer: Writer, objects: Objects) -> str | None:
     return blobs.put(writer.layout, json.dumps(placed, sort_keys=True).encode()) if placed else None
 
 
-def resume_reading(layout: Layout, repo: str) -> tuple[Writer, dict[str, str]]:
-    """Like `resume_fetch`, for a source on this machine. The stamps are of stored files only."""
-    if not (last := _load(_location(layout, "readings", repo), _reading)):
-        return Writer(layout), {}
-    writer = Writer(layout, blobs.listed_in(layout, last.parts))
-    stamps = last.stamps if last.rules == code_version(files) else {}
-    return writer, {stamp: sha256 for stamp, sha256 in stamps.items() if sha256 in writer.pack_of}
+def load_reading(layout: Layout, repo: str) -> Reading | None:
+    reading = _load(_location(layout, "readings", repo), _reading)
+    if reading and not all(storage.exists(blobs.location(layout, p)) for p in reading.parts):
+        return replace(reading, fingerprint=None)
+    return reading
 
 
-def save_reading(layout: Layout, repo: str, contents: Contents, stamps: dict[str, str]) -> None:
-    reading = _Reading(_parts(contents), code_version(files), stamps)
-    _save(_location(layout, "readings", repo), vars(reading))
+def save_reading(layout: Layout, repo: str, reading: Reading) -> None:
+    _save(_location(layout, "readings", repo), asdict(reading))
 
 
 def load_listing(layout: Layout, key: str) -> list[Target]:
@@ -186,8 +190,10 @@ def _parts(contents: Contents) -> list[str]:
     return [part for part, _ in contents.parts]
 
 
-def _reading(fields: dict[str, Any]) -> _Reading:
-    return _Reading(**fields)
+def _reading(fields: dict[str, Any]) -> Reading:
+    contents = fields.pop("contents")
+    parts = tuple((part, count) for part, count in contents.pop("parts"))
+    return Reading(Contents(parts, **contents), **fields)
 
 
 def _target(fields: dict[str, Any]) -> Target:

@@ -55,6 +55,8 @@ def is_skill_file(path: str) -> bool:
 
 def as_text(path: str) -> str:
     """Spell out the bytes of a name that are not UTF-8, which Arrow could not hold."""
+    if path.isascii():
+        return path
     return path.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 

@@ -7,9 +7,11 @@ source's skill folders, and a copy of whatever licence evidence cites, since tha
 
 import hashlib
 import json
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import zstandard
@@ -156,11 +158,11 @@ class Writer:
 
 
 def get_folders(layout: Layout, part: str) -> list[Folder]:
-    rows, next_pack = _listing(get(layout, part))
+    rows, where = _listing(get(layout, part))
 
     def files(listed: list[list[Any]]) -> tuple[File, ...]:
         return tuple(
-            File(path, sha256, size, mode, problem, next_pack())
+            File(path, sha256, size, mode, problem, next(where))
             for path, sha256, size, mode, problem in listed
         )
 
@@ -225,17 +227,17 @@ def _alarm(layout: Layout) -> str:
     return layout.private("check-blobs")
 
 
-def _listing(data: bytes) -> tuple[list[Any], Callable[[], str | None]]:
+def _listing(data: bytes) -> tuple[list[Any], Iterator[str | None]]:
     """A line of folders, and one with each file's pack. Format version 1 has only the first."""
     what, _, where = data.partition(b"\n")
-    each = iter(json.loads(where or b"[]"))
-    return json.loads(what), lambda: next(each, None)
+    named = [pack and sys.intern(pack) for pack in json.loads(where or b"[]")]
+    return json.loads(what), chain(named, repeat(None))
 
 
-def _listed(data: bytes) -> Iterator[Place]:
-    rows, next_pack = _listing(data)
-    found = ((file[1], next_pack()) for _, own, inherited, _ in rows for file in own + inherited)
-    return (place for place in found if place[0])
+def _listed(data: bytes) -> list[Place]:
+    rows, where = _listing(data)
+    hashes = [file[1] for _, own, inherited, _ in rows for file in own + inherited]
+    return [place for place in dict.fromkeys(zip(hashes, where, strict=False)) if place[0]]
 
 
 def _json(value: object) -> bytes:
