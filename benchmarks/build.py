@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import polars as pl
-from corpus import edit, skill_files
+from corpus import edit, link_a_tenth, skill_files
 from dedup_speed import text_methods
 from measure import Measurement, measure
 
@@ -22,8 +22,10 @@ from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import tables
 
+PARTITIONS = 7
 
-def command(corpus: Path, warehouse: Path) -> list[object]:
+
+def command(corpus: Path, warehouse: Path, *flags: object) -> list[object]:
     registry = corpus / "registry.yaml"
     return [
         sys.executable,
@@ -34,14 +36,16 @@ def command(corpus: Path, warehouse: Path) -> list[object]:
         registry,
         "--warehouse",
         warehouse,
+        *flags,
     ]
 
 
-def timed_build(title: str, corpus: Path, warehouse: Path) -> Measurement:
+def timed_build(title: str, corpus: Path, warehouse: Path, *flags: object) -> Measurement:
     """Build, and print the time and peak memory of each stage."""
     records = set(warehouse.glob("private/builds/*/build.json"))
-    run = measure(command(corpus, warehouse), warehouse.with_suffix(".log"))
-    print(f"\n{title}: {run.seconds:.1f} s, peak {run.peak_gb():.2f} GB")
+    run = measure(command(corpus, warehouse, *flags), warehouse.with_suffix(".log"))
+    memory = f"peak {run.peak_gb():.2f} GB, largest process {run.largest / 1e9:.2f} GB"
+    print(f"\n{title}: {run.seconds:.1f} s, {memory}", flush=True)
     funnel = warehouse.with_suffix(".log").read_text().splitlines()
     print(*(line for line in funnel if line.startswith(("found", "released"))), sep="; ")
     for record in set(warehouse.glob("private/builds/*/build.json")) - records:
@@ -96,20 +100,35 @@ def rebuilds(corpus: Path, scratch: Path, cold: Measurement) -> None:
 
 def kills(corpus: Path, scratch: Path, count: int) -> None:
     """Kill a cold build at a random moment, run it again, and compare with an undisturbed one."""
-    undisturbed = timed_build("undisturbed", corpus, scratch / "undisturbed")
+    flags = ("--partitions", PARTITIONS)
+    undisturbed = timed_build("undisturbed", corpus, scratch / "undisturbed", *flags)
     expected, chance, same, killed = fingerprint(scratch / "undisturbed"), random.Random(0), 0, 0
     while killed < count:
         warehouse, moment = scratch / "killed", chance.uniform(0, undisturbed.seconds)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(list(map(str, command(corpus, warehouse))), **quiet) as process:
+        with subprocess.Popen(
+            list(map(str, command(corpus, warehouse, *flags))), **quiet
+        ) as process:
             time.sleep(moment)
             process.kill()
         if process.returncode:
-            rerun = measure(command(corpus, warehouse), scratch / "rerun.log")
+            rerun = measure(command(corpus, warehouse, *flags), scratch / "rerun.log")
             killed, same = killed + 1, same + (fingerprint(warehouse) == expected)
             print(f"  killed at {moment:5.1f} s; the rerun took {rerun.seconds:5.1f} s")
         shutil.rmtree(warehouse)
     print(f"  {same} of {killed} reruns gave the undisturbed rows")
+
+
+def partitions(corpus: Path, scratch: Path) -> None:
+    for count in (1, PARTITIONS):
+        timed_build(f"in {count} partitions", corpus, scratch / str(count), "--partitions", count)
+    print(f"same rows: {fingerprint(scratch / '1') == fingerprint(scratch / str(PARTITIONS))}")
+
+
+def growth(corpus: Path, scratch: Path) -> None:
+    tenth = timed_build("a tenth", link_a_tenth(corpus, scratch / "corpus"), scratch / "tenth")
+    whole = timed_build("whole", corpus, scratch / "whole")
+    print(f"the largest process grew by {whole.largest / tenth.largest - 1:.0%}")
 
 
 def against(python: str, corpus: Path, scratch: Path, rounds: int = 2) -> None:
@@ -130,7 +149,8 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a folder with a registry.yaml")
     parser.add_argument("--datatrove", metavar="PYTHON", help="a Python that has datatrove")
     parser.add_argument("--rebuilds", action="store_true")
-    parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
+    parser.add_argument("--growth", action="store_true", help="do only this: a tenth, and all")
+    parser.add_argument("--partitions", action="store_true", help="do only this: one, and seven")
     parser.add_argument("--kills", type=int, metavar="N", help="do only this: kill N builds")
     parser.add_argument("--against", metavar="PYTHON", help="do only this: race another version")
     args = parser.parse_args()
@@ -143,6 +163,9 @@ def main() -> None:
         if args.kills:
             kills(args.corpus, scratch, args.kills)
             return
+        if args.growth or args.partitions:
+            (growth if args.growth else partitions)(args.corpus, scratch)
+            return
         cold = timed_build("cold", args.corpus, scratch / "cold")
         if args.datatrove:
             peer = datatrove(args.datatrove, scratch / "cold", scratch)
@@ -152,11 +175,6 @@ def main() -> None:
             print(f"  our exact and MinHash dedup: {ours:.1f} s, x{peer.seconds / ours:.1f}")
         if args.rebuilds:
             rebuilds(args.corpus, scratch, cold)
-        if args.large:
-            large = timed_build("large", args.large, scratch / "large")
-            scale = len(skill_files(args.large)) / len(skill_files(args.corpus))
-            growth = large.seconds / cold.seconds / scale
-            print(f"  {scale:.1f} times the files, at {growth:.2f} times the time per file")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
-"""Assemble the benchmark corpus, or one ten times its size, from clones of its repositories.
+"""Assemble the benchmark corpus, or one of the paper's size, from clones of its repositories.
 
     python benchmarks/corpus.py --clones 'clones/{owner}/{name}' --to corpus
     python benchmarks/corpus.py --clones 'clones/{owner}/{name}' --to large --large corpus
 
 corpus.tsv gives each repository's commit. The largest are sliced, and corpus-slices.txt.gz lists
 the ids of the skills taken from them. Only SKILL.md and licence files are kept. The large corpus
-has those repositories whole, topped up with edited copies.
+has those repositories whole, topped up with edited copies to 821,000 files.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import skill_id
 
 HERE = Path(__file__).parent
-SCALE = 10
+LARGE = 821_000
 
 
 def skill_files(folder: Path) -> list[Path]:
@@ -62,21 +62,33 @@ def extract(clone: Path, entry: dict[str, str], to: Path, wanted: set[str] | Non
 
 
 def top_up(repos: Path, tiers: dict[str, str], target: int) -> dict[str, str]:
-    """Fork every repository in part, with each skill edited, until there are `target` skills."""
+    """Fork every repository again and again, each skill edited, until there are `target` skills."""
     chance = random.Random(0)
     skills = [(repo, file) for repo in tiers for file in skill_files(repos / repo)]
     forks = {}
-    for repo, file in chance.sample(skills, target - len(skills)):
-        fork = f"fork-of-{repo}"
-        copy = repos / fork / file.relative_to(repos / repo)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(edit(file.read_bytes(), chance))
-        if fork not in forks:
-            forks[fork] = tiers[repo]
-            for licence in (repos / repo).glob("LICENSE*"):
-                if licence.is_file():
-                    shutil.copy(licence, repos / fork)
+    for number, count in enumerate(range(len(skills), target, len(skills)), 1):
+        for repo, file in sorted(chance.sample(skills, min(len(skills), target - count))):
+            fork = f"fork-{number}-of-{repo}"
+            copy = repos / fork / file.relative_to(repos / repo)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(edit(file.read_bytes(), chance))
+            if fork not in forks:
+                forks[fork] = tiers[repo]
+                for licence in (repos / repo).glob("LICENSE*"):
+                    if licence.is_file():
+                        shutil.copy(licence, repos / fork)
     return forks
+
+
+def link_a_tenth(corpus: Path, to: Path) -> Path:
+    """Make a corpus of a random tenth of another's skills, on the same disk."""
+    chance = random.Random(0)
+    for file in sorted(filter(Path.is_file, corpus.rglob("*"))):
+        if file.name.lower() != "skill.md" or chance.random() < 0.1:
+            link = to / file.relative_to(corpus)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.hardlink_to(file)
+    return to
 
 
 def write_registry(corpus: Path, tiers: dict[str, str]) -> None:
@@ -91,7 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--clones", required=True, help="where a clone is, from {owner} and {name}")
     parser.add_argument("--to", type=Path, required=True)
-    parser.add_argument("--large", type=Path, metavar="CORPUS", help="grow this corpus tenfold")
+    parser.add_argument("--large", type=Path, metavar="CORPUS", help="grow this corpus")
     args = parser.parse_args()
 
     with open(HERE / "corpus.tsv", newline="") as file:
@@ -111,7 +123,7 @@ def main() -> None:
 
     tiers = {entry["repo"]: entry["tier"] for entry in entries}
     if args.large:
-        tiers |= top_up(repos, tiers, SCALE * sum(int(entry["in_corpus"]) for entry in entries))
+        tiers |= top_up(repos, tiers, LARGE)
     write_registry(args.to, tiers)
 
 

@@ -13,20 +13,21 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from dedup_corpus import LABELS, filtered_rows, link_texts, open_run
+from dedup_corpus import LABELS, filtered_rows, link_all, link_texts, open_run, text_steps
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 import skillmill
 from skillmill.core.records import skill_id
 from skillmill.core.settings import PROFILE_MODELS
+from skillmill.engine import tasks
 from skillmill.engine.run import Run
+from skillmill.engine.steps import Shuffle
 from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
-from skillmill.stages.dedup import paper, sketches, steps
-from skillmill.stages.dedup.corpus import load
+from skillmill.stages.dedup import paper, rarity
 from skillmill.stages.dedup.features import Features, measure
 from skillmill.stages.dedup.model import SHIPPED, Calibration, Model
-from skillmill.stages.dedup.texts import assemble, gather
+from skillmill.stages.dedup.texts import assemble
 from skillmill.stages.dedup.vetoes import vetoed
 from skillmill.stages.shared.embeddings import embed_rows
 from skillmill.warehouse import shards
@@ -84,19 +85,27 @@ def labelled_texts(run: Run, rows: pl.DataFrame, pairs: pl.DataFrame) -> pl.Data
 
 
 def gather_evidence(run: Run, rows: pl.DataFrame, pairs: pl.DataFrame) -> Evidence:
-    corpus = load(run.layout, rows)
-    positions = np.column_stack([side["text"] for side in sides(pairs, corpus.members)])
+    found = {}
+
+    def keep(run: Run, *, texts: pl.DataFrame, words: pl.DataFrame, common: pl.DataFrame) -> None:
+        found.update(texts=texts, rarity=rarity.Rarity.of(words, common))
+
+    linked = tasks.apply(run, [*text_steps(run), Shuffle("dedup: keep texts", keep)], rows)
+    ends = pl.DataFrame(dict(zip("ab", (s["text"] for s in sides(pairs, linked)), strict=True)))
+    texts = assemble(found["texts"], ends, found["rarity"])
+    positions = texts.positions(ends)
     left, right = sides(pairs, labelled_texts(run, rows, pairs))
     alone = []
-    for row in range(len(pairs)):
-        two = pl.concat([left[row], right[row]])
-        bodies = gather([sketches.sketch_all(two["body_hash"].to_list(), two["body"])])
-        alone.append(np.concatenate(measure(assemble(two, bodies), np.array([[0, 1]]))))
+    for pair in ends.iter_slices(1):
+        two = found["texts"].filter(pl.col("text").is_in(pair.row(0)))
+        words, uses = rarity.words_of(two.unique("name_key")), rarity.uses_of(two)["use"]
+        apart = assemble(two, pair, rarity.Rarity.of(words, rarity.common_shingles(uses)))
+        alone.append(np.concatenate(measure(apart, apart.positions(pair))))
     return Evidence(
-        in_corpus=np.column_stack(measure(corpus.texts, positions)),
+        in_corpus=np.column_stack(measure(texts, positions)),
         alone=np.array(alone),
         cosine=(left["vector"].to_numpy() * right["vector"].to_numpy()).sum(axis=1),
-        vetoed=vetoed(corpus.texts, positions),
+        vetoed=vetoed(texts, positions),
         held_out=(pairs["file"] == HELD_OUT).to_numpy(),
         duplicate=pairs["duplicate"].to_numpy(),
     )
@@ -144,9 +153,8 @@ def cross_validate(
     texts, meanings, alone = (np.zeros(len(pairs), bool) for _ in range(3))
     for train, test in GroupKFold(FOLDS).split(evidence.cosine, groups=pairs["group"]):
         model = fit(evidence, train)
-        linked = link_texts(run, rows, model)
-        texts[test] = same_cluster(pairs[test], linked)
-        meanings[test] = same_cluster(pairs[test], steps.link_meanings(run, linked, model))
+        texts[test] = same_cluster(pairs[test], link_texts(run, rows, model))
+        meanings[test] = same_cluster(pairs[test], link_all(run, rows, model))
         odds = evidence.alone[test] @ list(model.weights.values()) + model.bias
         alone[test] = (odds >= 0) & ~evidence.vetoed[test]
     return {
@@ -207,7 +215,7 @@ def main() -> None:
         SHIPPED.write_text(json.dumps(asdict(model), indent=2) + "\n", encoding="utf-8")
 
     rules = baselines(run, rows, pairs, evidence) | cross_validate(run, rows, pairs, evidence)
-    shipped = steps.link_meanings(run, link_texts(run, rows))
+    shipped = link_all(run, rows)
     rules["same cluster, shipped model"] = same_cluster(pairs, shipped)
     if options.built:
         with skillmill.open_warehouse(options.built) as warehouse:

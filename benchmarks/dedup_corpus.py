@@ -5,8 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from skillmill.core.settings import CrawlOptions, Settings
+from skillmill.engine import tasks
 from skillmill.engine.rows import ALIVE
 from skillmill.engine.run import Run
+from skillmill.engine.steps import Shuffle, Step
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.dedup import steps
@@ -16,15 +18,25 @@ from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse.layout import Layout
 
 LABELS = Path(__file__).parent / "labels"
+RANK = Shuffle("dedup: rank", steps.rank_members)
 
 
 def open_run(scratch: Path) -> Run:
     return Run(layout=Layout(str(scratch.resolve())), settings=Settings(license_policy="any"))
 
 
-def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
+def text_steps(run: Run, model: Model | None = None) -> list[Step]:
     """Cluster by the exact and MinHash methods, and rank, as a build does before it embeds."""
-    return steps.rank_members(run, steps.link_texts(run, rows, model))
+    return [steps.SIGN, *steps.link_texts(steps.usual_rule(run.settings, model)), RANK]
+
+
+def link_texts(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
+    return tasks.apply(run, text_steps(run, model), rows)
+
+
+def link_all(run: Run, rows: pl.DataFrame, model: Model | None = None) -> pl.DataFrame:
+    by_meaning = steps.link_meanings(run.settings, steps.usual_rule(run.settings, model))
+    return tasks.apply(run, [*text_steps(run, model), *by_meaning, RANK], rows)
 
 
 def filtered_rows(run: Run, corpus: Path) -> pl.DataFrame:

@@ -12,10 +12,9 @@ from collections import Counter
 from pathlib import Path
 
 import polars as pl
-from dedup_corpus import LABELS, filtered_rows, link_texts, open_run
+from dedup_corpus import LABELS, filtered_rows, link_all, open_run
 
 from skillmill.core.records import digest
-from skillmill.stages.dedup import steps
 
 SEED = "2"
 DRAWN = 100
@@ -49,7 +48,7 @@ def main() -> None:
 
     run = open_run(options.scratch)
     rows = pl.concat(filtered_rows(run, corpus) for corpus in options.corpora)
-    found = merges(steps.link_meanings(run, link_texts(run, rows)))
+    found = merges(link_all(run, rows))
     print(f"{len(rows):,} skills; merges by method: {dict(Counter(found['method']))}")
     drawn = draw(found).join(pl.read_ndjson(LABELS / "merges.jsonl"), on=PAIR, how="left")
     for merge in drawn.filter(pl.col("label").is_null()).select(PAIR).to_dicts():

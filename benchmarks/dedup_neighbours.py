@@ -12,7 +12,7 @@ from dedup_corpus import filtered_rows, link_texts, open_run
 
 from skillmill.index import vectors
 from skillmill.models.encoders import DEFAULT_MODEL, default_encoder
-from skillmill.stages.dedup import merging
+from skillmill.stages.dedup import cells
 from skillmill.stages.dedup.model import shipped_model
 from skillmill.stages.shared.embeddings import embed_rows
 
@@ -34,7 +34,7 @@ def main() -> None:
     rows = link_texts(run, filtered_rows(run, options.corpus))
     survivors = embed_rows(run.layout, rows.filter(rank=0).sort("skill_id"), default_encoder())
     queries, others = survivors[:QUERIES], survivors[QUERIES:]
-    wanted = merging.NEIGHBOURS + 1
+    wanted = cells.NEIGHBOURS + 1
     nominates = shipped_model().embeddings[DEFAULT_MODEL].nominates
 
     with mock.patch.multiple(vectors, EXACT_UP_TO=np.inf):

@@ -13,18 +13,18 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from dedup_corpus import open_run
+from dedup_corpus import link_texts, open_run
 
 from skillmill.core.records import digest, skill_id
 from skillmill.engine.rows import from_dicts
-from skillmill.engine.run import Run
+from skillmill.engine.run import Run, sized
 from skillmill.rules.parse.skill import body_hash
-from skillmill.stages.dedup import steps
 from skillmill.warehouse import parquet, shards, storage
 
 Text = tuple[str, str, str]
@@ -66,7 +66,7 @@ def write_shard(run: Run, make: Callable[[int], Text], numbers: range) -> pl.Dat
     shard, records, rows = f"shards/{numbers.start}.parquet", [], []
     for n in numbers:
         name, description, body = make(n)
-        path, content = f"{n}/SKILL.md", digest(name, description, body)
+        path, content = f"{n:07}/SKILL.md", digest(name, description, body)
         identity = skill_id("made/up", path)
         records.append(
             {"key": identity + content, "name": name, "description": description, "body": body}
@@ -74,7 +74,8 @@ def write_shard(run: Run, make: Callable[[int], Text], numbers: range) -> pl.Dat
         rows.append(
             {"skill_id": identity, "repo": "made/up", "tier": "community", "path": path}
             | {"content_hash": content, "shard": shard, "body_hash": body_hash(body)}
-            | {"body_chars": len(body), "bundled_files": 0}
+            | {"body_chars": len(body), "bundled_files": 0, "name": name}
+            | dict.fromkeys(("piece", "home"), numbers.start // SHARD)
         )
     table = pa.Table.from_pylist(records, shards.SCHEMA)
     storage.write(run.layout.private(shard), parquet.encode(table))
@@ -86,16 +87,11 @@ def measure(shape: str, count: int) -> str:
         run, make = open_run(Path(scratch)), SHAPES[shape][0]
         parts = (range(start, min(start + SHARD, count)) for start in range(0, count, SHARD))
         batches = [write_shard(run, make, numbers) for numbers in parts]
-        start = time.process_time()
-        rows = pl.concat(steps.sign_rows(run, batch) for batch in batches)
-        signed = time.process_time()
-        clusters = steps.link_texts(run, rows)["cluster_id"].n_unique()
-        linked = time.process_time()
+        run, start = sized(replace(run, spill=f"{scratch}/shuffle"), count), time.process_time()
+        clusters = link_texts(run, pl.concat(batches))["cluster_id"].n_unique()
+        seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return (
-        f"| {shape} | {count:,} | {clusters:,} | {signed - start:.1f} | {linked - signed:.1f} "
-        f"| {peak:,.0f} |"
-    )
+    return f"| {shape} | {count:,} | {clusters:,} | {seconds:.1f} | {peak:,.0f} |"
 
 
 def main() -> None:
@@ -103,8 +99,8 @@ def main() -> None:
     parser.add_argument("--shape", choices=SHAPES, action="append")
     parser.add_argument("--scale", type=float, default=1, help="multiply every size")
     options = parser.parse_args()
-    print("| Input | Skills | Clusters | Signing, CPU s | Linking, CPU s | Peak MB |")
-    print("|---|---|---|---|---|---|")
+    print("| Input | Skills | Clusters | CPU s | Peak MB |")
+    print("|---|---|---|---|---|")
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         for shape in options.shape or SHAPES:

@@ -22,10 +22,11 @@ import polars as pl
 
 from skillmill.core.legal_files import is_license_file
 from skillmill.core.settings import CrawlOptions, Settings
+from skillmill.engine import tasks
 from skillmill.engine.run import Run
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
-from skillmill.stages.license.steps import assess_rows, gate_rows
+from skillmill.stages.license.steps import assessing, gate_rows
 from skillmill.stages.parse.steps import parse_rows, plan
 from skillmill.warehouse import storage
 from skillmill.warehouse.layout import Layout
@@ -54,7 +55,7 @@ def measure(label: str, work: Callable[[], object]) -> Cost:
 
 
 def stage(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    return gate_rows(run, assess_rows(run, rows))
+    return gate_rows(run, tasks.apply(run, assessing(), rows))
 
 
 def report_accuracy(rows: pl.DataFrame, labels: Path) -> None:

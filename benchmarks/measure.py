@@ -16,6 +16,8 @@ class Measurement:
     end: float
     memory: list[tuple[float, int]]
     """Resident bytes, summed over the process tree, ten times a second."""
+    largest: int
+    """The most that any one process had."""
 
     @property
     def seconds(self) -> float:
@@ -26,16 +28,18 @@ class Measurement:
 
 
 def measure(command: Sequence[object], log: Path) -> Measurement:
-    memory, start = [], time.time()
+    memory, largest, start = [], 0, time.time()
     with open(log, "wb") as output:
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
         while True:
             with suppress(psutil.NoSuchProcess):
                 tree = [process, *process.children(recursive=True)]
-                memory.append((time.time(), sum(member.memory_info().rss for member in tree)))
+                sizes = [member.memory_info().rss for member in tree]
+                memory.append((time.time(), sum(sizes)))
+                largest = max(largest, *sizes)
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.1)
                 break
     if status:
         raise SystemExit(f"{command[0]} failed:\n{log.read_text()[-2000:]}")
-    return Measurement(start, time.time(), memory)
+    return Measurement(start, time.time(), memory, largest)

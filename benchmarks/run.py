@@ -17,15 +17,16 @@ def main() -> None:
     parser.add_argument("--datatrove", required=True, metavar="PYTHON")
     parser.add_argument("--scanner", required=True, metavar="PYTHON")
     parser.add_argument("--whole", required=True, type=Path, help="the whole repositories")
-    parser.add_argument("--large", type=Path, help="the corpus at ten times the size")
+    parser.add_argument("--large", type=Path, help="the corpus of the paper's size")
     args = parser.parse_args()
 
     def run(script: str, *arguments: object) -> None:
         print(f"\n== {script}", flush=True)
         subprocess.run([sys.executable, HERE / script, *map(str, arguments)], check=True)
 
-    large = ("--large", args.large) if args.large else ()
-    run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", *large)
+    run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds")
+    if args.large:
+        run("build.py", args.large, "--growth")
     run("crawl.py", args.corpus)
     run("licenses.py", args.corpus)
     run("safety.py", args.whole / "fresh", args.scanner)

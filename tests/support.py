@@ -79,6 +79,36 @@ def parsed_rows(run, repos, tiers=None):
     return pl.concat(parse_rows(run, pieces) for pieces in plan(snapshots))
 
 
+def through(run, steps, rows):
+    """Take rows through some steps without Beam, and return them in the order given."""
+    from skillmill.engine import tasks
+
+    done = tasks.apply(run, steps, rows)
+    return rows.select("skill_id").join(done, on="skill_id", maintain_order="left")
+
+
+def assessed(run, rows):
+    from skillmill.stages.license.steps import assessing
+
+    return through(run, assessing(), rows)
+
+
+def linking(run, model=None, text_threshold=None, between=()):
+    """Return the steps that cluster and rank."""
+    from dataclasses import replace
+
+    from skillmill.engine.steps import Shuffle
+    from skillmill.stages.dedup import steps
+    from skillmill.stages.license.steps import withhold_copies
+
+    rank = Shuffle("dedup: rank", *between, withhold_copies, steps.rank_members)
+    second = steps.usual_rule(run.settings, model)
+    first = replace(second, threshold=text_threshold)
+    again = Shuffle("dedup: rank again", withhold_copies, steps.rank_members)
+    meanings = steps.link_meanings(run.settings, second)
+    return [steps.SIGN, *steps.link_texts(first), rank, *meanings, again]
+
+
 def write_registry(path, repos, tiers=None):
     """Write a registry of folders given as {repo: folder}; `tiers` is {repo: tier}."""
     import yaml

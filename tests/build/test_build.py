@@ -90,17 +90,22 @@ def test_a_cluster_with_no_releasable_member_is_not_judged(tmp_path):
     assert query(tmp_path / "w", "FROM verdicts") == []
 
 
-def test_rows_do_not_depend_on_batches_or_workers(sample_warehouse, tmp_path, monkeypatch):
+def test_rows_do_not_depend_on_batches_workers_or_partitions(
+    sample_warehouse, tmp_path, monkeypatch
+):
     monkeypatch.setattr(blobs, "PART_SIZE", 5)
-    monkeypatch.setattr("skillmill.engine.rows.PART_SIZE", 3)
+    monkeypatch.setattr("skillmill.stages.emit.steps.PARTS_PER_INDEX", 2)
     monkeypatch.setattr("skillmill.stages.emit.steps.SKILLS_PER_PART", 4)
     shutil.copytree(sample_warehouse / "private" / "cache", tmp_path / "w" / "private" / "cache")
     shutil.copy(sample_warehouse / "skillmill.json", tmp_path / "w")
     for kind in (tmp_path / "w" / "private" / "cache").iterdir():
         if not kind.name.startswith("licen"):
             shutil.rmtree(kind)
-    skillmill.build(registry="sample", warehouse=tmp_path / "w", workers=2)
+    skillmill.build(registry="sample", warehouse=tmp_path / "w", workers=2, partitions=7)
     assert len(list((tmp_path / "w/releases/0001/data/skills").iterdir())) > 1
+    assert len(list((tmp_path / "w/releases/0001/index").rglob("vectors.faiss"))) > 1
+    task = ("search", "find the commit that broke the build", "--format", "json", "--warehouse")
+    assert cli(*task, tmp_path / "w")[:2] == (0, cli(*task, sample_warehouse).out)
     assert contents(tmp_path / "w") == contents(sample_warehouse)
 
 

@@ -15,18 +15,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import polars as pl
 import pytest
 import yaml
 
 import skillmill
 from llm_server import LLMServer
 from skillmill.build import driver, healing
-from skillmill.engine import pool
-from skillmill.engine.run import Each
-from skillmill.stages.parse.steps import plan
+from skillmill.engine import pool, tasks
 from skillmill.stages.pipeline import stages
-from skillmill.warehouse import journal
 from skillmill.warehouse.database import view_names
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.releases import find_release
@@ -157,12 +153,9 @@ def without_beam(monkeypatch):
     """Run the same steps in line. Making and starting pipelines is most of a tiny build."""
 
     def execute(run, _):
-        frames = list(plan(journal.read(run.layout).snapshots))
-        for step in itertools.chain(*stages(run.settings).values()):
-            if isinstance(step, Each):
-                frames = [pl.DataFrame(pool.call(step.apply, run, f.to_arrow())) for f in frames]
-            else:
-                frames = list(pool.call(step.function, run, pl.concat(frames)))
+        held = []
+        for steps in stages(run.settings).values():
+            held = tasks.carry_out(run, tasks.plan(steps, run.partitions), held)
 
     def map_items(run, label, function, items, **_):
         return [pool.call(function, run, item) for item in items]

@@ -1,7 +1,6 @@
 import hashlib
 import shutil
 
-import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -9,7 +8,7 @@ import pytest
 
 import skillmill
 from skillmill import Settings, UsageError
-from skillmill.stages.dedup import clusters
+from skillmill.stages.dedup import candidates
 from skillmill.warehouse.layout import Layout
 from sources.samples import stored
 from support import prose, query
@@ -75,7 +74,7 @@ def test_the_settings_choose_the_rule():
 
 
 def test_embeddings_find_what_minhash_misses(monkeypatch):
-    monkeypatch.setattr(clusters, "nominate", lambda *_: np.empty((0, 2), np.intp))
+    monkeypatch.setattr(candidates, "worth_comparing", lambda pairs: pairs.clear())
     table = pl.DataFrame(skills(prose("a"), prose("a") + "Then stop.", prose("b")))
     assert skillmill.dedup(table)["link_method"].to_list().count("embedding") == 1
 

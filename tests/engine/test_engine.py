@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 
 from skillmill import RunError, UsageError
-from skillmill.engine import pool, runners
+from skillmill.engine import pool, runners, tasks
 from skillmill.engine.rows import from_dicts
-from skillmill.engine.run import Each, Run, conserving
+from skillmill.engine.run import Run
 from skillmill.engine.runners import execute, map_items
-from skillmill.engine.transforms import Apply
+from skillmill.engine.steps import Each, conserving
+from skillmill.engine.transforms import apply
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +51,10 @@ def test_a_worker_that_dies_fails_the_run_and_does_not_hang_it(layout):
         os.kill(os.getpid(), signal.SIGKILL)
 
     run = Run(layout=layout, workers=2)
-    batch = from_dicts([{"skill_id": "a"}]).select("skill_id").to_arrow()
+    parcels = tasks.from_rows(run, from_dicts([{"skill_id": "a"}]))
+    plan = tasks.plan([Each("judge: die", die)], 1)
     with pytest.raises(RunError, match="a worker process died in the judge stage"):
-        execute(run, lambda p: p | beam.Create([batch]) | Apply(run, Each("judge: die", die)))
+        execute(run, lambda p: apply(run, plan, p | beam.Create(parcels)))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from skillmill.index import postings
 from skillmill.index.terms import count_terms
 from skillmill.search.lexical import Lexicon
 from skillmill.search.queries import split_passages
-from skillmill.stages.emit.indexes import cache_terms, lexical_index
+from skillmill.stages.emit.indexes import lexical_index, terms_of
 from support import parsed_rows, write_skill
 
 WORDS = st.lists(st.sampled_from(["pdf", "tables", "the", "orbit", "发票", "readFile"]), max_size=9)
@@ -85,7 +85,7 @@ def test_the_index_does_not_depend_on_batching_and_is_rebuilt_from_the_cache(
     for name in ("alpha", "beta", "gamma"):
         write_skill(tmp_path / "repo" / name)
     rows = parsed_rows(run, {"one": tmp_path / "repo", "copy": tmp_path / "repo"})
-    cache_terms(run.layout, rows[2:3])
+    terms_of(run.layout, rows[2:3])
     first = lexical_index(run.layout, rows)
     monkeypatch.delattr(postings, "skill_entries")
     assert lexical_index(run.layout, rows) == first

@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 import hashlib
-import math
 import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
@@ -20,7 +20,7 @@ from skillmill.core.resources import data_path
 from skillmill.core.settings import DEFAULT_WAREHOUSE, CrawlOptions, Settings
 from skillmill.core.versions import package_version
 from skillmill.engine import pool, relay, runners
-from skillmill.engine.run import Run
+from skillmill.engine.run import Run, sized
 from skillmill.engine.runners import execute
 from skillmill.models.llm.store import resolve
 from skillmill.rules.license.policy import check_policy
@@ -29,7 +29,7 @@ from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl
 from skillmill.stages.emit.selection import check_condition
 from skillmill.stages.judge.steps import check_judge
-from skillmill.stages.shared import plugins
+from skillmill.stages.shared import lanes, plugins
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.warehouse import blobs, caveats, gains, journal, ruling_files, storage, writing
 from skillmill.warehouse.releases import Location, Release, find_release
@@ -61,12 +61,14 @@ def build(
     settings: Settings | None = None,
     crawl_options: CrawlOptions | None = None,
     workers: int | None = None,
+    partitions: int | None = None,
     beam_args: Sequence[str] = (),
 ) -> BuildResult:
     """Build a release from folders, git URLs and a registry (a file, `public` or `sample`).
 
     `workers` is the number of processes on each Beam worker: by default every core on the local
-    runner, and one elsewhere. Raises `UsageError` or `RunError`; the last release is then intact.
+    runner, and one elsewhere. `partitions` is the number of tasks in a shuffle, and changes no row.
+    Raises `UsageError` or `RunError`; the last release is then intact.
     """
     start = functools.partial(
         start_build,
@@ -76,6 +78,7 @@ def build(
         settings=settings,
         crawl_options=crawl_options,
         workers=workers,
+        partitions=partitions,
         beam_args=beam_args,
     )
     try:
@@ -101,11 +104,24 @@ def _build(started: AbstractContextManager[Run]) -> BuildResult:
     with started as run:
         if current := healing.standing_release(run.layout, journal.read(run.layout).inputs):
             return _result(current, unchanged=True)
-        stock = dataclasses.replace(run, stock=True)
-        execute(stock, lambda pipeline: _six_stages(pipeline, stock))
+        with as_stock(run) as stock:
+            execute(stock, lambda pipeline: _six_stages(pipeline, stock))
         new, timeline = find_release(run.layout.root, run.release), progress.take_timeline()
         healing.record(new, stock_pipeline=True, timeline=timeline, etags=healing.etags(new))
         return _result(new, unchanged=False)
+
+
+@contextmanager
+def as_stock(run: Run) -> Iterator[Run]:
+    """Make the run of a pipeline that has only our own steps, and whose runner is known."""
+    stock = dataclasses.replace(run, stock=True)
+    if runners.runner_name(run.beam_args) != "local":
+        yield stock
+    elif not storage.is_remote(run.layout.root):
+        yield dataclasses.replace(stock, spill=run.layout.work("shuffle"))
+    else:
+        with tempfile.TemporaryDirectory(prefix="skillmill-") as folder:
+            yield dataclasses.replace(stock, spill=folder)
 
 
 @contextmanager
@@ -117,6 +133,7 @@ def start_build(
     settings: Settings | None = None,
     crawl_options: CrawlOptions | None = None,
     workers: int | None = None,
+    partitions: int | None = None,
     beam_args: Sequence[str] = (),
 ) -> Iterator[Run]:
     """Hold the warehouse and crawl, for a pipeline of your own. The arguments are `build`'s.
@@ -128,6 +145,8 @@ def start_build(
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
     entries = load_sources(list(named), os.fspath(registry) if registry else None)
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
+    if partitions is not None and partitions < 1:
+        raise UsageError(f"partitions must be at least 1, not {partitions}")
     judge_weights = check_judge(run.settings)
 
     with (
@@ -164,11 +183,10 @@ def start_build(
                 ),
             )
             found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)
-            # A process takes longer to start than a small batch takes to finish.
-            useful = max(1, math.ceil(found / blobs.PART_SIZE))
-            yield dataclasses.replace(
-                run, release=release, found=found, workers=min(run.workers, useful)
-            )
+            run = sized(dataclasses.replace(run, release=release), found, partitions)
+            if runners.runner_name(beam_args) != "local":
+                run = dataclasses.replace(run, lanes=lanes.count(run.partitions, run.settings.llm))
+            yield run
         finally:
             pool.stop()
 

@@ -4,14 +4,16 @@ import functools
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from skillmill.build.driver import start_build
+from skillmill.build.driver import as_stock, start_build
 from skillmill.core import progress
 from skillmill.core.config import Config
 from skillmill.core.prices import Price
 from skillmill.core.settings import JUDGES
-from skillmill.engine.run import Each, Run
+from skillmill.engine import tasks
+from skillmill.engine.run import Run
 from skillmill.engine.runners import execute
-from skillmill.engine.transforms import Apply
+from skillmill.engine.steps import Each
+from skillmill.engine.transforms import apply
 from skillmill.models.llm.messages import Estimate
 from skillmill.models.llm.store import note_name
 from skillmill.stages import transforms
@@ -45,8 +47,8 @@ def estimate(config: Config, price: Price | None) -> list[Cost]:
         # With the model's name, the replies that are cached can be left out.
         model = llm.model or Replies(started.layout).note(note_name(llm)) or "unnamed"
         settings = replace(started.settings, llm=replace(llm, model=model))
-        run = replace(started, settings=settings, stock=True, estimating=True)
-        execute(run, functools.partial(_up_to_the_judge, run))
+        with as_stock(replace(started, settings=settings, estimating=True)) as run:
+            execute(run, functools.partial(_up_to_the_judge, run))
         totals = {step: spending.total(run.layout, step) for step in (*JUDGES, "dedup")}
     progress.note(f"For {run.found:,} SKILL.md files. A build pays for one judge, and for dedup.")
     return [
@@ -58,7 +60,8 @@ def _up_to_the_judge(run: Run, rows: Any) -> None:
     for stage in (transforms.ParseSkills, transforms.FilterSkills, transforms.DeduplicateSkills):
         rows = rows | stage(run)
     judges = [name for name, entry in JUDGES.items() if entry.asks_llm]
-    _ = rows | Apply(run, Each("judge: count calls", functools.partial(count_calls, judges=judges)))
+    count = Each("judge: count calls", functools.partial(count_calls, judges=judges))
+    apply(run, tasks.plan([count], run.partitions, hands_on_rows=False), rows)
 
 
 def _cost(step: str, total: Estimate, price: Price | None, batched: bool) -> Cost:

@@ -1,7 +1,5 @@
 """Deduplication of the user's own table, by the steps that a build takes."""
 
-import functools
-import math
 import sys
 import tempfile
 from collections import Counter
@@ -15,11 +13,12 @@ import pyarrow as pa
 from skillmill.core import progress
 from skillmill.core.errors import UsageError
 from skillmill.core.records import TIERS, digest, skill_id
-from skillmill.core.settings import PROFILE_MODELS, Settings, chosen_model
+from skillmill.core.settings import Settings
 from skillmill.core.text import unix_line_ends
-from skillmill.engine import pool
-from skillmill.engine.rows import by_location, from_dicts
-from skillmill.engine.run import Function, Run
+from skillmill.engine import pool, tasks
+from skillmill.engine.rows import from_dicts
+from skillmill.engine.run import Run, sized
+from skillmill.engine.steps import Shuffle, Step
 from skillmill.models.llm.store import resolve
 from skillmill.rules.parse.codes import Rejection
 from skillmill.rules.parse.skill import body_hash, parse_document
@@ -49,12 +48,12 @@ def dedup(table: Table, *, settings: Settings | None = None, workers: int | None
     with tempfile.TemporaryDirectory(prefix="skillmill-") as folder:
         layout, settings = Layout(folder), settings or Settings()
         llm = settings.llm and resolve(Replies(layout), settings.llm)
-        run = Run(
-            layout=layout,
-            settings=replace(settings, license_policy="any", llm=llm, filters=(), judge=None),
-            workers=min(workers or pool.cores(), math.ceil(len(given) / PART_SIZE)),
+        settings = replace(settings, license_policy="any", llm=llm, filters=(), judge=None)
+        run = sized(
+            Run(layout=layout, settings=settings, workers=workers or pool.cores()), len(given)
         )
-        rows = pl.concat([from_dicts([]), *_stored(layout, given)])
+        rows = pl.concat([_positioned([]), *_stored(layout, given)]).sort("position")
+        rows = rows.drop("position")
         if unread := rows["stage"].count():
             progress.warn(
                 "unreadable_rows",
@@ -62,27 +61,21 @@ def dedup(table: Table, *, settings: Settings | None = None, workers: int | None
                 "that can be read, and are in no cluster",
             )
         try:
-            clustered = _clustered(run, rows) if unread < len(rows) else rows
+            clustered = tasks.apply(run, _steps(settings), rows) if unread < len(rows) else rows
         finally:
             pool.stop()
     found = rows.select("skill_id").join(clustered, on="skill_id", maintain_order="left")
     return _extended(table, found.with_columns(is_survivor=pl.col("rank").fill_null(0) == 0))
 
 
-def _clustered(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+def _steps(settings: Settings) -> list[Step]:
     """Take the steps of `stages.pipeline` that concern neither licences nor takedowns."""
-    rows = steps.rank_members(run, steps.link_texts(run, _each(run, steps.sign_rows, rows)))
+    rule, rank = steps.usual_rule(settings), Shuffle("dedup: rank", steps.rank_members)
+    linking = [steps.SIGN, *steps.link_texts(rule), rank]
     # Any other rule clusters afresh, and so would have no use for these embeddings.
-    if run.settings.dedup in ("all", "embedding"):
-        if chosen_model(run.settings) == PROFILE_MODELS["default"]:
-            _each(run, steps.embed_likely_survivors, rows)
-        rows = steps.rank_members(run, steps.link_meanings(run, rows))
-    return steps.link_as_set(run, rows)
-
-
-def _each(run: Run, step: Function, rows: pl.DataFrame) -> pl.DataFrame:
-    apply = pool.processes(run.workers).map if run.workers > 1 else map
-    return pl.concat(apply(functools.partial(pool.call, step, run), by_location(rows)))
+    if settings.dedup in ("all", "embedding"):
+        linking += [*steps.link_meanings(settings, rule), rank]
+    return linking + steps.link_as_set(settings)
 
 
 def _read(table: Any) -> pl.DataFrame:
@@ -116,7 +109,10 @@ def _read(table: Any) -> pl.DataFrame:
 def _stored(layout: Layout, given: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Write the texts to shards and yield their rows, as parsing does."""
     seen = Counter[str]()
-    for number, part in enumerate(given.iter_slices(PART_SIZE)):
+    # A cache finds a row by its place, so rows that have none are placed by their positions.
+    places = [name for name in ("repo", "path") if name in given.columns]
+    ordered = given.with_row_index("position").sort(*places, "position")
+    for number, part in enumerate(ordered.iter_slices(PART_SIZE)):
         shard, rows, texts = f"shards/{number}.parquet", [], []
         for row in part.to_dicts():
             repo, path = row.get("repo") or "", row.get("path") or ""
@@ -131,17 +127,26 @@ def _stored(layout: Layout, given: pl.DataFrame) -> Iterator[pl.DataFrame]:
                 {
                     "skill_id": key,
                     "repo": repo,
-                    "path": path,
+                    "path": path or f"{row['position']:010}",
+                    "position": row["position"],
+                    "piece": number,
+                    "home": number,
                     "tier": row.get("tier") or "community",
                     "bundled_files": row.get("bundled_files") or 0,
                     "content_hash": content,
                     "shard": shard,
+                    "name": text.get("name"),
                     **(_measures(text["body"]) if text else {"stage": "parse"}),
                 }
             )
         encoded = parquet.encode(pa.Table.from_pylist(texts, shards.SCHEMA))
         storage.write(layout.private(shard), encoded)
-        yield from_dicts(rows)
+        yield _positioned(rows)
+
+
+def _positioned(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    positions = pl.Series([row["position"] for row in rows], dtype=pl.Int64)
+    return from_dicts(rows).with_columns(position=positions)
 
 
 def _text(row: dict[str, Any], repo: str, path: str) -> dict[str, str]:

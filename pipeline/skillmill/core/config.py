@@ -41,6 +41,9 @@ class Config:
     settings: Settings
     crawl_options: CrawlOptions
     workers: int | None = option(None, "Processes to use; by default every core.", least=1)
+    partitions: int | None = option(
+        None, "Tasks in each shuffle; by default one for 12,000 files.", least=1
+    )
     beam_args: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

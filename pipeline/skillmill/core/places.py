@@ -54,18 +54,21 @@ class Places:
         """The same, or if it is a folder, of the files at any depth in it."""
         return self.at(place) + [at for _, at in self._between(f"{place}/", f"{place}0")]
 
+    def near(self, place: str) -> list[int]:
+        """The positions of the files among which `hint` chooses."""
+        return [at for _, at in self._near(place)]
+
     def hint(self, place: str) -> str:
         """Name the nearest path, as the end of a message."""
-        middle = bisect.bisect(self._folded, (place,))
-        near = self._folded[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
-        wanted = place.removesuffix("/skill.md")
-        name = f"/{wanted.rpartition('/')[2]}/"
-        namesakes = [one for one in self._folded if name in f"/{one[0]}"][:_NEIGHBOURS]
-        spelt = {
-            folded.removesuffix("/skill.md"): self._spelt[at] for folded, at in near + namesakes
-        }
-        nearest = difflib.get_close_matches(wanted, spelt, 1, cutoff=0)
+        spelt = {one.removesuffix("/skill.md"): self._spelt[at] for one, at in self._near(place)}
+        nearest = difflib.get_close_matches(place.removesuffix("/skill.md"), spelt, 1, cutoff=0)
         return f"; the nearest path is {spelt[nearest[0]]}" if nearest else ""
+
+    def _near(self, place: str) -> list[tuple[str, int]]:
+        middle = bisect.bisect(self._folded, (place,))
+        name = f"/{place.removesuffix('/skill.md').rpartition('/')[2]}/"
+        namesakes = [one for one in self._folded if name in f"/{one[0]}"][:_NEIGHBOURS]
+        return self._folded[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS] + namesakes
 
     def _between(self, low: str, high: str) -> list[tuple[str, int]]:
         first, last = (bisect.bisect(self._folded, (bound,)) for bound in (low, high))

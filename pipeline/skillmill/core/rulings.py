@@ -19,6 +19,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _MOST_HINTS = 10
 """A hint is slow to find, and a source that is gone may leave thousands of rulings behind."""
+_LOST = "matches no skill"
 _HASH = "the skill's content_hash, which is 32 hex digits"
 _SHAPES = {
     "keep": ("[0-9a-f]{32}", _HASH),
@@ -115,17 +116,37 @@ def locate(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> Iter
         if (at := exact.get((ruling.repo, ruling.path))) is not None:
             yield ruling, at
             continue
-        repo, path = read_place(ruling.repo), read_place(ruling.path)
-        readings = (f"{repo}/{path}".rstrip("/"), *([path] if path.startswith(f"{repo}/") else []))
+        readings = _readings(ruling)
         matches = (places().at(place) or places().at(f"{place}/skill.md") for place in readings)
         found = next(filter(None, matches), [])
         if not found:
             hint = places().hint(readings[-1]) if next(lost) < _MOST_HINTS else ""
-            yield ruling, f"matches no skill{hint}"
+            yield ruling, f"{_LOST}{hint}"
         elif len(found) > 1:
             yield ruling, f"fits {len(found)} skills: spell it as {'/'.join(skills[found[0]])} is"
         else:
             yield ruling, found[0]
+
+
+def within_reach(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> set[int]:
+    """Return the positions of all skills that `locate` could take some ruling to be about."""
+    exact, places, found = {skill: at for at, skill in enumerate(skills)}, Places(skills), set()
+    for ruling in rulings:
+        found.add(exact.get((ruling.repo, ruling.path), -1))
+        for place in _readings(ruling):
+            found.update(places.at(place), places.at(f"{place}/skill.md"))
+    return found - {-1}
+
+
+def hinted_places(rulings: Iterable[Ruling], skills: Sequence[tuple[str, str]]) -> list[str]:
+    """Return the places for which `locate` names the nearest path."""
+    lost = (ruling for ruling, at in locate(rulings, skills) if str(at).startswith(_LOST))
+    return [_readings(ruling)[-1] for ruling in itertools.islice(lost, _MOST_HINTS)]
+
+
+def _readings(ruling: Ruling) -> list[str]:
+    repo, path = read_place(ruling.repo), read_place(ruling.path)
+    return [f"{repo}/{path}".rstrip("/"), *([path] if path.startswith(f"{repo}/") else [])]
 
 
 def follow_moves(placed: Sequence[Placed], content_hashes: Sequence[str]) -> list[Placed]:

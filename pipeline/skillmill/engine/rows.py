@@ -4,7 +4,7 @@ A step fills in its own columns, and drops a skill by setting `stage` and `reaso
 removing the row.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from skillmill.core.records import TIERS
 from skillmill.core.settings import LicensePolicy
-from skillmill.warehouse.blobs import PART_SIZE
 
 FINDING = pl.Struct(
     {
@@ -41,6 +40,8 @@ SCHEMA = pl.Schema(
         "commit": pl.String(),
         "path": pl.String(),
         "content_hash": pl.String(),
+        "piece": pl.Int32(),  # of the parse plan: some hundred skills, numbered in order of place
+        "home": pl.Int32(),  # the piece in whose partition the row lies: its own, or its cluster's
         # Parse.
         "shard": pl.String(),
         "name": pl.String(),
@@ -61,11 +62,13 @@ SCHEMA = pl.Schema(
         "pardoned_risk": pl.String(),  # the highest risk that a person accepted in these files
         "ruled_category": pl.String(),
         # Dedup.
+        "text": pl.Int64(),  # the id of the text that the exact method lets stand for it
         "cluster_id": pl.String(),
         "centre_id": pl.String(),
         "link_method": pl.String(),  # how it was tied to the centre; null for the centre itself
         "link_score": pl.Float32(),
         "linked_owners": pl.List(pl.String),  # of the repositories that its SKILL.md links to
+        "renown": pl.Int32(),  # how many owners credit its own
         "rank": pl.Int32(),  # 0 for the member that should survive, 1 for the next, and so on
         # Judge.
         "judge": pl.String(),
@@ -94,6 +97,7 @@ SCHEMA = pl.Schema(
 )
 
 ALIVE = pl.col("stage").is_null()
+HOME = pl.col("home").fill_null(0)
 KEPT = pl.col("kept").fill_null(False)
 """A ruling keeps it: no filter or floor drops it, and it comes first in its cluster."""
 FIRST_PARTY = pl.col("first_party").fill_null(False)
@@ -140,21 +144,11 @@ def releasable(policy: LicensePolicy) -> pl.Expr:
     return ALIVE & (FIRST_PARTY | pl.col("license_status").eq_missing("allowed"))
 
 
-def by_location(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Batch neighbours in a repository, whose texts share a shard. No rows make one batch."""
-    ordered = rows.sort("repo", "path")
-    return (ordered.slice(start, PART_SIZE) for start in range(0, max(len(rows), 1), PART_SIZE))
+def batches(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    """Make a batch for each home, so that no cluster is split. No rows make one batch."""
+    return rows.sort("home", "repo", "path").partition_by("home") or [rows]
 
 
-def by_cluster(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Batch whole clusters, those whose first members share a shard next to each other."""
-    if rows.is_empty():
-        return iter([rows])
-    group = pl.coalesce("cluster_id", "skill_id")
-    first = [pl.col(name).sort_by("rank").first().over(group) for name in ("repo", "path")]
-    ordered = rows.sort(*first, "rank")
-    start = pl.col("index").min().over(group)
-    sizes = ordered.with_row_index().select((start // PART_SIZE).rle().struct.field("len"))["len"]
-    return (
-        ordered.slice(end - size, size) for size, end in zip(sizes, sizes.cum_sum(), strict=True)
-    )
+def by_piece(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    """Group the neighbours in a repository, whose texts and cached results lie together."""
+    return rows.partition_by("piece")

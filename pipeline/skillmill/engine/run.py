@@ -1,20 +1,18 @@
-"""A build, and the steps that it is made of. Pool processes import this, so it imports no Beam."""
+"""What every step knows of its build. Pool processes import this, so it imports no Beam."""
 
-import functools
+import math
 import pickle
 import uuid
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import polars as pl
-import pyarrow as pa
-
-from skillmill.core.errors import RunError
 from skillmill.core.rulings import Ruling
 from skillmill.core.settings import Settings
-from skillmill.engine.rows import SCHEMA
+from skillmill.warehouse import blobs
 from skillmill.warehouse.layout import Layout
+
+FILES_PER_PARTITION = 12_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +29,11 @@ class Run:
     """How many SKILL.md files the crawl found, which is how many rows every stage must hold."""
     workers: int = 1
     """Processes that one Beam worker may keep busy."""
+    partitions: int = 1
+    lanes: int = 1
+    """How many tasks share work that must not be spread thin: licence scans, and an LLM's calls."""
+    spill: str | None = None
+    """A local folder for shuffled data, which Beam's local runner would keep in memory."""
     stock: bool = False
     """`build` wires the pipeline, so no step of the user's own can be in it."""
     estimating: bool = False
@@ -40,69 +43,14 @@ class Run:
     """The name under which this build holds the warehouse."""
 
 
-Function = Callable[[Run, pl.DataFrame], pl.DataFrame]
-Regroup = Callable[[Run, pl.DataFrame], Iterable[pl.DataFrame]]
-
-
-@dataclass(frozen=True)
-class Each:
-    """A step that takes every batch by itself."""
-
-    label: str
-    """The stage, a colon, and what the step does."""
-    function: Function
-    pooled: bool = True
-    """False for work that is too cheap for the process pool, or that uses every core anyway."""
-    same_rows: bool = True
-    """False unless the function takes rows of the table and returns those rows."""
-
-    def apply(self, run: Run, batch: pa.Table) -> pa.Table:
-        rows = pl.DataFrame(batch)
-        done = conserving(self.function, run, rows) if self.same_rows else self.function(run, rows)
-        return done.to_arrow()
-
-
-@dataclass(frozen=True)
-class Gather:
-    """A step that takes all batches at once, on one worker, and yields new ones."""
-
-    label: str
-    function: Regroup
-
-
-def together(
-    label: str, *functions: Function, split: Callable[[pl.DataFrame], Iterable[pl.DataFrame]]
-) -> Gather:
-    """Make a step that applies functions in turn to all rows, and then batches the rows again."""
-    return Gather(label, functools.partial(_on_all_rows, functions, split))
-
-
-def _on_all_rows(
-    functions: Sequence[Function],
-    split: Callable[[pl.DataFrame], Iterable[pl.DataFrame]],
-    run: Run,
-    rows: pl.DataFrame,
-) -> Iterable[pl.DataFrame]:
-    if not len(rows) == rows["skill_id"].n_unique() == run.found:
-        raise RunError(
-            f"{run.found} skills were found, but {len(rows)} rows with "
-            f"{rows['skill_id'].n_unique()} ids reached {functions[0].__name__}"
-        )
-    for function in functions:
-        rows = conserving(function, run, rows)
-    return split(rows)
-
-
-def conserving(function: Function, run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Apply a function, and fail unless every row that went in came out, kept or dropped."""
-    if rows.is_empty():
-        return rows
-    result = function(run, rows)
-    if not result["skill_id"].sort().equals(rows["skill_id"].sort()):
-        raise RunError(
-            f"{function.__name__} took {len(rows)} rows but did not return the same ones"
-        )
-    return result.select(SCHEMA.names()).cast(SCHEMA)
+def sized(run: Run, found: int, partitions: int | None = None) -> Run:
+    """Fit a run to the number of its rows."""
+    # A process takes longer to start than a small batch takes to finish.
+    workers = max(1, min(run.workers, math.ceil(found / blobs.PART_SIZE)))
+    if partitions is None:
+        partitions = max(1, math.ceil(found / FILES_PER_PARTITION))
+        partitions += -partitions % workers if partitions > 1 else 0
+    return replace(run, found=found, workers=workers, partitions=partitions)
 
 
 def numbered(function: Callable[[Run, Any], Any], run: Run, item: bytes) -> bytes:

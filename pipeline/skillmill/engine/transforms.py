@@ -1,55 +1,85 @@
-"""Steps as Beam transforms: each batch alone, or all batches together.
+"""Tasks as Beam transforms, over a collection of parcels.
 
-Both have one output, no side input and no metrics, which is the part of Beam that every runner
-gets right. There is always at least one batch, so that an empty input still reaches the end.
+Each has one output and no side input, which is the part of Beam that every runner gets right.
+There is always at least one batch, so that an empty input still reaches the end.
 """
 
-import io
-from collections.abc import Callable, Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any
 
 import apache_beam as beam
-import polars as pl
-import pyarrow as pa
+from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindows
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError
-from skillmill.engine import pool, relay
-from skillmill.engine.run import Each, Gather, Run
+from skillmill.engine import pool, tasks
+from skillmill.engine.run import Run
+from skillmill.engine.tasks import Task
 
-_CROWDED = 50_000
-"""Past this many rows, the idle pool's memory is worth more than the seconds to start it again."""
+_SEEDS = 32
+"""Dask cuts every later collection into as many parts as the first has."""
+
+
+def begin(pipeline: Any) -> Any:
+    """Make the input of a first step that takes no stream."""
+    return pipeline | "Begin" >> beam.Create([tasks.presence(0)] * _SEEDS, reshuffle=False)
+
+
+def apply(run: Run, plan: Sequence[Task], parcels: Any) -> Any:
+    for before, task in zip([None, *plan], plan, strict=False):
+        parcels = parcels | Apply(run, task, spread=bool(before and before.feeds))
+    return parcels
 
 
 class Apply(beam.PTransform):
-    """Apply one step of a run to Arrow batches."""
+    """Perform a task on every batch, or on every partition.
 
-    def __init__(self, run: Run, step: Each | Gather) -> None:
-        self._stage, _, action = step.label.partition(": ")
-        super().__init__(action)
-        self._run, self._step = run, step
+    With `spread`, the batches are first dealt out, or a runner would leave them all to the worker
+    that made them.
+    """
 
-    def expand(self, batches: Any) -> Any:
-        run, step = self._run, self._step
-        if isinstance(step, Each):
-            processes = run.workers if step.pooled else 1
-            apply = ConcurrentFn(run, self._stage, step.apply, processes=processes)
-            return batches | beam.ParDo(apply) | beam.Map(_count, run, step.label)
-        return (
-            batches
-            | "Pack" >> beam.Map(lambda batch: (0, _pack(pl.DataFrame(batch))))
-            | "Gather" >> beam.GroupByKey()
-            | "Apply" >> beam.FlatMap(_apply, run, self._stage, step)
-            | "Spread" >> beam.GroupByKey()
-            | "Unpack" >> beam.FlatMap(lambda group: map(_unpack, group[1]))
-        )
+    def __init__(self, run: Run, task: Task, *, spread: bool = False) -> None:
+        super().__init__(f"{task.number}. {task.label.partition(': ')[2]}")
+        self._run, self._task, self._spread = run, task, spread
+
+    def expand(self, parcels: Any) -> Any:
+        if self._task.stream is None:
+            parcels = parcels | beam.ParDo(_ByPartition(self._run.partitions)) | beam.GroupByKey()
+        elif self._spread:
+            parcels = parcels | beam.ParDo(_InTurn()) | beam.GroupByKey()
+            parcels = parcels | "Ungroup" >> beam.FlatMap(lambda group: group[1])
+        return parcels | beam.ParDo(_Perform(self._run, self._task)) | beam.FlatMap(iter)
 
 
-def create(begin: Any, frames: Iterable[pl.DataFrame]) -> Any:
-    """Start a pipeline with these batches."""
-    return begin | beam.Create(list(map(_pack, frames))) | beam.Map(_unpack)
+class _ByPartition(beam.DoFn):
+    """Also tells every partition that it exists, and the first how many rows have passed."""
+
+    def __init__(self, partitions: int) -> None:
+        self._partitions = partitions
+
+    def start_bundle(self) -> None:
+        self._rows = 0
+
+    def process(self, parcel: Any) -> Iterator[Any]:
+        self._rows += parcel.rows * (parcel.stream == "rows")
+        yield parcel.partition, parcel
+
+    def finish_bundle(self) -> Iterator[Any]:
+        for partition in range(self._partitions):
+            parcel = tasks.presence(partition, 0 if partition else self._rows)
+            yield GlobalWindows.windowed_value((partition, parcel))
+
+
+class _InTurn(beam.DoFn):
+    def start_bundle(self) -> None:
+        self._count = 0
+
+    def process(self, parcel: Any) -> Iterator[Any]:
+        self._count += 1
+        yield 1009 * parcel.partition + self._count, parcel
 
 
 class ConcurrentFn(beam.DoFn):
@@ -109,39 +139,21 @@ class ConcurrentFn(beam.DoFn):
             raise
 
 
-def _count(batch: pa.Table, run: Run, label: str) -> pa.Table:
-    if "skill_id" in batch.column_names:
-        pool.join(run)
-        progress.expect(label, run.found)
-        progress.advance(label, batch.num_rows)
-        relay.flush(run.layout)
-    return batch
+class _Perform(ConcurrentFn):
+    """Takes a parcel or a partition's parcels, and gives lists of them."""
 
+    def __init__(self, run: Run, task: Task) -> None:
+        pooled = task.pooled and (task.stream is not None or run.partitions > 1)
+        stage, perform = task.label.partition(": ")[0], functools.partial(tasks.perform, task)
+        super().__init__(run, stage, perform, processes=run.workers if pooled else 1)
+        self._task = task
 
-def _apply(
-    group: tuple[int, Iterable[bytes]], run: Run, stage: str, step: Gather
-) -> Iterator[tuple[int, bytes]]:
-    pool.join(run)
-    progress.enter(stage)
-    progress.expect(step.label, 1)
-    if run.found > _CROWDED:
-        pool.stop()
-    # The frame is passed on without a name here, so that the function can free it.
-    batches = pool.call(
-        step.function, run, pl.concat(map(pl.read_ipc_stream, group[1]), rechunk=True)
-    )
-    yield from enumerate(map(_pack, batches))
-    pa.default_memory_pool().release_unused()
-    progress.advance(step.label)
-    relay.flush(run.layout)
-
-
-def _pack(frame: pl.DataFrame) -> bytes:
-    """Compress a batch for a shuffle, all of which the local runner keeps in memory."""
-    sink = io.BytesIO()
-    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
-    return sink.getvalue()
-
-
-def _unpack(data: bytes) -> pa.Table:
-    return pl.read_ipc_stream(data).to_arrow()
+    def process(self, element: Any) -> Iterator[Any]:
+        task = self._task
+        given = list(element[1]) if task.stream is None else [element]
+        if not tasks.concerns(task, given[0]):
+            yield tasks.passing(task, given)
+            return
+        rows = sum(parcel.rows for parcel in given if parcel.stream in task.steps[0].takes)
+        Metrics.counter("skillmill", task.label).inc(rows)
+        yield from super().process(given)

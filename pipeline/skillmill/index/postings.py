@@ -5,7 +5,7 @@ It holds counts, not scores, so ranking can improve without a new format.
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -78,6 +78,27 @@ def invert(skills: Iterable[tuple[int, NDArray[np.uint64]]], size: int) -> Posti
     starts = np.flatnonzero(is_start).astype("<i8")
     keys = (packed[starts[:-1]] >> 32).astype("<u4")
     return Postings(keys, starts, rows, packed.astype(np.uint8), lengths)
+
+
+def joined(shards: Sequence[Postings]) -> Postings:
+    """Make one index of several, whose skills follow each other."""
+    if len(shards) == 1:
+        return shards[0]
+    keys = np.unique(np.concatenate([shard.keys for shard in shards]))
+    places = [np.searchsorted(keys, shard.keys) for shard in shards]
+    starts = np.zeros(len(keys) + 1, np.int64)
+    for shard, at in zip(shards, places, strict=True):
+        starts[at + 1] += np.diff(shard.starts)
+    starts = starts.cumsum()
+    skills, counts = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.uint8)
+    free, before = starts[:-1].copy(), 0
+    for shard, at in zip(shards, places, strict=True):
+        sizes = np.diff(shard.starts)
+        to = np.repeat(free[at] - shard.starts[:-1], sizes) + np.arange(len(shard.skills))
+        skills[to], counts[to] = shard.skills + before, shard.counts
+        free[at] += sizes
+        before += shard.size
+    return Postings(keys, starts, skills, counts, np.hstack([shard.lengths for shard in shards]))
 
 
 def encode(postings: Postings) -> dict[str, bytes]:

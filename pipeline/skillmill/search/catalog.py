@@ -62,12 +62,15 @@ class Catalog:
         self.entries = [Entry._make(row[1:]) for row in rows]
         self.languages: list[str] = [row[0] for row in rows]
         folder = Path(database.release.folder, "index")
-        index = (name for name in database.release.manifest["files"] if name.startswith("index/"))
+        index = [name for name in database.release.manifest["files"] if name.startswith("index/")]
         check(database.release, (storage.join(database.release.folder, name) for name in index))
+        shards = sorted({Path(database.release.folder, name).parent for name in index}) or [folder]
         try:
-            self.postings = postings.decode(folder)
-            self.vectors = vectors.deserialize((folder / "vectors.faiss").read_bytes())
-            if not self.postings.size == self.vectors.ntotal == len(self.entries):
+            lexical = [postings.decode(shard) for shard in shards]
+            self.vectors = [vectors.deserialize((s / "vectors.faiss").read_bytes()) for s in shards]
+            self.postings = postings.joined(lexical)
+            sizes = [shard.ntotal for shard in self.vectors]
+            if sizes != [shard.size for shard in lexical] or sum(sizes) != len(self.entries):
                 raise ValueError("it is of other skills than the release's")
         except (OSError, ValueError, RuntimeError) as error:
             # FAISS reports a damaged file as a RuntimeError, over several lines.

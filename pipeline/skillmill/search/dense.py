@@ -2,6 +2,8 @@
 
 import functools
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import faiss
@@ -28,20 +30,46 @@ _UNDERSTOOD = 0.3
 
 
 class VectorSearch:
+    """Over the shards of an index, whose rows follow each other."""
+
+    def __init__(self, shards: Sequence[Index]) -> None:
+        self._shards = [_Shard(index) for index in shards]
+        self._starts = np.cumsum([0, *(index.ntotal for index in shards)])
+        self._width, size = shards[0].d, self._starts[-1]
+        self.sample = self.vectors(np.arange(0, size, size // _SAMPLE + 1))
+        """Vectors from all over the corpus, to tell what an ordinary similarity is."""
+
+    def vectors(self, rows: Rows) -> Vectors:
+        found = np.empty((len(rows), self._width), np.float32)
+        for shard, (start, end) in zip(self._shards, pairwise(self._starts), strict=True):
+            own = (start <= rows) & (rows < end)
+            found[own] = shard.vectors(rows[own] - start)
+        return found
+
+    def nearest(self, target: Vectors, count: int, mask: Mask | None) -> Rows:
+        """Return `count` rows, or all that pass the mask if they are fewer."""
+        found = [
+            start + shard.nearest(target, count, None if mask is None else mask[start:end])
+            for shard, (start, end) in zip(self._shards, pairwise(self._starts), strict=True)
+        ]
+        if len(found) == 1:
+            return np.asarray(found[0])
+        rows: Rows = np.concatenate(found)
+        return rows[np.argsort(-self.vectors(rows) @ target, kind="stable")[:count]]
+
+
+class _Shard:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._has_lists = isinstance(index, faiss.IndexIVF)
         if self._has_lists:
             index.make_direct_map()
-        self.sample = self.vectors(np.arange(0, index.ntotal, index.ntotal // _SAMPLE + 1))
-        """Vectors from all over the corpus, to tell what an ordinary similarity is."""
 
     def vectors(self, rows: Rows) -> Vectors:
         found: Vectors = self._index.reconstruct_batch(rows)
         return found
 
     def nearest(self, target: Vectors, count: int, mask: Mask | None) -> Rows:
-        """Return `count` rows, or all that pass the mask if they are fewer."""
         kind = faiss.SearchParametersIVF if self._has_lists else faiss.SearchParameters
         parameters: Any = kind()
         passing = self._index.ntotal

@@ -7,16 +7,20 @@ by naming itself in the row's `stage` column, and fails the run if a row goes mi
 from typing import Any
 
 import apache_beam as beam
+import polars as pl
+import pyarrow as pa
 
+from skillmill.engine import tasks, transforms
 from skillmill.engine.checks import checked
+from skillmill.engine.parcels import Parcel
+from skillmill.engine.rows import SCHEMA
 from skillmill.engine.run import Run
-from skillmill.engine.transforms import Apply, create
-from skillmill.stages.parse.steps import plan
 from skillmill.stages.pipeline import stages
-from skillmill.warehouse import journal
 
 
 class _Stage(beam.PTransform):
+    """In `build`'s own pipeline, the stages hand each other parcels and need not open them."""
+
     _name: str
 
     def __init__(self, run: Run) -> None:
@@ -24,12 +28,23 @@ class _Stage(beam.PTransform):
         self._run = run
 
     def expand(self, batches: Any) -> Any:
-        return self._steps(batches if self._run.stock else batches | beam.Map(checked))
+        run = self._run
+        return self._steps(batches if run.stock else batches | beam.FlatMap(_as_parcels, run))
 
-    def _steps(self, batches: Any) -> Any:
-        for step in stages(self._run.settings)[self._name]:
-            batches = batches | Apply(self._run, step)
-        return batches
+    def _steps(self, parcels: Any) -> Any:
+        run, hands_on_rows = self._run, self._name != "emit"
+        steps = stages(run.settings)[self._name]
+        plan = tasks.plan(steps, run.partitions, hands_on_rows=hands_on_rows)
+        parcels = transforms.apply(run, plan, parcels)
+        return parcels if run.stock else parcels | beam.Map(_as_batch)
+
+
+def _as_parcels(batch: pa.Table, run: Run) -> list[Parcel]:
+    return tasks.from_rows(run, pl.DataFrame(checked(batch)).select(SCHEMA.names()).cast(SCHEMA))
+
+
+def _as_batch(parcel: Parcel) -> pa.Table:
+    return tasks.to_rows(parcel).to_arrow()
 
 
 class ParseSkills(_Stage):
@@ -42,8 +57,7 @@ class ParseSkills(_Stage):
     _name = "parse"
 
     def expand(self, begin: Any) -> Any:
-        snapshots = journal.read(self._run.layout).snapshots
-        return self._steps(create(begin, plan(snapshots)))
+        return self._steps(transforms.begin(begin))
 
 
 class FilterSkills(_Stage):

@@ -23,6 +23,7 @@ from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.training.fitting import Example
 from skillmill.training.judge import MOST_EXAMPLES
 from skillmill.warehouse import ruling_files, shards
+from skillmill.warehouse.buckets import Span
 from skillmill.warehouse.database import Database
 from skillmill.warehouse.layout import Layout
 
@@ -121,8 +122,11 @@ def examples(labels: Sequence[Label], texts: Texts, layout: Layout | None) -> li
     skills = [texts[label.repo, label.path] for label in found]
     summaries = [summary(name, description) for name, description, _ in skills]
     encoder = default_encoder()
+    span = Span.of((label.repo, label.path) for label in found)
     vectors = (
-        embed_texts(layout, summaries, encoder) if layout else encoder.encode(summaries, MAX_TOKENS)
+        embed_texts(layout, span, summaries, encoder)
+        if layout
+        else encoder.encode(summaries, MAX_TOKENS)
     )
     # The counts of words are there for tags, and would take most of the memory.
     features = (replace(extract(*skill), words=Counter()) for skill in skills)

@@ -24,11 +24,16 @@ from skillmill.warehouse import checksums, parquet, storage
 from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import Layout
 
-_SEGMENT = re.compile(r"[0-9a-f]{64}\.parquet")
+SEGMENT = re.compile(r"(?:([\w-]+)\.)?([0-9a-f]{64})\.parquet")
+"""A segment's name: the span of its bucket if it has one, and its checksum."""
 
 
 class Cache:
-    """Tables with a `key` column of strings. Safe to share between threads."""
+    """Tables with a `key` column of strings. Safe to share between threads.
+
+    It holds every key of its folder, which suits results that are few or paid for. A build keeps
+    the rest in `buckets`.
+    """
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -50,7 +55,7 @@ class Cache:
                     return found
                 self._intact |= unchecked - damaged
                 for segment in damaged:
-                    _discard(segment)
+                    discard(segment)
 
     def missing(self, keys: Iterable[str]) -> list[str]:
         """Return the keys that are not cached, once each and in the order given."""
@@ -70,7 +75,7 @@ class Cache:
         for key, segment in self.locate(keys).items():
             by_segment[segment].append(key)
         for segment, wanted in by_segment.items():
-            table = parquet.read(segment, None if columns is None else ["key", *columns])
+            table = self._read(segment, None if columns is None else ["key", *columns])
             positions = pc.index_in(pa.array(wanted), table["key"].cast(pa.string()))
             yield segment, table.take(positions)
 
@@ -92,8 +97,11 @@ class Cache:
     def store(self, values: Mapping[str, str | bytes]) -> None:
         self.put(pa.table({"key": list(values), "value": list(values.values())}))
 
+    def _read(self, segment: str, columns: Sequence[str] | None) -> pa.Table:
+        return parquet.read(segment, columns)
+
     def _refresh(self) -> None:
-        names = filter(_SEGMENT.fullmatch, storage.names(self.folder))
+        names = filter(SEGMENT.fullmatch, storage.names(self.folder))
         listed = {storage.join(self.folder, name) for name in names}
         if not self._segments <= listed:
             self._segments, self._segment_of = set(), {}
@@ -103,7 +111,7 @@ class Cache:
             except (DamagedError, FileNotFoundError, ValueError):
                 if not is_damaged(segment):
                     raise
-                _discard(segment)
+                discard(segment)
 
     def _learn(self, segment: str, keys: Iterable[str]) -> None:
         self._segments.add(segment)
@@ -117,10 +125,10 @@ def is_damaged(segment: str) -> bool:
         sha256 = checksums.measure(segment)["sha256"]
     except FileNotFoundError:
         return True
-    return bool(_SEGMENT.fullmatch(name)) and not name.startswith(sha256)
+    return (named := SEGMENT.fullmatch(name)) is not None and named[2] != sha256
 
 
-def _discard(segment: str) -> None:
+def discard(segment: str) -> None:
     progress.warn("damaged_cache", f"{segment} is damaged: its results are worked out again")
     storage.delete([segment])
 
@@ -134,4 +142,8 @@ def begin_build(owner: str) -> None:
 @functools.lru_cache(maxsize=32)
 def open_cache(layout: Layout, kind: str, *version: str) -> Cache:
     """Open the cache of one kind of result. `version` is all else that the results depend on."""
-    return Cache(layout.private("cache", kind, digest(*version)[:16]))
+    return Cache(folder_of(layout, kind, *version))
+
+
+def folder_of(layout: Layout, kind: str, *version: str) -> str:
+    return layout.private("cache", kind, digest(*version)[:16])

@@ -37,6 +37,17 @@ def read_urls(layout: Layout) -> dict[str, Any]:
     return dict(json.loads(storage.read(layout.work("urls.json"))))
 
 
+def write_pairs(layout: Layout, rows: list[dict[str, Any]]) -> None:
+    """Keep the rows of `dedup_pairs`."""
+    storage.write(layout.work("dedup-pairs.json"), json.dumps(rows).encode())
+
+
+def read_pairs(layout: Layout) -> list[dict[str, Any]]:
+    """A pipeline of the user's own may have no dedup."""
+    location = layout.work("dedup-pairs.json")
+    return list(json.loads(storage.read(location))) if storage.exists(location) else []
+
+
 def mark_unsettled(layout: Layout) -> None:
     """Say that a result may come out better next time, so the same inputs are built again."""
     storage.write(layout.work("unsettled"), b"")

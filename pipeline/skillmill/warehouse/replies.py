@@ -15,11 +15,11 @@ _VERSION_1 = re.compile(r"[0-9a-f]{32}\.parquet")
 
 
 class Replies:
-    """A `models.llm.store.Store`. Every one that is `in_build` draws on that build's budget."""
+    """A `models.llm.store.Store`. All that name one `lane` of a build draw on its budget."""
 
-    def __init__(self, layout: Layout, *, in_build: bool = False) -> None:
+    def __init__(self, layout: Layout, *, lane: int | None = None) -> None:
         self._layout, self._spent = layout, 0
-        self._tally = layout.work("llm-tokens-spent") if in_build else None
+        self._tally = None if lane is None else layout.work("llm-tokens-spent", str(lane))
 
     @property
     def tokens_spent(self) -> int:

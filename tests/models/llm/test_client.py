@@ -39,7 +39,7 @@ def in_turn(*answers):
 
 
 def open_client(run):
-    return Client(run.settings.llm, Replies(run.layout, in_build=True))
+    return Client(run.settings.llm, Replies(run.layout, lane=0))
 
 
 def client(server, layout=None, **settings):

@@ -13,8 +13,7 @@ from skillmill.rules.license.fields import Reading
 from skillmill.rules.license.files import MAX_BYTES, read_file
 from skillmill.rules.license.policy import Policy
 from skillmill.rules.license.scanner import Scanner
-from skillmill.stages.license.steps import assess_rows
-from support import MIT, parsed_rows, write_skill
+from support import MIT, assessed, parsed_rows, write_skill
 
 APACHE = standard_text("Apache-2.0")
 APACHE_NOTICE = APACHE[APACHE.index("Licensed under the Apache") :]
@@ -120,15 +119,15 @@ def test_each_text_is_scanned_once_whatever_the_policy(run, tmp_path, scanner, m
     for name in ("one", "two"):
         write_skill(tmp_path / "repo" / name, files={"COPYING": gpl, "NOTICE": gpl[:900]})
     rows = parsed_rows(run, {"repo": tmp_path / "repo"})
-    assess_rows(run, rows)
+    assessed(run, rows)
     assert scanned == [gpl]
     for policy, expected in (
         ("permissive", "restricted"),
         ("osi", "allowed"),
         ("any", "restricted"),
     ):
-        assessed = assess_rows(replace(run, settings=Settings(license_policy=policy)), rows)
-        assert assessed["license_status"].to_list() == [expected] * 2
+        done = assessed(replace(run, settings=Settings(license_policy=policy)), rows)
+        assert done["license_status"].to_list() == [expected] * 2
     assert scanned == [gpl]
 
 

@@ -9,6 +9,7 @@ from skillmill.sources.mechanisms.discovery import MECHANISMS
 from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.registry import load_sources
 from skillmill.stages.crawl.steps import crawl as crawl_registry
+from skillmill.stages.dedup.aggregators import holdings
 from skillmill.stages.dedup.steps import warn_of_aggregators
 from skillmill.warehouse.layout import Layout
 from sources.samples import catalog, entry, skill, statuses, texts
@@ -162,9 +163,9 @@ def test_an_aggregator_is_warned_of_but_not_a_fork_or_a_much_copied_original(run
         for repo, clusters in held.items()
         for cluster in clusters
     )
-    assert warn_of_aggregators(run, table).equals(table)
+    warn_of_aggregators(run, holdings=holdings(table))
     (warning,) = capsys.readouterr().err.splitlines()
     assert warning.startswith("warning: copier looks like an aggregator: 36 of its 36 skills")
     state.save_ranked(run.layout, ["copier"])
-    warn_of_aggregators(run, table)
+    warn_of_aggregators(run, holdings=holdings(table))
     assert capsys.readouterr().err == ""

@@ -1,10 +1,9 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
-from skillmill.engine.run import conserving
-from skillmill.stages.dedup import steps
-from skillmill.stages.license.steps import withhold_copies
-from support import parsed_rows, write_skill
+from support import linking, parsed_rows, through, write_skill
 
 
 @pytest.fixture
@@ -31,10 +30,7 @@ def deduplicate(run):
     """Run the steps of dedup, and return each row by its key."""
 
     def deduplicate(rows, run=run):
-        rank = (withhold_copies, steps.rank_members)
-        linking = (steps.sign_rows, steps.link_texts, *rank, steps.embed_likely_survivors)
-        for step in (*linking, steps.link_meanings, *rank):
-            rows = conserving(step, run, rows)
+        rows = through(replace(run, partitions=2), linking(run), rows)
         return {
             f"{row['repo']}:{row['path']}".removeprefix("local:").removesuffix("/SKILL.md"): row
             for row in rows.to_dicts()

@@ -8,18 +8,35 @@ from skillmill.core import words
 from skillmill.index import vectors
 from skillmill.models.llm.messages import prompt_tokens
 from skillmill.rules.parse.skill import body_hash
-from skillmill.stages.dedup import clusters, sketches
+from skillmill.stages.dedup import candidates, clusters, rarity, sketches
 from skillmill.stages.dedup.borderline import question
+from skillmill.stages.dedup.columns import matrix, width_of
 from skillmill.stages.dedup.model import Features, measure, shipped_model
-from skillmill.stages.dedup.texts import assemble, gather
+from skillmill.stages.dedup.rarity import Rarity
+from skillmill.stages.dedup.texts import assemble
 from support import prose
 
 
-def texts_of(*skills):
-    names, descriptions, bodies = zip(*skills, strict=True)
+def sketched(*skills):
     keys = [str(n) for n in range(len(skills))]
-    heads = pl.DataFrame({"name": names, "description": descriptions, "body_hash": keys})
-    return assemble(heads, gather([sketches.sketch_all(keys, bodies)]))
+    table = pl.DataFrame(sketches.sketch_all(keys, [(*skill, None) for skill in skills]))
+    nowhere, number = pl.lit([], pl.List(pl.Int64)), pl.int_range(pl.len())
+    return table.with_columns(
+        text=number,
+        body=number,
+        at=0,
+        homes=nowhere,
+        name_homes=nowhere,
+        holds=pl.lit(None, pl.Binary),
+    )
+
+
+def texts_of(*skills):
+    """Each name's first skill counts toward what is common, as in a build."""
+    texts = sketched(*skills)
+    counted = texts.unique("name_key", keep="first")
+    common = rarity.common_shingles(rarity.uses_of(counted)["use"])
+    return assemble(texts, texts[["text"]], Rarity.of(rarity.words_of(counted), common))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +72,8 @@ def test_bands_agree_as_often_as_minhash_predicts(jaccard):
         for pair in range(50)
         for start in (0, 600 - shared)
     ]
-    bands = texts_of(*(("", "", body) for body in bodies)).bodies.bands
+    column = sketched(*(("", "", body) for body in bodies))["bands"]
+    bands = matrix(column, np.uint32, width_of(column, np.uint32))
     expected = jaccard**3
     assert (bands[::2] == bands[1::2]).mean() == pytest.approx(expected, rel=0.15, abs=0.005)
 
@@ -91,8 +109,9 @@ def test_the_shipped_model_weighs_every_feature():
 
 def test_a_template_family_nominates_a_linear_number_of_pairs():
     body = prose("template", 240)
-    texts = texts_of(*((f"s{n}", "One description.", f"s{n} {body} s{n}") for n in range(1000)))
-    assert 999 <= len(clusters.nominate(texts, np.arange(1000))) < 3000
+    texts = sketched(*((f"s{n}", "One description.", f"s{n} {body} s{n}") for n in range(1000)))
+    found = candidates.pairs(pl.concat(candidates.keys(texts)), pl.concat(candidates.probes(texts)))
+    assert 999 <= len(candidates.worth_comparing(found)) < 3000
 
 
 @given(st.sets(st.tuples(st.integers(0, 39), st.integers(0, 39)), max_size=80))
@@ -101,7 +120,9 @@ def test_every_member_is_verified_against_a_centre_that_is_its_own(links):
     for a, b in links:
         alike[a, b] = alike[b, a] = 0.9
     nominated = clusters.distinct(np.array(list(links), np.intp).reshape(-1, 2))
-    centre, score = clusters.stars(40, nominated, lambda pairs: alike[*pairs.T], 0.5)
+    centre, score = clusters.stars(
+        40, nominated, alike[*nominated.T], lambda pairs: alike[*pairs.T], 0.5
+    )
     members = np.flatnonzero(centre != np.arange(40))
     assert (centre[centre] == centre).all()
     assert (alike[members, centre[members]] == 0.9).all()
@@ -118,7 +139,7 @@ def test_a_long_chain_costs_a_linear_number_of_comparisons():
         return (abs(pairs[:, 0] - pairs[:, 1]) == 1).astype(float)
 
     chain = np.column_stack((np.arange(4999), np.arange(1, 5000)))
-    centre, _ = clusters.stars(5000, chain, adjacent, 0.5)
+    centre, _ = clusters.stars(5000, chain, adjacent(chain), adjacent, 0.5)
     assert abs(centre - np.arange(5000)).max() == 1
     assert len(set(centre)) <= 2500
     assert sum(compared) < 10 * 5000

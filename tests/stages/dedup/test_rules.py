@@ -8,9 +8,8 @@ import pytest
 
 from llm_server import LLMServer
 from skillmill.core.settings import LLM, Settings
-from skillmill.engine.run import conserving
 from skillmill.stages.dedup import paper, steps
-from support import prose
+from support import linking, prose, through
 
 ABOUT = "Plan a week of meals from what is in the pantry, and list what to buy."
 SKILLS = {
@@ -27,10 +26,11 @@ SKILLS = {
 
 @pytest.fixture
 def clusters_by(parse, run):
-    rows = steps.rank_members(run, steps.link_texts(run, parse(SKILLS)))
+    rows = through(run, linking(run), parse(SKILLS))
 
     def clusters_by(**settings):
-        found = conserving(steps.link_as_set, replace(run, settings=Settings(**settings)), rows)
+        chosen = replace(run, settings=Settings(**settings), partitions=2)
+        found = through(chosen, steps.link_as_set(chosen.settings), rows)
         assert found.filter(rank=0)["cluster_id"].sort().equals(found["cluster_id"].unique().sort())
         folders = pl.col("path").str.extract("^[^/]+", 0).sort().str.join(" ")
         return sorted(found.group_by("cluster_id").agg(folders)["path"])
@@ -66,8 +66,10 @@ def test_the_papers_rule_makes_no_chains_and_pays_only_for_what_may_be_released(
         asked.extend(map(sorted, pairs.tolist()))
         return [True] * len(pairs)
 
-    links = paper.link(np.arange(9), vectors, angles == 2, paper.MERGES, ask, "cpu")
-    assert np.cos(angles - angles[links.centre])[:5].min() >= paper.MERGES
-    assert 1 < len(set(links.centre[:5])) < 5
-    assert (links.centre[5:].tolist(), links.method[6]) == ([5, 5, 7, 8], "llm")
+    centre, score, counts = paper.link(vectors, angles == 2, paper.MERGES, ask, "cpu")
+    assert np.cos(angles - angles[centre])[:5].min() >= paper.MERGES
+    assert 1 < len(set(centre[:5])) < 5
+    assert centre[5:].tolist() == [5, 5, 7, 8]
+    assert score[6] < paper.MERGES
+    assert counts == (12, 5)
     assert {tuple(pair) for pair in asked} == {(5, 6)}

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillmill.engine.rows import from_dicts
-from skillmill.stages.dedup.corpus import cluster_id
+from skillmill.stages.dedup.clusters import cluster_id
 from skillmill.stages.dedup.separation import separate
 
 IDS = st.sampled_from("abcdef")

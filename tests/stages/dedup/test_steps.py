@@ -10,10 +10,9 @@ from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.models.encoders import DEFAULT_MODEL
 from skillmill.stages.dedup import steps
 from skillmill.stages.dedup.model import Calibration, shipped_model
-from skillmill.stages.dedup.steps import rank_members
 from skillmill.stages.shared import spending
 from skillmill.warehouse import storage
-from support import prose
+from support import linking, prose, through
 
 CODE = """
 ```python
@@ -206,15 +205,14 @@ def test_revisions_do_not_chain(parse, deduplicate):
     assert 1 <= max(distances) < 5
 
 
-def test_order_and_batching_change_nothing(run, parse):
+def test_order_and_partitions_change_nothing(run, parse):
     rows = parse(drifting(12) | {"a": BREAD, "b": BREAD, "c": revised(BREAD), "d": fill("Acme")})
 
     def outcome(seed):
         shuffled = rows.sample(fraction=1, shuffle=True, seed=seed)
-        signed = pl.concat(steps.sign_rows(run, part) for part in shuffled.iter_slices(seed + 2))
-        linked = rank_members(run, steps.link_texts(run, signed))
-        linked = linked.sample(fraction=1, shuffle=True, seed=seed)
-        return rank_members(run, steps.link_meanings(run, linked)).sort("skill_id").to_dicts()
+        return (
+            through(replace(run, partitions=seed), linking(run), shuffled).sort("skill_id").rows()
+        )
 
     assert outcome(1) == outcome(2) == outcome(3)
 
@@ -253,7 +251,7 @@ def test_dropped_rows_pass_through_untouched(run, parse, deduplicate):
     rows = rows.with_columns(stage=pl.when(pl.col("path") == "b/SKILL.md").then(pl.lit("filter")))
     found = deduplicate(rows)
     assert (found["a"]["rank"], found["b"]["rank"], found["b"]["cluster_id"]) == (0, None, None)
-    assert steps.link_meanings(run, rank_members(run, steps.link_texts(run, rows))).schema == SCHEMA
+    assert through(run, linking(run), rows).schema == SCHEMA
     assert deduplicate(from_dicts([])) == {}
 
 
@@ -261,16 +259,16 @@ def test_bodies_without_words_are_not_alike(groups):
     assert groups({"a": {"body": "-" * 400}, "b": {"body": "🙂" * 400}}) == [["a"], ["b"]]
 
 
-def unlinked(run, rows):
-    """Rows as they would be had the MinHash method found nothing."""
-    return rank_members(run, steps.link_texts(run, rows, replace(shipped_model(), bias=-100)))
+def by_meaning_alone(run, rows, model, between=()):
+    """Cluster as if the MinHash method had found nothing."""
+    return through(run, linking(run, model, 2, between), rows)
 
 
 @pytest.mark.parametrize("known", [True, False], ids=["calibrated", "unknown model"])
 def test_embedding_neighbours_are_verified_and_merged(run, parse, known):
     rows = parse({"a": BREAD, "b": revised(BREAD), "c": fill("Postbox"), "d": fill("Ledgerly")})
     model = shipped_model() if known else replace(shipped_model(), embeddings={})
-    merged = rank_members(run, steps.link_meanings(run, unlinked(run, rows), model)).sort("path")
+    merged = by_meaning_alone(run, rows, model).sort("path")
     a, b, c, d = merged["cluster_id"]
     assert a == b
     assert len({a, c, d}) == 3
@@ -280,15 +278,18 @@ def test_embedding_neighbours_are_verified_and_merged(run, parse, known):
 
 def test_a_cluster_joins_another_only_if_every_member_does(run, parse):
     versions = drifting(12)
-    rows = unlinked(run, parse({key: versions[key] for key in ("v00", "v05", "v06", "v11")}))
+    rows = parse({key: versions[key] for key in ("v00", "v05", "v06", "v11")})
     ids = dict(zip(rows["path"].str.head(3), rows["skill_id"], strict=True))
     model = replace(shipped_model(), embeddings={DEFAULT_MODEL: Calibration()})
 
     def merged(centres):
         centre = pl.col("path").str.head(3).replace_strict({k: ids[v] for k, v in centres.items()})
-        placed = rows.filter(pl.col("path").str.head(3).is_in(list(centres)))
-        placed = rank_members(run, placed.with_columns(centre_id=centre, cluster_id=centre))
-        return steps.link_meanings(run, placed, model)["centre_id"].n_unique()
+        chosen = rows.filter(pl.col("path").str.head(3).is_in(list(centres)))
+
+        def place(run, rows):
+            return rows.with_columns(centre_id=centre, cluster_id=centre)
+
+        return by_meaning_alone(run, chosen, model, [place])["centre_id"].n_unique()
 
     assert merged({"v05": "v05", "v06": "v06"}) == 1
     assert merged({"v05": "v05", "v11": "v05", "v06": "v06", "v00": "v06"}) == 2
@@ -387,9 +388,9 @@ def test_a_compendium_is_a_duplicate_of_none_of_its_skills(parse, deduplicate, s
 
 def test_no_embedding_merges_through_a_compendium(run, parse):
     bonsai = {"name": "bonsai", "description": "Water a bonsai in any season.", "body": JAPANESE}
-    rows = unlinked(run, parse({"a": BREAD, "b": bonsai, "c": compendium(BREAD, bonsai)}))
+    rows = parse({"a": BREAD, "b": bonsai, "c": compendium(BREAD, bonsai)})
     model = replace(shipped_model(), embeddings={DEFAULT_MODEL: Calibration()})
-    assert steps.link_meanings(run, rows, model)["cluster_id"].n_unique() == 3
+    assert by_meaning_alone(run, rows, model)["cluster_id"].n_unique() == 3
 
 
 def test_compendia_of_two_or_three_skills_stand_apart_whatever_minhash_proposes(groups):

@@ -14,9 +14,9 @@ from skillmill.engine.rows import SCHEMA, from_dicts
 from skillmill.rules.license import evidence
 from skillmill.rules.license.catalog import standard_text
 from skillmill.stages.emit.license_texts import encode, license_texts
-from skillmill.stages.license.steps import assess_rows, gate_rows
+from skillmill.stages.license.steps import gate_rows
 from skillmill.warehouse.tables import arrow_schema
-from support import MIT, cli, parsed_rows, query, write_skill
+from support import MIT, assessed, cli, parsed_rows, query, write_skill
 
 APACHE = standard_text("Apache-2.0")
 GPL = "This project is licensed under the GNU General Public License, version 3."
@@ -85,7 +85,7 @@ CASES = {
 
 @pytest.mark.parametrize(("field", "files", "status", "license"), CASES.values(), ids=CASES)
 def test_weighing_evidence(run, parse, field, files, status, license):
-    (row,) = assess_rows(run, parse(field, files)).to_dicts()
+    (row,) = assessed(run, parse(field, files)).to_dicts()
     assert row["license_status"] == status
     assert license is ... or row["license"] == license
     assert (row["license_detail"] is None) == (status == "allowed")
@@ -101,7 +101,7 @@ def test_weighing_evidence(run, parse, field, files, status, license):
     ],
 )
 def test_an_aggregators_root_licence_is_no_evidence(run, parse, field, files, status):
-    assert assess_rows(run, parse(field, files, "aggregator"))["license_status"].item() == status
+    assert assessed(run, parse(field, files, "aggregator"))["license_status"].item() == status
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_an_aggregators_root_licence_is_no_evidence(run, parse, field, files, st
     ],
 )
 def test_whose_restriction_it_is(run, parse, field, files, own):
-    assert assess_rows(run, parse(field, files))["license_own"].item() is own
+    assert assessed(run, parse(field, files))["license_own"].item() is own
 
 
 @pytest.mark.parametrize(
@@ -130,12 +130,12 @@ def test_whose_restriction_it_is(run, parse, field, files, own):
 def test_downloads(run, site, field, bundle, status):
     folder = Folder("SKILL.md", (File("SKILL.md", "0" * 64, 1, 0o100644), *bundle))
     collected = evidence.collect(folder, field, "aggregator", site, lambda _: b"Steps.")
-    rows = from_dicts([{"license_exhibits": collected}])
-    assert assess_rows(run, rows)["license_status"].item() == status
+    rows = from_dicts([{"skill_id": "a", "license_exhibits": collected}])
+    assert assessed(run, rows)["license_status"].item() == status
 
 
 def test_the_evidence_is_recorded(run, parse):
-    rows = assess_rows(run, parse("MIT", {"LICENSE": CLOSED}))
+    rows = assessed(run, parse("MIT", {"LICENSE": CLOSED}))
     field, file = rows["license_evidence"].item().to_list()
     assert (field["kind"], field["license"], field["status"]) == ("field", "MIT", "allowed")
     assert (file["kind"], file["path"], file["status"]) == ("file", "LICENSE", "restricted")
@@ -160,7 +160,7 @@ def test_the_evidence_is_recorded(run, parse):
 )
 def test_the_gate(run, parse, field, settings, reason):
     run = replace(run, settings=Settings(**settings))
-    gated = gate_rows(run, assess_rows(run, parse(field, {})))
+    gated = gate_rows(run, assessed(run, parse(field, {})))
     assert gated["stage", "reason"].row(0) == (reason and "license", reason)
     assert gated.schema == SCHEMA
 
@@ -171,14 +171,14 @@ def test_the_gate_drops_what_was_never_assessed_and_keeps_earlier_reasons(run):
 
 
 def test_no_rows(run):
-    assert assess_rows(run, from_dicts([])).schema == SCHEMA
+    assert assessed(run, from_dicts([])).schema == SCHEMA
 
 
 def test_an_override_is_recorded_beside_the_evidence(run, parse):
     ruling = LicenseOverride(repo="repo", path=OWN + "SKILL.md", license="isc", reason="by letter")
     stray = replace(ruling, path="gone/SKILL.md")
     run = replace(run, settings=Settings(license_overrides=(ruling, stray)))
-    rows = assess_rows(run, parse("BSD", {}))
+    rows = assessed(run, parse("BSD", {}))
     assert rows["license", "license_status"].row(0) == ("ISC", "allowed")
     override, field = rows["license_evidence"].item().to_list()
     assert (override["kind"], override["note"]) == ("override", "by letter")
@@ -189,11 +189,11 @@ def test_two_spellings_of_one_skill_are_refused(run, parse):
     twice = [LicenseOverride(repo=r, path=OWN, license="MIT", reason="r") for r in ("repo", "Repo")]
     run = replace(run, settings=Settings(license_overrides=twice))
     with pytest.raises(UsageError, match="has two rulings on its license"):
-        assess_rows(run, parse("BSD", {}))
+        assessed(run, parse("BSD", {}))
 
 
 def texts(run, rows):
-    found = license_texts(run.layout, assess_rows(run, rows))
+    found = license_texts(run.layout, assessed(run, rows))
     return [(text["kind"], text["path"], text["copyrights"], text["text"]) for text in found]
 
 
@@ -228,7 +228,7 @@ def test_a_readmes_grant_ships_the_standard_text_with_its_holder(run, parse):
 def test_an_edited_readme_is_read_again(run, parse):
     for name, status in (("MIT", "allowed"), ("GPL-3.0", "restricted")):
         rows = parse(None, {"README.md": f"## License\n\n{name}\n"})
-        assert assess_rows(run, rows)["license_status"].item() == status
+        assert assessed(run, rows)["license_status"].item() == status
 
 
 def test_a_notice_in_an_unknown_encoding_loses_nothing(run, parse):
@@ -242,7 +242,7 @@ def test_a_notice_in_an_unknown_encoding_loses_nothing(run, parse):
 
 def test_a_notice_is_held_once(run, parse):
     notice = "".join(f"Copyright 2026 Holder {number}\n" for number in range(20_000))
-    rows = assess_rows(run, parse("ISC", {"LICENSE": MIT, "NOTICE": notice}))
+    rows = assessed(run, parse("ISC", {"LICENSE": MIT, "NOTICE": notice}))
     one = license_texts(run.layout, rows)
     assert pq.read_table(pa.BufferReader(encode(one * 2))).equals(
         pa.Table.from_pylist(one * 2, arrow_schema("license_texts"))

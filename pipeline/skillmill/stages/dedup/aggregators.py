@@ -16,9 +16,24 @@ _MORE_THAN_ONE_AUTHOR_WRITES = 1_000
 _MOST_WARNINGS = 10
 
 
-def warn(rows: pl.DataFrame, ranked: Collection[str]) -> None:
+def holdings(rows: pl.DataFrame) -> pl.DataFrame:
+    """Count the `clusters` that each set of `holders` shares. `rows` must hold whole clusters."""
+    holder = pl.struct("repo", trusted=pl.col("tier") != "community")
+    return (
+        rows.filter(pl.col("cluster_id").is_not_null(), ~FIRST_PARTY)
+        .filter(~pl.col("tier").is_in(["aggregator", "agent"]))
+        .unique(["cluster_id", "repo"])
+        .sort("repo")
+        .group_by("cluster_id")
+        .agg(holders=holder)
+        .group_by("holders")
+        .len("clusters")
+    )
+
+
+def warn(holdings: pl.DataFrame, ranked: Collection[str]) -> None:
     """Warn of each likely aggregator, unless somebody chose its tier and so it is `ranked`."""
-    suspects = [row for row in likely_aggregators(rows).iter_rows() if row[0] not in ranked]
+    suspects = [row for row in likely_aggregators(holdings).iter_rows() if row[0] not in ranked]
     for repo, skills, copies, origins in suspects[:_MOST_WARNINGS]:
         sign = f"it holds {skills:,} skills"
         if copies:
@@ -33,31 +48,31 @@ def warn(rows: pl.DataFrame, ranked: Collection[str]) -> None:
         progress.warn("likely_aggregator", f"these look like aggregators too: {', '.join(rest)}")
 
 
-def likely_aggregators(rows: pl.DataFrame) -> pl.DataFrame:
+def likely_aggregators(holdings: pl.DataFrame) -> pl.DataFrame:
     """Return `repo`, `skills`, `copies` and `origins` for each suspect, most copies first."""
     skills, copies, origins, trusted = map(pl.col, ("skills", "copies", "origins", "trusted"))
+    clusters = pl.col("clusters").sum()
     held = (
-        rows.lazy()
-        .filter(pl.col("cluster_id").is_not_null(), ~FIRST_PARTY)
-        .filter(~pl.col("tier").is_in(["aggregator", "agent"]))
-        .select("repo", "cluster_id", trusted=pl.col("tier") != "community")
-        .unique()
-        .with_columns(skills=pl.len().over("repo"))
+        holdings.lazy()
+        .with_row_index("holding")
+        .explode("holders")
+        .unnest("holders")
+        .with_columns(skills=clusters.over("repo"))
     )
     # A skill's likeliest origin is its most trusted holder, and then the one with the least else.
     firsts = (
         held.sort(~trusted, "skills", "repo")
-        .unique("cluster_id", keep="first")
-        .select("cluster_id", "trusted", origin="repo", origin_skills="skills")
+        .unique("holding", keep="first")
+        .select("holding", "trusted", origin="repo", origin_skills="skills")
     )
     suspects = held.filter(~trusted).drop("trusted")
     taken = (
-        suspects.join(firsts, on="cluster_id")
+        suspects.join(firsts, on="holding")
         .filter(pl.col("origin") != pl.col("repo"))
-        .with_columns(copies=pl.len().over("repo", "origin"))
+        .with_columns(copies=clusters.over("repo", "origin"))
         .filter(copies > 1, trusted | (2 * copies >= pl.col("origin_skills")))
         .group_by("repo")
-        .agg(trusted.any(), copies=pl.len(), origins=pl.col("origin").n_unique())
+        .agg(trusted.any(), copies=clusters, origins=pl.col("origin").n_unique())
     )
     return (
         suspects.select("repo", "skills")

@@ -3,6 +3,7 @@
 import polars as pl
 
 from skillmill.core import progress
+from skillmill.engine.run import Run
 from skillmill.models.llm.client import Client
 from skillmill.models.llm.messages import (
     FENCE_RULE,
@@ -15,8 +16,7 @@ from skillmill.models.llm.messages import (
     inert,
 )
 from skillmill.rules.safety.credentials import redact
-from skillmill.stages.dedup.clusters import Pairs
-from skillmill.stages.shared import spending
+from skillmill.stages.shared import lanes, spending
 from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 
@@ -51,14 +51,17 @@ _PAIRS_PER_READ = 1024
 _LABEL = "ask about borderline pairs"
 
 
-def ask_about(
-    client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs
-) -> list[bool | None]:
-    """Say whether each pair of positions in `skills` is a duplicate; None if no reply fits."""
-    requests = _questions(client, layout, skills, pairs)
+def decide(run: Run, lane: int, a: pl.DataFrame, b: pl.DataFrame) -> list[bool | None]:
+    """Say whether each row of `a` duplicates that of `b`. None leaves it to the embedded model."""
+    client = lanes.client(run, lane)
+    requests = _questions(client, run.layout, a, b)
+    if run.estimating:
+        spending.note(run.layout, "dedup", client, requests)
+        return [None] * len(requests)
     if (estimate := client.estimate(requests)).calls:
         progress.note(f"Asking {client.model} about borderline duplicates: {estimate}")
-        progress.expect(_LABEL, estimate.calls)
+        progress.queue(_LABEL, estimate.calls)
+        progress.expect(_LABEL)
     answers = client.ask_all(requests, lambda: progress.advance(_LABEL))
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:
         progress.warn(
@@ -72,24 +75,16 @@ def ask_about(
     ]
 
 
-def count_calls(
-    client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs
-) -> list[bool | None]:
-    """Note what `ask_about` would spend, and leave every pair to the embedded model."""
-    spending.note(layout, "dedup", client, _questions(client, layout, skills, pairs))
-    return [None] * len(pairs)
-
-
-def _questions(client: Client, layout: Layout, skills: pl.DataFrame, pairs: Pairs) -> list[Request]:
+def _questions(client: Client, layout: Layout, a: pl.DataFrame, b: pl.DataFrame) -> list[Request]:
     requests: list[Request] = []
-    for start in range(0, len(pairs), _PAIRS_PER_READ):
-        both = skills[pairs[start : start + _PAIRS_PER_READ].ravel()]
+    for sides in zip(a.iter_slices(_PAIRS_PER_READ), b.iter_slices(_PAIRS_PER_READ), strict=True):
+        both = pl.concat(sides)
         read = shards.read(layout, both.unique("skill_id"), ["name", "description", "body"])
         text_of = {row[0]: row[1:] for row in read.iter_rows()}
-        texts = [text_of[skill_id] for skill_id in both["skill_id"]]
+        texts = ([text_of[skill_id] for skill_id in side["skill_id"]] for side in sides)
         requests += (
-            question(a, b, client.llm.context_tokens)
-            for a, b in zip(texts[::2], texts[1::2], strict=True)
+            question(one, other, client.llm.context_tokens)
+            for one, other in zip(*texts, strict=True)
         )
     return requests
 

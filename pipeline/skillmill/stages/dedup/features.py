@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from skillmill.core.words import Positions
 from skillmill.stages.dedup.clusters import Pairs, Values
+from skillmill.stages.dedup.columns import Sparse
 from skillmill.stages.dedup.sketches import PADDING
-from skillmill.stages.dedup.texts import Sparse, Texts
+from skillmill.stages.dedup.texts import Texts
 
 CHUNK = 2048
 
@@ -46,7 +47,7 @@ class Features(NamedTuple):
 def measure(texts: Texts, pairs: Pairs) -> Features:
     left, right = pairs.T
     shared = overlap(texts, pairs)
-    wordings = texts.bodies.wording[texts.body[pairs.T]].astype(np.float32)
+    wordings = texts.wording[pairs.T].astype(np.float32)
     dots = np.einsum("apw,bpw->abp", wordings, wordings)
     a, b = Side.of(texts, left), Side.of(texts, right)
     (swap_a, own_a), (swap_b, own_b) = _subject(texts, a, b), _subject(texts, b, a)
@@ -77,13 +78,12 @@ class Side(NamedTuple):
 
     @classmethod
     def of(cls, texts: Texts, rows: Positions) -> "Side":
-        body = texts.body[rows]
         return cls(
             name=texts.names[rows],
-            title=texts.bodies.titles[body],
+            title=texts.titles[rows],
             description=texts.descriptions[rows],
-            body=texts.bodies.counts[body],
-            length=texts.bodies.lengths[body],
+            body=texts.counts[rows],
+            length=texts.lengths[rows],
         )
 
 
@@ -98,8 +98,8 @@ class Overlap(NamedTuple):
 
 def overlap(texts: Texts, pairs: Pairs) -> Overlap:
     """Estimate it from the range of hashes in which both samples are complete."""
-    left, right = texts.body[pairs.T]
-    a, b = texts.bodies.samples[left], texts.bodies.samples[right]
+    left, right = pairs.T
+    a, b = texts.samples[left], texts.samples[right]
     limit = np.minimum(np.minimum(a[:, -1:], b[:, -1:]), PADDING - 1)
     row = np.arange(len(a), dtype=np.uint64)[:, None] << 32
     needles, haystack = row | a, (row | b).ravel()
@@ -111,8 +111,8 @@ def overlap(texts: Texts, pairs: Pairs) -> Overlap:
         return [each.sum(axis=1, dtype=np.uint32).astype(np.float64) for each in weights]
 
     rarity_a, rarity_b = texts.shingle_rarity[left] * in_a, texts.shingle_rarity[right] * in_b
-    in_prose_b = texts.bodies.in_prose[right]
-    written_a, written_b = rarity_a * texts.bodies.in_prose[left], rarity_b * in_prose_b
+    in_prose_b = texts.in_prose[right]
+    written_a, written_b = rarity_a * texts.in_prose[left], rarity_b * in_prose_b
     written_by_both = written_a * (shared & in_prose_b.take(found, mode="clip"))
     all_shared, all_a, all_b = sums(shared, in_a, in_b)
     rare_shared, rare_a, rare_b = sums(rarity_a * shared, rarity_a, rarity_b)

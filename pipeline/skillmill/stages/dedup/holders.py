@@ -8,9 +8,11 @@ from scipy import sparse
 
 from skillmill.core import progress
 from skillmill.core.legal_files import is_legal_file, is_license_file
-from skillmill.engine.rows import ALIVE
+from skillmill.engine.rows import by_piece
 from skillmill.stages.dedup import traces
-from skillmill.stages.dedup.texts import COMMON_FROM, Sparse
+from skillmill.stages.dedup.columns import Sparse
+from skillmill.stages.dedup.rarity import COMMON_FROM
+from skillmill.warehouse.buckets import Span
 from skillmill.warehouse.layout import Layout
 
 # In runs of words, of which a passage has nearly as many as it has words.
@@ -30,45 +32,65 @@ _IS_COPY = (
 )
 
 
-def find(
-    layout: Layout,
-    rows: pl.DataFrame,
-    files: pl.DataFrame,
-    named: pl.DataFrame,
-    having: pl.DataFrame,
-    single: pl.DataFrame,
-) -> pl.DataFrame:
-    """Return the `skill_id`, `path` and `entry` of each copy that a living skill would ship.
-
-    The denied texts are the `files` of the `named` skills, and those of them that are `having` a
-    hash in `single`. Such a hash is looked for even if no file has it, since an archive may.
-    """
+def denied_files(files: pl.DataFrame, named: pl.DataFrame, having: pl.DataFrame) -> pl.DataFrame:
+    """Return the `files` of the `named` skills, and those `having` a hash that is denied singly."""
     of_named = files.filter("own").join(named, on="skill_id")
     of_named = of_named.filter(~pl.col("inner").is_in(_paths(of_named, is_legal_file)))
-    having = having.sort("repo", "path", "skill_id").unique(["sha256", "entry"], keep="first")
-    denied = pl.concat(
-        [of_named.with_columns(firm="main"), having.with_columns(firm=True)], how="diagonal"
-    ).with_columns(text=pl.col("sha256").rank("dense").cast(pl.Int64) - 1)
-    held = files.filter("ships").join(rows.filter(ALIVE).select("skill_id", "name"), on="skill_id")
-    if held.is_empty() or (denied.is_empty() and single.is_empty()):
-        return denied.select("skill_id", "path", "entry").clear()
-    held = held.with_columns(
-        file=pl.col("sha256").rank("dense").cast(pl.Int64) - 1,
-        licence=pl.col("inner").is_in(_paths(held, is_license_file)),
-    )
-    texts, shipped = (
-        dict(frame.group_by("sha256").agg(pl.col("pack").max()).sort("sha256").rows())
-        for frame in (denied, held)
-    )
-    found = traces.find(layout, texts, set(single["sha256"]), shipped)
+    parts = of_named.with_columns(singly=False), _first_holders(having).with_columns(singly=True)
+    return pl.concat(parts)
 
-    packed = pl.DataFrame({"sha256": found.hashes}, {"sha256": pl.List(pl.String)})
-    packed = packed.with_columns(file=pl.int_range(pl.len())).explode("sha256")
-    by_hash = held.drop("sha256").join(packed.join(single, on="sha256"), on="file")
+
+def trace(
+    layout: Layout,
+    alive: pl.DataFrame,
+    files: pl.DataFrame,
+    denied: pl.DataFrame,
+    single: pl.DataFrame,
+) -> pl.DataFrame:
+    """Return the files that living skills would ship and that have any `runs` of a denied text.
+
+    The `hashes` in `single` are looked for even if no file has them, since an archive may.
+    """
+    skills = alive.select("skill_id", "name", "piece", skill="path")
+    held = files.filter("ships").join(skills, on="skill_id")
+    found = [held.clear().join(traces.NONE, on="sha256")]
+    if len(held) and len(denied) + len(single):
+        sought = traces.Sought(layout, _stored(denied), set(single["sha256"]))
+        for piece in by_piece(held):
+            span = Span.of(piece["repo", "skill"].rows())
+            found.append(piece.join(sought.search(span, _stored(piece)), on="sha256"))
+    return pl.concat(found)
+
+
+def find(
+    layout: Layout, traced: pl.DataFrame, denied: pl.DataFrame, single: pl.DataFrame
+) -> pl.DataFrame:
+    """Return the `skill_id`, `path` and `entry` of each of the `traced` files that is a copy."""
+    if traced.is_empty():
+        return denied.select("skill_id", "path", "entry").clear()
+    number = pl.col("sha256").rank("dense").cast(pl.Int64) - 1
+    denied = pl.concat([denied.filter(~pl.col("singly")), _first_holders(denied.filter("singly"))])
+    denied = denied.with_columns(firm=pl.col("singly") | pl.col("main"), text=number)
+    held = traced.drop("runs", "hashes").with_columns(
+        file=number, licence=pl.col("inner").is_in(_paths(traced, is_license_file))
+    )
+    sought = traces.Sought(layout, _stored(denied), ())
+    found = sought.traces(traced.unique("sha256").sort("sha256")["runs"])
+
+    by_hash = traced.explode("hashes").join(single, left_on="hashes", right_on="sha256")
     by_words = _copies(
         _overlaps(found, held).join(held, on="file").join(denied, on="text", suffix="_denied")
     )
     return pl.concat(each.select("skill_id", "path", "entry") for each in (by_hash, by_words))
+
+
+def _first_holders(having: pl.DataFrame) -> pl.DataFrame:
+    return having.sort("repo", "path", "skill_id").unique(["sha256", "entry"], keep="first")
+
+
+def _stored(files: pl.DataFrame) -> dict[str, str | None]:
+    """Map each distinct SHA-256, in order, to a pack that has it."""
+    return dict(files.group_by("sha256").agg(pl.col("pack").max()).sort("sha256").rows())
 
 
 def _overlaps(found: traces.Traces, held: pl.DataFrame) -> pl.DataFrame:

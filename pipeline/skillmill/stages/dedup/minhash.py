@@ -35,9 +35,7 @@ def signature(shingles: NDArray[np.uint32]) -> bytes:
 
 def bands(signatures: bytes | bytearray) -> NDArray[np.uint32]:
     """Hash each band of signatures that lie end to end: a row for each, and a column a band."""
-    from datasketch import MinHashLSH
-
-    index = MinHashLSH(THRESHOLD, PERMUTATIONS, WEIGHTS)
+    index = _index()
     size = len(_header()) + 4 * PERMUTATIONS
     values = (
         np.frombuffer(signatures, np.uint8).reshape(-1, size)[:, -4 * PERMUTATIONS :].view("<u4")
@@ -60,6 +58,13 @@ def _header() -> bytes:
     lean = LeanMinHash(_blank())
     lean.serialize(buffer := bytearray(lean.bytesize("<")), "<")
     return bytes(buffer[: -4 * PERMUTATIONS])
+
+
+@functools.cache
+def _index() -> Any:
+    from datasketch import MinHashLSH
+
+    return MinHashLSH(THRESHOLD, PERMUTATIONS, WEIGHTS)
 
 
 @functools.cache

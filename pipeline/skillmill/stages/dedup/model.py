@@ -38,13 +38,6 @@ class Thresholds(NamedTuple):
     """From here on no LLM is asked."""
 
 
-def thresholds(asks_llm: bool, chosen: float | None) -> Thresholds:
-    likely = chosen or LIKELY
-    if asks_llm:
-        return Thresholds(BORDERLINE[0], likely, chosen or BORDERLINE[1])
-    return Thresholds(likely, likely, likely)
-
-
 @dataclass(frozen=True)
 class Calibration:
     """What one embedding model's cosines mean. They do not carry over to another model."""
@@ -77,6 +70,22 @@ class Model:
             plausible = start + np.flatnonzero(expit(odds[part]) >= BORDERLINE[0])
             odds[plausible[vetoed(texts, pairs[plausible])]] = -np.inf
         return np.asarray(expit(odds))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What merges two texts."""
+
+    model: Model
+    threshold: float | None = None
+    asks_llm: bool = False
+
+    @property
+    def at(self) -> Thresholds:
+        likely = self.threshold or LIKELY
+        if self.asks_llm:
+            return Thresholds(BORDERLINE[0], likely, self.threshold or BORDERLINE[1])
+        return Thresholds(likely, likely, likely)
 
 
 def _highest_odds(found: Features) -> Values:

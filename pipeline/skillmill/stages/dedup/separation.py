@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from skillmill.stages.dedup.corpus import cluster_id
+from skillmill.stages.dedup.clusters import cluster_id
 
 Member = dict[str, Any]
 

@@ -1,8 +1,8 @@
-"""All that dedup keeps of a body: about 3 kB, which depend on no other skill and are cached."""
+"""All that dedup keeps of a skill: about 4 kB, which depend on no other skill and are cached."""
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,33 +23,44 @@ LETTERS_SIZE = 128
 SCHEMA = pa.schema(
     {
         "key": pa.string(),
-        "owners": pa.list_(pa.string()),  # whose repositories it links to
-        "minhash": pa.binary(),  # a LeanMinHash of the shingles
+        "linked_owners": pa.list_(pa.string()),  # whose repositories it links to
+        "name_key": pa.uint64(),  # equal where the words are, whatever their case and punctuation
+        "description_key": pa.uint64(),
+        "name_words": pa.binary(),  # int32
+        "description_words": pa.binary(),  # int32
+        "declared": pa.binary(),  # int32: words of the name that only the description repeats
+        "bands": pa.binary(),  # uint32: a hash of each band of the shingles' MinHash
         "sample": pa.binary(),  # uint32: the smallest shingle hashes, in order, then padding
         "in_prose": pa.binary(),  # bool: which of the sample occur outside code and addresses
         "letters": pa.binary(),  # float16: how often it uses which letters beyond ASCII
         "wording": pa.binary(),  # int8: how often the prose uses which words, as a direction
-        "length": pa.binary(),  # uint32: in words
+        "length": pa.uint32(),  # in words
         "title": pa.binary(),  # int32: the distinct words of the first heading, in order
         "vocabulary": pa.binary(),  # int32: the distinct words, in order
         "counts": pa.binary(),  # uint8: how often each of them occurs
     }
 )
 
-OWNER = r"(?:github(?:usercontent)?\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/([\w-]+)"
-"""Of a repository, in an address in lower case."""
-
 _Integer = TypeVar("_Integer", bound=np.integer)
 
-_OWNER = re.compile(OWNER)
+_OWNER = re.compile(
+    r"(?:github(?:usercontent)?\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/([\w-]+)"
+)
+_SERIAL = re.compile(r"[A-Za-z0-9]*\d[A-Za-z0-9]*")
 _ADDRESS = re.compile(r"://[^\s)>]+")
 _FENCE = re.compile(r"\n[ \t]*(?:```|~~~)")
 _TITLE = re.compile(r"^#{1,2} .{1,120}", re.MULTILINE)
 _TITLE_WITHIN = 1000
 
 
-def sketch_all(keys: Sequence[str], bodies: Iterable[str]) -> pa.Table:
-    records = [{"key": key} | _sketch(body) for key, body in zip(keys, bodies, strict=True)]
+def sketch_all(keys: Sequence[str], skills: Iterable[tuple[str, str, str, str | None]]) -> pa.Table:
+    """Each skill is a name, a description, a body and the front matter."""
+    records: list[dict[str, Any]] = [
+        {"key": key} | _sketch(*skill) for key, skill in zip(keys, skills, strict=True)
+    ]
+    bands = minhash.bands(b"".join(record["minhash"] for record in records))
+    for record, hashes in zip(records, bands, strict=True):
+        record["bands"] = hashes.tobytes()
     return pa.Table.from_pylist(records, SCHEMA)
 
 
@@ -58,7 +69,7 @@ def word_ids(hashes: Hashes) -> NDArray[np.int32]:
     return (hashes % VOCABULARY_SIZE).astype(np.int32)
 
 
-def _sketch(body: str) -> dict[str, bytes | Sequence[str]]:
+def _sketch(name: str, description: str, body: str, front_matter: str | None) -> dict[str, Any]:
     text = words.fold(body)
     found = words.split(text)
     runs = words.runs(found.hashes, SHINGLE_WORDS).astype(np.uint32)
@@ -77,19 +88,31 @@ def _sketch(body: str) -> dict[str, bytes | Sequence[str]]:
     vocabulary, counts = _counted(ids)
     title = _TITLE.search(text, 0, _TITLE_WITHIN)
     first, last = np.searchsorted(found.starts, title.span() if title else (0, 0))
+    named, subject, described = (
+        words.split(words.fold(head)).hashes for head in (name, _SERIAL.sub("", name), description)
+    )
+    repeated = set(word_ids(subject).tolist()).intersection(word_ids(described).tolist())
+    links = " ".join([(front_matter or "").lower(), *(address[0] for address in addresses)])
     arrays = {
+        "name_words": word_ids(named),
+        "description_words": word_ids(described),
+        "declared": np.array(
+            [word for word in sorted(repeated) if word not in vocabulary], np.int32
+        ),
         "sample": sample,
         "in_prose": in_prose,
         "letters": _letters(text, len(ids)),
         "wording": _wording(found.hashes if in_code.all() else found.hashes[~in_code]),
-        "length": np.array(len(ids), np.uint32),
         "title": _counted(ids[first:last])[0],
         "vocabulary": vocabulary,
         "counts": np.minimum(counts, 255).astype(np.uint8),
     }
     return {field: array.tobytes() for field, array in arrays.items()} | {
         "minhash": minhash.signature(shingles),
-        "owners": sorted(set(_OWNER.findall(" ".join(address[0] for address in addresses)))),
+        "linked_owners": sorted(set(_OWNER.findall(links))),
+        "name_key": int(named.sum()),
+        "description_key": int(described.sum()),
+        "length": len(ids),
     }
 
 

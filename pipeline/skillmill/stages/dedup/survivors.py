@@ -5,6 +5,9 @@ import polars as pl
 from skillmill.core.settings import LicensePolicy
 from skillmill.engine.rows import ALIVE, DISTRUST, FIRST_PARTY, KEPT, drop, releasable
 
+OWNER = pl.col("repo").str.to_lowercase().str.extract("([^/]+)/[^/]+$")
+
+_TO_ANOTHER = pl.col("credited").ne_missing(pl.col("owner"))
 _WORDING = {
     "exact_duplicate": "the same files as ",
     "same_body": "the same body, with other front matter or bundled files, as ",
@@ -21,7 +24,7 @@ def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
         ~FIRST_PARTY,
         DISTRUST,
         pl.col("credits"),
-        -pl.col("renown"),
+        -pl.col("renown").fill_null(0),
         -pl.col("bundled_files"),
         -pl.col("body_chars"),
         pl.col("path").str.count_matches("/"),
@@ -35,35 +38,31 @@ def rank(rows: pl.DataFrame, policy: LicensePolicy) -> pl.DataFrame:
     return rows.update(ranks.collect(), on="skill_id")
 
 
-def _with_credit(members: pl.DataFrame) -> pl.DataFrame:
-    """Add whether each member `credits` a fellow member's owner, and its own owner's `renown`.
-
-    A skill credits an owner by a link, or by a path such as `copied/OWNER@REPO/`. Few forks credit
-    their origin in every skill, but the origin is what other repositories point to.
-    """
+def credits(members: pl.DataFrame) -> pl.DataFrame:
+    """List whom each member credits, by a link or by a path such as `copied/OWNER@REPO/`."""
     folders = pl.col("path").str.to_lowercase().str.replace_all("@|--|__", "/").str.split("/")
-    members = members.with_columns(
-        owner=pl.col("repo").str.to_lowercase().str.extract("([^/]+)/[^/]+$")
-    )
-    owners = members.select("cluster_id", credited="owner").unique()
-    credits = members.select(
-        "skill_id",
-        "cluster_id",
-        "owner",
-        credited=folders.list.concat(pl.col("linked_owners").fill_null([])),
-    ).explode("credited")
-    to_another = pl.col("credited").ne_missing(pl.col("owner"))
-    copies = credits.filter(to_another).join(owners, on=["cluster_id", "credited"], how="semi")
+    named = folders.list.concat(pl.col("linked_owners").fill_null([]))
+    return members.select("skill_id", "cluster_id", owner=OWNER, credited=named).explode("credited")
+
+
+def renown_of(owners: pl.DataFrame, credited: pl.DataFrame) -> pl.DataFrame:
+    """Few forks credit their origin in every skill, but it is what other repositories point to."""
     # What an owner says of itself counts, but for less than the word of any other.
-    renown = (
-        credits.unique(["owner", "credited"])
+    return (
+        credited.unique(["owner", "credited"])
+        .join(owners, left_on="credited", right_on="owner", how="semi")
         .group_by("credited")
-        .agg(renown=pl.len() + to_another.sum())
+        .agg(renown=(pl.len() + _TO_ANOTHER.sum()).cast(pl.Int32))
+        .rename({"credited": "owner"})
     )
-    return members.join(renown, left_on="owner", right_on="credited", how="left").with_columns(
-        pl.col("renown").fill_null(0).cast(pl.Int32),
-        credits=pl.col("skill_id").is_in(copies["skill_id"].implode()),
-    )
+
+
+def _with_credit(members: pl.DataFrame) -> pl.DataFrame:
+    """Add whether each member `credits` a fellow member's owner."""
+    shared = members.filter(pl.len().over("cluster_id") > 1)
+    owners = shared.select("cluster_id", credited=OWNER).unique()
+    copies = credits(shared).filter(_TO_ANOTHER).join(owners, ["cluster_id", "credited"], "semi")
+    return members.with_columns(credits=pl.col("skill_id").is_in(copies["skill_id"].implode()))
 
 
 def drop_others(rows: pl.DataFrame) -> pl.DataFrame:

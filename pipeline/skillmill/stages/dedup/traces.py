@@ -11,69 +11,67 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
-from skillmill.core import archives, progress, words
+from skillmill.core import archives, words
 from skillmill.core.records import digest
 from skillmill.core.text import decode
 from skillmill.core.versions import code_version
 from skillmill.core.words import Hashes
-from skillmill.stages.dedup.texts import Sparse
+from skillmill.stages.dedup.columns import Sparse
 from skillmill.warehouse import blobs
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.buckets import Span, open_bucket
 from skillmill.warehouse.layout import Layout
 
 RUN_WORDS = 8
 
-_SEGMENT = 5_000
-_LABEL = "dedup: look for denied texts"
+NONE = pl.DataFrame(
+    schema={"sha256": pl.String, "runs": pl.List(pl.Int32), "hashes": pl.List(pl.String)}
+)
+"""Of a file: the denied runs that it has, and the denied hashes of it or of something inside it."""
+
+Stored = Mapping[str, str | None]
+"""The pack of each SHA-256."""
 
 
 class Traces(NamedTuple):
-    """The two matrices have a column for each run of words in any denied text."""
+    """Both have a column for each run of words in any denied text."""
 
     texts: Sparse
     files: Sparse
-    hashes: list[list[str]]
-    """For each file, the denied hashes that it has, or that something inside it has."""
 
 
-def find(
-    layout: Layout,
-    texts: Mapping[str, str | None],
-    hashes: Collection[str],
-    files: Mapping[str, str | None],
-) -> Traces:
-    """Look for denied `texts` and `hashes` in `files`. Files come as the pack of each SHA-256."""
-    own = [_runs(_contents(data)) for data in map(blobs.Loader(layout, texts.items()), texts)]
-    denied = np.unique(np.concatenate([np.empty(0, np.uint64), *own]))
-    wanted = digest(*texts), digest(*sorted(hashes))
-    cache = open_cache(layout, "traces", code_version(sys.modules[__name__]), *wanted)
+class Sought:
+    """Some denied texts and hashes."""
 
-    missing = sorted(cache.missing(files), key=lambda sha256: files[sha256] or "")
-    load = blobs.Loader(layout, ((sha256, files[sha256]) for sha256 in missing))
+    def __init__(self, layout: Layout, texts: Stored, hashes: Collection[str]) -> None:
+        self._layout, self._hashes = layout, hashes
+        load = blobs.Loader(layout, texts.items())
+        self._texts = [_runs(_contents(load(sha256))) for sha256 in texts]
+        self._runs = np.unique(np.concatenate([np.empty(0, np.uint64), *self._texts]))
+        self._version = code_version(sys.modules[__name__]), digest(*texts), digest(*sorted(hashes))
 
-    def search(sha256: str) -> str:
-        contents = list(_contents(load(sha256)))
+    def search(self, span: Span, files: Stored) -> pl.DataFrame:
+        """Return, in the form of `NONE`, those of a piece's files that have anything denied."""
+        cache = open_bucket(self._layout, span, "traces", *self._version)
+        missing = sorted(cache.missing(files), key=lambda sha256: files[sha256] or "")
+        load = blobs.Loader(self._layout, ((sha256, files[sha256]) for sha256 in missing))
+        cache.store({sha256: json.dumps(self._within(load(sha256))) for sha256 in missing})
+        found = ((sha256, *json.loads(value)) for sha256, value in cache.values(files))
+        return pl.DataFrame([one for one in found if any(one[1:])], NONE.schema, orient="row")
+
+    def traces(self, runs: pl.Series) -> Traces:
+        own = [np.searchsorted(self._runs, text) for text in self._texts]
+        files = [one.to_numpy() for one in runs]
+        return Traces(_matrix(own, len(self._runs)), _matrix(files, len(self._runs)))
+
+    def _within(self, data: bytes) -> tuple[list[int], list[str]]:
+        contents = list(_contents(data))
         runs = _runs(contents)
-        at = np.searchsorted(denied, runs)
-        held = at[denied.take(at, mode="clip") == runs].tolist() if len(denied) else []
-        progress.advance(_LABEL)
-        return json.dumps([held, sorted({h for h in _hashes(contents) if h in hashes})])
-
-    if missing:
-        progress.expect(_LABEL, len(missing))
-    for start in range(0, len(missing), _SEGMENT):
-        cache.store({sha256: search(sha256) for sha256 in missing[start : start + _SEGMENT]})
-    columns, named = {}, {}
-    for sha256, value in cache.values(files):
-        held, named[sha256] = json.loads(value)
-        columns[sha256] = np.array(held, np.int32)
-    return Traces(
-        _matrix([np.searchsorted(denied, runs) for runs in own], len(denied)),
-        _matrix([columns[sha256] for sha256 in files], len(denied)),
-        [named[sha256] for sha256 in files],
-    )
+        at = np.searchsorted(self._runs, runs)
+        held = at[self._runs.take(at, mode="clip") == runs].tolist() if len(self._runs) else []
+        return held, sorted({one for one in _hashes(contents) if one in self._hashes})
 
 
 def _contents(data: bytes) -> Iterator[bytes]:

@@ -4,8 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skillmill.stages.dedup.clusters import Pairs
+from skillmill.stages.dedup.columns import Sparse
 from skillmill.stages.dedup.features import Side, overlap
-from skillmill.stages.dedup.texts import Sparse, Texts
+from skillmill.stages.dedup.texts import Texts
+
+APART = 0.3
+"""A text with less than this share of another is not that skill."""
 
 _OWN_WORDS, _OWN_SHARE = 50, 0.1
 """A sibling that has this many words of its own, or this share of them, is more than a copy."""
@@ -21,7 +25,20 @@ _UNTRANSLATED = 0.9
 
 
 def vetoed(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
-    return _same_template(texts, pairs) | _siblings(texts, pairs) | _other_script(texts, pairs)
+    kinds = (_same_template, _siblings, _other_script, only_a_part)
+    return np.asarray(np.any([kind(texts, pairs) for kind in kinds], axis=0))
+
+
+def only_a_part(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
+    """Whether the longer is a compendium, and the shorter lacks one of its two skills."""
+    longer, shorter = np.where(np.less(*texts.lengths[pairs.T]), pairs.T[::-1], pairs.T)
+    lacks = np.zeros(len(pairs), bool)
+    for at in np.flatnonzero(texts.holds.max(axis=1, initial=0)[longer]):
+        whole = longer[at]
+        shared = np.isin(texts.samples[whole], texts.samples[shorter[at]])
+        skills = (texts.shingle_rarity[whole] * (texts.holds[whole] & bit > 0) for bit in (1, 2))
+        lacks[at] = any(skill[shared].sum() < APART * skill.sum() for skill in skills)
+    return lacks
 
 
 def _same_template(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
@@ -50,16 +67,13 @@ def _siblings(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
     What they share is then that author's template or preamble. If their names differ, it is enough
     that the home of one has a namesake of the other, so that no copy elsewhere ties them together.
     """
-    body, name, description = (
-        each[pairs.T] for each in (texts.body, texts.name, texts.description_keys)
-    )
+    name, description = texts.name_keys[pairs.T], texts.description_keys[pairs.T]
 
     def meet(these: Sparse, those: Sparse) -> NDArray[np.bool_]:
         return np.asarray(these.multiply(those).sum(axis=1) > 0)
 
     (home_a, home_b), (named_a, named_b) = (
-        [homes[side] for side in rows]
-        for homes, rows in ((texts.homes, body), (texts.name_homes, name))
+        [homes[side] for side in pairs.T] for homes in (texts.homes, texts.name_homes)
     )
     namesakes = np.equal(*name)
     together = np.where(
@@ -67,7 +81,7 @@ def _siblings(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
     )
     siblings = together & np.not_equal(*description)
     own = 1 - overlap(texts, pairs[siblings]).plain
-    own_words = own * texts.bodies.lengths[body[:, siblings]].min(axis=0)
+    own_words = own * texts.lengths[pairs[siblings].T].min(axis=0)
     siblings[siblings] = np.where(
         namesakes[siblings],
         own >= _NAMESAKES_SHARE,
@@ -78,7 +92,7 @@ def _siblings(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
 
 def _other_script(texts: Texts, pairs: Pairs) -> NDArray[np.bool_]:
     """Whether one is a translation, though so much of it is code that their wording agrees."""
-    a, b = texts.bodies.letters[texts.body[pairs.T]].astype(np.float32)
+    a, b = texts.letters[pairs.T].astype(np.float32)
     differing, in_all = ((a - b) ** 2).sum(axis=1), (a**2 + b**2).sum(axis=1)
     other = differing >= _OTHER_LETTERS * (in_all + _STRAY_LETTERS)
     other[other] = overlap(texts, pairs[other]).prose < _UNTRANSLATED

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,10 +16,11 @@ from skillmill.core.errors import RunError
 from skillmill.core.plugins import label
 from skillmill.core.records import digest
 from skillmill.core.settings import Settings, chosen_judge, own_filters, own_judge
+from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
-from skillmill.models.encoders import ModelIdentity
+from skillmill.models.encoders import Encoder
 from skillmill.rules.judge.weights import accuracy_of
-from skillmill.stages.emit import card, citation, emptiness, rulings
+from skillmill.stages.emit import card, citation, emptiness, indexes, rulings, takedowns
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.weights import read_weights
 from skillmill.warehouse import caveats, checksums, journal, mailbox, storage, writing
@@ -29,20 +31,25 @@ from skillmill.warehouse.tables import arrow_schema, tables
 _STAGES = ("parse", "filter", "dedup", "deny", "ruling", "judge", "license", "select")
 
 
-def publish(run: Run, model: ModelIdentity) -> None:
+def publish(run: Run, encoder: Encoder) -> None:
     layout, release, settings = run.layout, run.release, run.settings
-    draft = Draft(layout, release)
+    draft, model = Draft(layout, release), encoder.identity
     if storage.exists(layout.release(release, MANIFEST)):
         return  # a runner may repeat a step
     crawl = journal.read(layout)
     for table, rows in (("sources", crawl.sources), ("repositories", crawl.repositories)):
         draft.write_table(table, 0, pa.Table.from_pylist(rows))
     if crawl.gains:
-        hashes = set(pl.concat(draft.scan_table("skills", ["content_hash"]))["content_hash"])
+        tried = pl.col("content_hash").is_in([row["content_hash"] for row in crawl.gains])
+        parts = draft.scan_table("skills", ["content_hash"])
+        hashes = {one for part in parts for one in part.filter(tried)["content_hash"]}
         gains = [row for row in crawl.gains if row["content_hash"] in hashes]
         draft.write_table(
             "skill_gains", 0, pa.Table.from_pylist(gains, arrow_schema("skill_gains"))
         )
+    draft.write_table("dedup_pairs", 0, pa.Table.from_pylist(journal.read_pairs(layout)))
+    if not storage.names(layout.draft(release, "index")):
+        indexes.write(draft, 0, from_dicts([]), encoder, settings.device)
     for table in tables():
         if not storage.names(layout.draft(release, "data", table)):
             draft.write_table(table, 0, pl.DataFrame())
@@ -50,6 +57,8 @@ def publish(run: Run, model: ModelIdentity) -> None:
     funnel = _funnel(draft, run.found)
     if not funnel["released"] and not settings.allow_empty:
         emptiness.refuse_accident(draft)
+    for last in layout.releases()[-1:]:
+        takedowns.warn_of_changes(draft, last)
     released = _tally(draft, "skills", "repo")
     first_party = {at.repo: released.get(at.repo, 0) for at in crawl.snapshots if at.first_party}
     manifest = {
@@ -122,13 +131,12 @@ def _views_sql(dimensions: int) -> str:
 
 def _funnel(draft: Draft, found: int) -> dict[str, Any]:
     """Count the ledger as it was written, and fail unless it accounts for every file found."""
-    ledger = pl.concat(draft.scan_private_table("ledger", ["stage", "reason"]))
+    ledger = _counts(draft.scan_private_table("ledger", ["stage", "reason"]))
     released = sum(len(part) for part in draft.scan_table("skills", ["skill_id"]))
-    dropped = ledger.drop_nulls("stage").group_by("stage", "reason").len("skills")
-    if released + dropped["skills"].sum() != found or len(ledger) != found:
+    dropped, rows = ledger.drop_nulls("stage"), ledger["skills"].sum()
+    if released + dropped["skills"].sum() != found or rows != found:
         raise RunError(
-            f"{found} skills were found, but {released} were written "
-            f"and the ledger has {len(ledger)} rows"
+            f"{found} skills were found, but {released} were written and the ledger has {rows} rows"
         )
     order = {stage: position for position, stage in enumerate(_STAGES)}
     drops = sorted(
@@ -151,9 +159,14 @@ def _personal_data(draft: Draft) -> dict[str, int]:
 
 
 def _tally(draft: Draft, table: str, column: str) -> dict[str, int]:
-    values = pl.concat(draft.scan_table(table, [column])).fill_null("none")
-    counts = values.group_by(column).len().sort("len", column, descending=[True, False])
-    return dict(counts.iter_rows())
+    counts = _counts(draft.scan_table(table, [column])).fill_null("none").group_by(column).sum()
+    return dict(counts.sort("skills", column, descending=[True, False]).iter_rows())
+
+
+def _counts(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Count the `skills` that have each distinct row."""
+    counted = pl.concat(part.group_by(part.columns).len("skills") for part in parts)
+    return counted.group_by(pl.exclude("skills")).sum()
 
 
 def _departures(settings: Settings) -> list[str]:

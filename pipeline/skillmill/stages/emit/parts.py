@@ -18,9 +18,13 @@ from skillmill.warehouse import shards
 from skillmill.warehouse.layout import Layout
 from skillmill.warehouse.tables import tables
 
+NO_FILES = pl.DataFrame(schema={"sha256": pl.String, "size": pl.Int64, "pack": pl.String})
 
-def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights, dropped: Dropped) -> None:
-    """Write one part of each table."""
+
+def write_part(
+    draft: Draft, rows: pl.DataFrame, weights: rubric.Weights, dropped: Dropped
+) -> pl.DataFrame:
+    """Write one part of each table, and return the distinct files that the release needs for it."""
     part = rows["part"][0] if len(rows) else 0
     ledger = _ledger(draft.layout, rows)
     if texts := license_texts(draft.layout, rows.filter(ALIVE)):
@@ -46,6 +50,9 @@ def write_part(draft: Draft, rows: pl.DataFrame, weights: rubric.Weights, droppe
         # Some readers refuse an empty file among others.
         if len(public):
             draft.write_table(table, part, public)
+    cited = pl.DataFrame({"sha256": [text["sha256"] for text in texts]}, {"sha256": pl.String})
+    bundled = contents["files"].filter(RELEASED).select(NO_FILES.columns)
+    return pl.concat([bundled, cited], how="diagonal").drop_nulls("sha256").group_by("sha256").max()
 
 
 def skills_of(layout: Layout, alive: pl.DataFrame, weights: rubric.Weights) -> pl.DataFrame:

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from skillmill.core import records
 from skillmill.core.versions import code_version
-from skillmill.engine.rows import ALIVE, KEPT, drop, update
+from skillmill.engine.rows import ALIVE, KEPT, by_piece, drop, update
 from skillmill.engine.run import Run
 from skillmill.rules.parse import skill as parser
 from skillmill.rules.privacy import skills as rule
 from skillmill.rules.privacy.texts import Datum, redact_words, shows
 from skillmill.stages.shared import results
 from skillmill.warehouse import blobs, shards
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.buckets import Span, open_bucket
 from skillmill.warehouse.layout import Layout
 
 _HOLDS = pl.col("personal_data").list.len() > 0
@@ -39,8 +39,8 @@ def screen_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     # A ruling that keeps a skill was not made about its personal data, which still goes.
     mended = rows.filter(ALIVE & _HOLDS & (KEPT | (setting == "redact")))
-    for batch in mended.iter_slices(results.BATCH):
-        rows = update(rows, _redact_files(run.layout, batch))
+    for piece in by_piece(mended):
+        rows = update(rows, _redact_files(run.layout, piece))
     kinds = pl.col("personal_data").list.eval(pl.element().struct.field("kind")).list.unique()
     cause = "it holds personal data" + " that could not be redacted" * (setting == "redact")
     detail = pl.format(f"{cause}: {{}}", kinds.list.sort().list.join(", "))
@@ -74,7 +74,9 @@ def _redact_files(layout: Layout, rows: pl.DataFrame) -> list[dict[str, Any]]:
                 "found_hash": row["content_hash"],
                 "found_shard": row["shard"],
             }
-    cache = open_cache(layout, shards.KIND, "redacted", code_version(parser, shards))
+    cache = open_bucket(
+        layout, Span.of_rows(rows), shards.KIND, "redacted", code_version(parser, shards)
+    )
     cache.put(pa.Table.from_pylist([texts[key] for key in cache.missing(texts)], shards.SCHEMA))
     return [
         changes[key] | {"shard": shard.removeprefix(layout.private(""))}

@@ -16,6 +16,8 @@ from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.rulings import place
 from skillmill.warehouse.tables import arrow_schema
 
+COLUMNS = ("skill_id", "repo", "path", "content_hash", "judge", "stage", "reason", "duplicate_of")
+
 _MOST_WARNINGS = 10
 _LAPSED = "has lapsed, because the skill's files have changed"
 

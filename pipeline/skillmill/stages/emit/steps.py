@@ -1,109 +1,95 @@
-"""The steps that write a release: score, then tables, indexes, files and the manifest."""
-
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import starmap
+"""The steps that write a release's tables and indexes, and then its manifest."""
 
 import polars as pl
-import pyarrow as pa
 
-from skillmill.core import rubric
-from skillmill.core.errors import UsageError
 from skillmill.core.settings import chosen_weights
-from skillmill.engine.rows import ALIVE, KEPT, releasable, update
+from skillmill.engine.rows import ALIVE, KEPT
 from skillmill.engine.run import Run
-from skillmill.stages.emit import indexes, manifest, parts, rulings, selection
+from skillmill.engine.steps import FIRST, Sending, Sent
+from skillmill.stages.emit import indexes, manifest, parts, privacy, rulings, selection
 from skillmill.stages.emit.draft import Draft
-from skillmill.stages.emit.privacy import as_found
 from skillmill.stages.shared.embeddings import chosen_encoder
-from skillmill.warehouse import blobs, shards
+from skillmill.stages.shared.rulings import wanted_to_explain
 
 SKILLS_PER_PART = 1_500
 ROWS_PER_PART = 20_000
-BYTES_PER_PART = 32 << 20
+PARTS_PER_INDEX = 32
+
+_ORDER = ("piece", "repo", "path")
+_INDEXED = ("skill_id", "content_hash", "name", "shard", *_ORDER)
 
 
-def score_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Work out the scores that depend on the whole corpus."""
-    released = rows.filter(ALIVE).sort("skill_id")
-    if not released.select(
-        (pl.col("judge").is_not_null() & releasable(run.settings.license_policy)).all()
-    ).item():
-        raise UsageError("EmitRelease must follow JudgeSkills and GateLicenses")
-    if released.is_empty():
-        return rows
-    weights = chosen_weights(run.settings)
-    facets = released.select("utility", "robustness", "safety").iter_rows()
-    scores: dict[str, list[float]] = {}
-    content = list(starmap(partial(rubric.content_score, weights=weights), facets))
-    for repo, score in zip(released["repo"], content, strict=True):
-        scores.setdefault(repo, []).append(score)
-    # Summed in order of id, so that the last bit does not depend on how the rows arrived.
-    corpus_mean = sum(content) / len(content)
-    priors = {
-        repo: rubric.source_prior(len(own), sum(own) / len(own), corpus_mean)
-        for repo, own in scores.items()
-    }
-    return update(
-        rows,
-        (
-            {"skill_id": skill_id, "content_score": score, "source_prior": priors[repo]}
-            for skill_id, repo, score in zip(*released["skill_id", "repo"], content, strict=True)
-        ),
-    )
+def count_pieces(run: Run, *, rows: pl.DataFrame) -> Sending:
+    yield Sent("pieces", rows.group_by("piece").agg(skills=ALIVE.sum(), rows=pl.len()), FIRST)
+    yield Sent("rows", rows, pl.col("piece"))
 
 
-def into_parts(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Cut rows, in order of repository and path, into numbered parts."""
+def share_offsets(run: Run, *, pieces: pl.DataFrame) -> Sending:
+    """Tell each piece how many skills and rows come before it."""
+    counts = pl.col("skills", "rows").cast(pl.Int64)
+    before = pieces.group_by("piece").sum().sort("piece").select("piece", counts.cum_sum() - counts)
+    yield Sent("offsets", before, pl.col("piece"))
+
+
+def cut_into_parts(
+    run: Run, *, rows: pl.DataFrame, offsets: pl.DataFrame, ruled: pl.DataFrame
+) -> Sending:
+    """Number the parts in order of repository and path, whatever the partitions."""
+    placed = rows.join(offsets, on="piece").sort(_ORDER)
     # Counting only up to the last skill keeps a tail of dropped rows from making an empty part.
-    skills = (ALIVE.cum_sum().cast(pl.Int64) - 1).clip(0) // SKILLS_PER_PART
-    part = (skills + pl.int_range(pl.len()) // ROWS_PER_PART).rle_id()
-    numbered = rows.sort("repo", "path").with_columns(part=part)
-    return iter(numbered.partition_by("part") or [numbered])
+    skill = (pl.col("skills") + ALIVE.cum_sum().over("piece") - 1).clip(0)
+    row = pl.col("rows") + pl.int_range(pl.len()).over("piece")
+    numbered = placed.with_columns(
+        part=skill // SKILLS_PER_PART + row // ROWS_PER_PART,
+        explains=wanted_to_explain(run, placed, ruled),
+    )
+    yield Sent("parts", numbered.drop("skills", "rows"), pl.col("part"))
 
 
-def select_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+def batch_parts(run: Run, *, parts: pl.DataFrame) -> Sending:
+    return (Sent("parts", one) for one in parts.sort(_ORDER).partition_by("part") or [parts])
+
+
+def write_tables(run: Run, *, parts: pl.DataFrame) -> Sending:
+    rows = privacy.screen_rows(run, _selected(run, parts))
+    wanted = _write_part(run, rows)
+    yield Sent("wanted", wanted["sha256", "pack"])
+    yield Sent("sizes", wanted.select(pl.col("size").sum()), FIRST)
+    yield Sent(
+        "explaining", privacy.as_found(rows.filter("explains")).select(rulings.COLUMNS), FIRST
+    )
+    index = pl.col("part") // PARTS_PER_INDEX
+    yield Sent("indexed", rows.filter(ALIVE).select(*_INDEXED, index=index), pl.col("index"))
+
+
+def write_rulings(run: Run, *, explaining: pl.DataFrame) -> None:
+    rulings.write(Draft(run.layout, run.release), run, explaining)
+
+
+def write_indexes(run: Run, *, indexed: pl.DataFrame) -> None:
+    for rows in indexed.sort(_ORDER).partition_by("index"):
+        draft, encoder = Draft(run.layout, run.release), chosen_encoder(run.settings)
+        indexes.write(draft, rows["index"][0], rows, encoder, run.settings.device)
+
+
+def publish(run: Run, *, written: pl.DataFrame) -> None:
+    manifest.publish(run, chosen_encoder(run.settings))
+
+
+def _selected(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     """Apply the quality floor and the condition. Scores are settled, so neither moves one."""
-    if (alive := rows.filter(ALIVE & ~KEPT)).is_empty():
+    settings, alive = run.settings, rows.filter(ALIVE & ~KEPT)
+    if alive.is_empty() or not (settings.min_quality or settings.where):
         return rows
-    skills = parts.skills_of(run.layout, alive, chosen_weights(run.settings))
-    return selection.select(rows, skills, run.settings)
+    skills = parts.skills_of(run.layout, alive, chosen_weights(settings))
+    return selection.select(rows, skills, settings)
 
 
-def write_tables(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    draft = Draft(run.layout, run.release)
-    parts.write_part(draft, rows, chosen_weights(run.settings), run.settings.dropped)
-    # Counting terms here, in the pool, leaves less for the one worker that writes the indexes.
-    indexes.cache_terms(run.layout, rows.filter(ALIVE))
-    return rows
-
-
-def write_indexes_and_list_files(run: Run, rows: pl.DataFrame) -> Iterable[pl.DataFrame]:
-    """Return the distinct files that the tables refer to, in numbered parts and order of hash."""
-    draft = Draft(run.layout, run.release)
-    rulings.write(draft, run, as_found(rows))
-    indexes.write(draft, rows, chosen_encoder(run.settings), run.settings.device)
-    licences = draft.scan_table("license_texts", ["sha256"])
-    files = shards.read(run.layout, rows.filter(ALIVE), ["files"]).explode("files").unnest("files")
-    wanted = [
-        files.select("sha256", "size", "pack"),
-        *(frame.unique().with_columns(size=pl.lit(0, pl.Int64)) for frame in licences),
-    ]
-    stored = pl.concat(wanted, how="diagonal").drop_nulls("sha256")
-    distinct = stored.group_by("sha256").max().sort("sha256")
-    numbered = distinct.with_columns(part=(pl.col("size").cum_sum() // BYTES_PER_PART).rle_id())
-    return numbered.partition_by("part") or [numbered]
-
-
-def write_files(run: Run, wanted: pl.DataFrame) -> pl.DataFrame:
-    if hashes := wanted["sha256"].to_list():
-        content = blobs.get_all(run.layout, wanted["sha256", "pack"].rows())
-        table = pa.table({"sha256": hashes, "content": [content[sha256] for sha256 in hashes]})
-        Draft(run.layout, run.release).write_table("blobs", wanted["part"][0], table)
-    return wanted.clear()
-
-
-def publish(run: Run, _: pl.DataFrame) -> Iterable[pl.DataFrame]:
-    model = chosen_encoder(run.settings).identity
-    manifest.publish(run, model)
-    return ()
+def _write_part(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the files that it refers to. A partition that has no part still gets a batch."""
+    if rows.is_empty() and run.found:
+        return parts.NO_FILES
+    # Counting terms here, a part at a time, leaves less for the few tasks that write indexes.
+    indexes.terms_of(run.layout, rows.filter(ALIVE))
+    draft, settings = Draft(run.layout, run.release), run.settings
+    return parts.write_part(draft, rows, chosen_weights(settings), settings.dropped)

@@ -1,5 +1,6 @@
 """Judges and scans behind the warehouse's cache: a result that is there costs no text or model."""
 
+import functools
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,49 +9,48 @@ from typing import Any
 
 import polars as pl
 
-from skillmill.core import progress
 from skillmill.core.records import File, content_hash
 from skillmill.core.skill import Skill
 from skillmill.models.llm.messages import Estimate, Request
 from skillmill.rules.judge import static
-from skillmill.rules.judge.judges import ASKING, Judge, Unjudged, Verdict
+from skillmill.rules.judge.judges import Judge, Unjudged, Verdict
 from skillmill.rules.judge.scans import Evidence, Scan
 from skillmill.stages.shared import results
 from skillmill.warehouse import blobs, shards
-from skillmill.warehouse.cache import Cache
+from skillmill.warehouse.buckets import Bucket
 from skillmill.warehouse.layout import Layout
 
 
 class CachedJudge:
-    def __init__(self, layout: Layout, judge: Judge, batch: int = results.BATCH) -> None:
-        self._layout, self._judge, self._batch = layout, judge, batch
-        self._calls = 0
-        kind = type(judge)
-        module = sys.modules[kind.__module__]
-        self._cache = results.open_results(
-            layout, "verdicts", module, kind.__name__, *judge.version
-        )
+    """For some rows of one piece."""
 
-    def on_rows(self, rows: pl.DataFrame) -> list[Verdict | Unjudged]:
-        batches = results.uncached(self._layout, self._cache, rows, self._batch)
-        return self._outcomes(results.keys(rows), batches)
+    def __init__(
+        self, layout: Layout, piece: pl.DataFrame, judge: Judge, batch: int = results.BATCH
+    ) -> None:
+        self._layout, self._piece, self._judge, self._batch = layout, piece, judge, batch
+
+    @functools.cached_property
+    def _cache(self) -> Bucket:
+        kind = type(self._judge)
+        rule, version = sys.modules[kind.__module__], (kind.__name__, *self._judge.version)
+        return results.open_results(self._layout, "verdicts", rule, *version).near(self._piece)
+
+    def on_rows(self) -> list[Verdict | Unjudged]:
+        return self._outcomes(results.keys(self._piece), self._uncached())
 
     def on_skills(self, skills: Sequence[Skill]) -> list[Verdict | Unjudged]:
         keys, new = _keyed(self._cache, skills)
         return self._outcomes(keys, [new] if new else [])
 
-    def requests(self, rows: pl.DataFrame) -> Iterator[Iterable[Request]]:
-        for skills in results.uncached(self._layout, self._cache, rows):
-            yield self._judge.requests(list(skills.values()))
+    def requests(self) -> Iterator[Iterable[Request]]:
+        return (self._judge.requests(list(skills.values())) for skills in self._uncached())
 
-    def announce(self, rows: pl.DataFrame, model: str) -> None:
-        """Tell the user what judging these rows will cost, before any of it is spent."""
-        batches = results.uncached(self._layout, self._cache, rows, self._batch)
-        cost = sum((self._judge.estimate(list(batch.values())) for batch in batches), Estimate())
-        if cost.calls:
-            progress.note(f"judging with {model}: {cost}")
-            self._calls += cost.calls
-            progress.expect(ASKING, self._calls)
+    def estimate(self) -> Estimate:
+        costs = (self._judge.estimate(list(skills.values())) for skills in self._uncached())
+        return sum(costs, Estimate())
+
+    def _uncached(self) -> Iterator[dict[str, Skill]]:
+        return results.uncached(self._layout, self._cache, self._piece, self._batch)
 
     def _outcomes(
         self, keys: list[str], uncached: Iterable[Mapping[str, Skill]]
@@ -70,9 +70,12 @@ class CachedJudge:
 class CachedScans:
     """Kept apart from verdicts: a skill scanned while dropped needs no scan to be judged."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._cache = results.open_results(layout, "scans", static)
+    def __init__(self, layout: Layout, piece: pl.DataFrame) -> None:
+        self._layout, self._piece = layout, piece
+
+    @functools.cached_property
+    def _cache(self) -> Bucket:
+        return results.open_results(self._layout, "scans", static).near(self._piece)
 
     def on_skills(self, skills: Sequence[Skill]) -> list[Scan]:
         keys, new = _keyed(self._cache, skills)
@@ -80,10 +83,11 @@ class CachedScans:
         found = self._stored(keys)
         return [found[key] for key in keys]
 
-    def on_rows(self, rows: pl.DataFrame) -> list[Scan | None]:
+    def on_rows(self) -> list[Scan | None]:
         """Scan rows, parsed or not. A folder that was not fetched whole has no scan."""
-        parsed = rows.filter(pl.col("name").is_not_null())
-        results.fill(self._layout, self._cache, parsed, lambda s: _encode(static.scan_skill(s)))
+        rows = self._piece
+        for skills in results.uncached(self._layout, self._cache, rows.drop_nulls("name")):
+            self.on_skills(list(skills.values()))
         whole = pl.col("reason") != "bundle_too_large"
         self._fill_unparsed(rows.filter(pl.col("name").is_null() & whole))
         keys = results.keys(rows.with_columns(pl.col("name").fill_null("")))
@@ -108,7 +112,7 @@ class CachedScans:
         return {key: Scan(**_decode(text)) for key, text in self._cache.values(keys)}
 
 
-def _keyed(cache: Cache, skills: Sequence[Skill]) -> tuple[list[str], dict[str, Skill]]:
+def _keyed(cache: Bucket, skills: Sequence[Skill]) -> tuple[list[str], dict[str, Skill]]:
     """Return the key of each skill, and by key those that are not cached."""
     keys = [content_hash(skill.files) + skill.name for skill in skills]
     by_key = dict(zip(keys, skills, strict=True))

@@ -10,8 +10,10 @@ import polars as pl
 
 from skillmill.core import progress
 from skillmill.core.versions import code_version
-from skillmill.engine.rows import drop, from_dicts, releasable
+from skillmill.engine.parcels import hashed
+from skillmill.engine.rows import HOME, drop, from_dicts, releasable
 from skillmill.engine.run import Run
+from skillmill.engine.steps import Function, Sending, Sent, Shuffle, Step
 from skillmill.rules.license import evidence, files, scan_server
 from skillmill.rules.license.fields import Reading
 from skillmill.rules.license.files import read_file
@@ -20,31 +22,60 @@ from skillmill.rules.license.scanner import InterruptedScanError, Scanner, TooSl
 from skillmill.rules.license.verdicts import Reason, Verdict, overrule, weigh
 from skillmill.rules.safety.credentials import redact
 from skillmill.stages.license.copies import restrict_copies
-from skillmill.stages.shared.rulings import found
+from skillmill.stages.shared.rulings import found, send_ruled
 from skillmill.warehouse import blobs, journal
 from skillmill.warehouse.cache import Cache, open_cache
 from skillmill.warehouse.layout import Layout
 
 _LABEL = "license: scan new texts"
 _SEGMENT = 500
+_EXHIBITS = pl.col("license_exhibits").fill_null(evidence.NOTHING)
 
 
-def assess_rows(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
-    """Turn the evidence that parsing collected into a licence and a status, for all rows."""
+def assessing(*then: Function) -> list[Step]:
+    """Return the steps that give every row a licence, of which the last goes on with `then`."""
+    return [
+        Shuffle("license: list texts", list_texts, send_ruled),
+        Shuffle("license: identify texts", identify_texts, pooled=False),
+        Shuffle("license: weigh evidence", assess_rows, *then),
+    ]
+
+
+def list_texts(run: Run, *, rows: pl.DataFrame) -> Sending:
+    """Send the digest of each text that is cited to a lane. Each lane loads ScanCode once."""
+    cited = {
+        sha for one in rows.select(_EXHIBITS).to_series().unique() for sha in evidence.digests(one)
+    }
+    asked = pl.DataFrame({"sha256": list(cited)}, {"sha256": pl.String})
+    asker = pl.lit(rows.select(HOME.first()).item(), pl.Int32)
+    yield Sent("cited", asked.with_columns(asker=asker), hashed("sha256") % run.lanes)
+
+
+def identify_texts(run: Run, *, cited: pl.DataFrame) -> Sending:
+    readings = identify(run.layout, cited["sha256"]) if len(cited) else {}
+    encoded = pl.Series([_encode(readings[sha256]) for sha256 in cited["sha256"]], dtype=pl.String)
+    yield Sent("readings", cited.with_columns(reading=encoded), pl.col("asker"))
+
+
+def assess_rows(
+    run: Run, *, rows: pl.DataFrame, readings: pl.DataFrame, ruled: pl.DataFrame
+) -> Sending:
+    """Turn the evidence that parsing collected into a licence and a status."""
     policy = policy_of(run.settings, run.rulings)
-    collected = rows["license_exhibits"].fill_null(evidence.NOTHING)
+    collected = rows.select(_EXHIBITS).to_series()
     distinct = collected.unique(maintain_order=True)
-    readings = identify(run.layout, (sha for one in distinct for sha in evidence.digests(one)))
-    verdicts = [weigh(evidence.decode(one), readings, policy) for one in distinct]
+    read = {sha256: _decode(reading) for sha256, reading in readings["sha256", "reading"].rows()}
+    verdicts = [weigh(evidence.decode(one), read, policy) for one in distinct]
     choice = collected.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
 
-    for ruling, at in found(run, rows, "license"):
-        before = verdicts[choice[at]]
-        verdicts.append(overrule(before, license_of(ruling), redact(ruling.reason), policy))
-        choice.scatter(at, len(verdicts) - 1)
+    for ruling, key, _ in found(run, ruled, "license"):
+        if (at := rows["skill_id"].index_of(key)) is not None:
+            before = verdicts[choice[at]]
+            verdicts.append(overrule(before, license_of(ruling), redact(ruling.reason), policy))
+            choice.scatter(at, len(verdicts) - 1)
 
     table = from_dicts(map(_columns, verdicts)).select(pl.selectors.starts_with("license"))
-    return rows.with_columns(table[choice].get_columns()) if rows.height else rows
+    yield Sent("rows", rows.with_columns(table[choice].get_columns()) if rows.height else rows)
 
 
 def withhold_copies(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
@@ -77,7 +108,8 @@ def identify(layout: Layout, sha256s: Iterable[str]) -> dict[str, Reading]:
         readings = {sha256: _decode(reading) for sha256, reading in cache.values(wanted)}
         missing = [sha256 for sha256 in wanted if sha256 not in readings]
         if missing:
-            progress.expect(_LABEL, len(missing))
+            progress.queue(_LABEL, len(missing))
+            progress.expect(_LABEL)
         for start in range(0, len(missing), _SEGMENT):
             readings |= _read_and_cache(layout, cache, missing[start : start + _SEGMENT], scanner)
     return readings
@@ -96,10 +128,14 @@ def _read_and_cache(
             # A busy machine may be to blame, so the next build tries again.
             passing[sha256] = Reading(doubt=str(error))
         progress.advance(_LABEL)
-    cache.store({sha256: json.dumps(astuple(reading)) for sha256, reading in lasting.items()})
+    cache.store({sha256: _encode(reading) for sha256, reading in lasting.items()})
     if passing:
         journal.mark_unsettled(layout)
     return lasting | passing
+
+
+def _encode(reading: Reading) -> str:
+    return json.dumps(astuple(reading))
 
 
 def _decode(encoded: str) -> Reading:

@@ -12,14 +12,16 @@ from skillmill.core.records import Folder, Snapshot, content_hash, digest
 from skillmill.core.versions import code_version
 from skillmill.rules.license import evidence, packed
 from skillmill.warehouse import blobs, storage
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.buckets import Span, open_bucket
 from skillmill.warehouse.layout import Layout
 
 _CITED = re.compile('"([0-9a-f]{64})"')
 
 
 def exhibits(
-    layout: Layout, found: Mapping[str, tuple[Snapshot, Folder]], fields: Mapping[str, str | None]
+    layout: Layout,
+    found: Mapping[str, tuple[Snapshot, Folder]],
+    fields: Mapping[str, str | None],
 ) -> dict[str, str]:
     """Map each key of `found`, which covers a skill's path and content, to its evidence."""
     above = functools.cache(content_hash)
@@ -27,7 +29,8 @@ def exhibits(
         digest(key, above(folder.inherited), repr((fields[key], at.tier, at.site_license))): key
         for key, (at, folder) in found.items()
     }
-    cache = open_cache(layout, "exhibits", code_version(evidence, packed))
+    span = Span.of((at.repo, folder.path) for at, folder in found.values())
+    cache = open_bucket(layout, span, "exhibits", code_version(evidence, packed))
     is_loose = functools.cache(lambda sha256: storage.exists(blobs.location(layout, sha256)))
     is_good = functools.cache(lambda collected: all(map(is_loose, _CITED.findall(collected))))
     known = {key: collected for key, collected in cache.values(keys) if is_good(collected)}

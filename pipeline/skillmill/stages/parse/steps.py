@@ -13,27 +13,43 @@ from skillmill.core.skill import Skill
 from skillmill.core.versions import code_version
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
+from skillmill.engine.steps import Sending, Sent
 from skillmill.rules.parse import skill as parser
 from skillmill.stages.parse.exhibits import exhibits
-from skillmill.warehouse import blobs, shards
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse import blobs, journal, shards
+from skillmill.warehouse.buckets import Span, open_bucket
 
+_ORIGIN = dict.fromkeys(("repo", "commit", "tier", "source", "site_license"), pl.String) | {
+    "first_party": pl.Boolean
+}
+_PIECE = pl.Schema(_ORIGIN | {"part": pl.String, "piece": pl.Int32, "skills": pl.Int32})
 _COPIED = ("name", "description_chars", "body_chars", "body_hash", "reason", "detail")
 
 
 def plan(snapshots: Iterable[Snapshot]) -> Iterator[pl.DataFrame]:
     """Split large repositories and join small ones into pieces of work of about one size."""
-    pieces: list[dict[str, str | None]] = []
-    size = 0
-    for snapshot in snapshots:
-        origin = ("repo", "commit", "tier", "source", "site_license", "first_party")
+    listings: list[dict[str, Any]] = []
+    size = piece = 0
+    for snapshot in sorted(snapshots, key=lambda snapshot: snapshot.repo):
+        origin = {name: getattr(snapshot, name) for name in _ORIGIN}
         for part, count in snapshot.parts:
-            if pieces and size + count > blobs.PART_SIZE:
-                yield pl.DataFrame(pieces, infer_schema_length=None)
-                pieces, size = [], 0
-            pieces.append({name: getattr(snapshot, name) for name in origin} | {"part": part})
+            if listings and size + count > blobs.PART_SIZE:
+                yield pl.DataFrame(listings, _PIECE)
+                listings, size, piece = [], 0, piece + 1
+            listings.append(origin | {"part": part, "piece": piece, "skills": count})
             size += count
-    yield pl.DataFrame(pieces, infer_schema_length=None)
+    yield pl.DataFrame(listings, _PIECE)
+
+
+def send_pieces(run: Run) -> Sending:
+    for piece in plan(journal.read(run.layout).snapshots):
+        # A row for each skill, since progress is counted in rows.
+        repeated = piece.select(pl.all().repeat_by("skills").explode()).drop_nulls("piece")
+        yield Sent("pieces", repeated, pl.col("piece"))
+
+
+def parse_piece(run: Run, *, pieces: pl.DataFrame) -> Sending:
+    yield Sent("rows", parse_rows(run, pieces.unique(maintain_order=True)))
 
 
 def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
@@ -41,14 +57,15 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
     found: dict[str, tuple[Snapshot, Folder]] = {}
     rows: dict[str, dict[str, Any]] = {}
     for piece in pieces.to_dicts():
-        part = piece.pop("part")
+        part, number, _ = (piece.pop(name) for name in ("part", "piece", "skills"))
         snapshot = Snapshot(**piece, parts=())
         for folder in blobs.get_folders(run.layout, part):
-            row = _origin(snapshot, folder)
+            row = _origin(snapshot, folder) | {"piece": number, "home": number}
             key = shards.key(row["skill_id"], row["content_hash"], folder.files)
             found[key], rows[key] = (snapshot, folder), row
 
-    cache = open_cache(run.layout, shards.KIND, code_version(parser, shards))
+    span = Span.of((row["repo"], row["path"]) for row in rows.values())
+    cache = open_bucket(run.layout, span, shards.KIND, code_version(parser, shards))
     missing = cache.missing(found)
     load = blobs.Loader(run.layout, blobs.places(found[key][1].files[0] for key in missing))
     new = [{"key": key} | _read(load, *found[key]) for key in missing]

@@ -7,31 +7,43 @@ import numpy as np
 import polars as pl
 
 from skillmill.core.records import digest
-from skillmill.core.settings import Settings, chosen_model
+from skillmill.core.settings import PROFILE_MODELS, Settings, chosen_model
 from skillmill.core.versions import code_version
 from skillmill.models import encoders
 from skillmill.models.encoders import MAX_TOKENS, Encoder, Vectors, load_encoder, summary
+from skillmill.stages.shared.results import per_piece
 from skillmill.warehouse import shards
-from skillmill.warehouse.cache import open_cache
+from skillmill.warehouse.buckets import Span, open_bucket
 from skillmill.warehouse.layout import Layout
 
-_CHECKPOINT = 256
+_CHECKPOINT = 512
 
 
 def chosen_encoder(settings: Settings) -> Encoder:
     return load_encoder(chosen_model(settings), settings.device)
 
 
+def fits_the_pool(settings: Settings) -> bool:
+    """Any other model runs under torch, which uses every core, or the GPU, from one process."""
+    return chosen_model(settings) == PROFILE_MODELS["default"]
+
+
 def embed_rows(layout: Layout, rows: pl.DataFrame, encoder: Encoder) -> Vectors:
     """Return the vectors of parsed rows, in order."""
-    texts = shards.read(layout, rows, ["name", "description"]).drop("skill_id")
-    return embed_texts(layout, [summary(*text) for text in texts.iter_rows()], encoder)
+
+    def of_piece(piece: pl.DataFrame) -> Vectors:
+        texts = shards.read(layout, piece, ["name", "description"]).drop("skill_id")
+        summaries = [summary(*text) for text in texts.iter_rows()]
+        return embed_texts(layout, Span.of_rows(piece), summaries, encoder)
+
+    return np.array(per_piece(rows, of_piece), np.float32).reshape(-1, encoder.identity.dimensions)
 
 
-def embed_texts(layout: Layout, texts: Sequence[str], encoder: Encoder) -> Vectors:
-    """Return the vectors of summaries, in order, encoding only those never seen before."""
+def embed_texts(layout: Layout, span: Span, texts: Sequence[str], encoder: Encoder) -> Vectors:
+    """Return the vectors of some skills' summaries, in order, encoding only the new ones."""
     identity = encoder.identity
-    cache = open_cache(layout, "embeddings", code_version(encoders), *map(str, astuple(identity)))
+    version = code_version(encoders), *map(str, astuple(identity))
+    cache = open_bucket(layout, span, "embeddings", *version)
     positions: dict[str, list[int]] = {}
     for position, text in enumerate(texts):
         positions.setdefault(digest(text), []).append(position)

@@ -1,0 +1,123 @@
+"""The part of a cache that belongs to some neighbouring skills.
+
+A segment's name says between which two places, by repository and path, its skills lie. So a task
+opens only the segments near its own skills, and no process learns the keys of the whole corpus.
+The price is that a skill which moves far away is worked on again.
+"""
+
+import base64
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import takewhile
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from skillmill.warehouse import cache, checksums, parquet, storage
+from skillmill.warehouse.layout import Layout
+
+# With these, a segment's name stays within the 255 bytes that file systems allow.
+_SPAN_BYTES, _SHARED_BYTES = 116, 92
+
+_step: ContextVar[tuple[str, str] | None] = ContextVar("step", default=None)
+
+
+class Span(NamedTuple):
+    """Two places, perhaps cut short. It covers all that begins with its `last`."""
+
+    first: bytes
+    last: bytes
+
+    @classmethod
+    def of(cls, places: Iterable[tuple[str, str]]) -> "Span":
+        spelt = [f"{repo}\x01{path}".encode() for repo, path in places] or [b""]
+        return cls(min(spelt), max(spelt))
+
+    @classmethod
+    def of_rows(cls, rows: pl.DataFrame) -> "Span":
+        return cls.of(zip(rows["repo"].to_list(), rows["path"].to_list(), strict=True))
+
+    @classmethod
+    def from_name(cls, name: str) -> "Span":
+        shared, first, last = base64.urlsafe_b64decode(f"{name}==").split(b"\0")
+        return cls(shared + first, shared + last)
+
+    @property
+    def name(self) -> str:
+        alike = takewhile(lambda both: both[0] == both[1], zip(*self, strict=False))
+        shared = bytes(byte for byte, _ in alike)[:_SHARED_BYTES]
+        ends = (place[len(shared) :][: (_SPAN_BYTES - len(shared)) // 2] for place in self)
+        return base64.urlsafe_b64encode(b"\0".join((shared, *ends))).decode().rstrip("=")
+
+    def reaches(self, other: "Span") -> bool:
+        return self.first <= other.last and other.first[: len(self.last)] <= self.last
+
+
+class Bucket(cache.Cache):
+    """Reads each of its segments once, whole, and lives for one batch."""
+
+    def __init__(self, folder: str, span: Span) -> None:
+        super().__init__(folder)
+        self._span = span
+        self._data: dict[str, bytes] = {}
+        step = _step.get()
+        self._listing = _listed_in(step, folder) if step else _list(folder)
+        for name, stored in list(self._listing.items()):
+            if stored.reaches(span):
+                self._open(name)
+
+    def locate(self, keys: Iterable[str]) -> dict[str, str]:
+        return {key: self._segment_of[key] for key in keys if key in self._segment_of}
+
+    def put(self, table: pa.Table) -> None:
+        if table.num_rows:
+            data = parquet.encode(table)
+            name = f"{self._span.name}.{checksums.entry(data)['sha256']}.parquet"
+            storage.write(segment := storage.join(self.folder, name), data)
+            self._listing[name] = self._span
+            self._data[segment] = data
+            self._learn(segment, table["key"].to_pylist())
+
+    def _read(self, segment: str, columns: Sequence[str] | None) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self._data[segment])).read(columns, use_threads=False)
+
+    def _open(self, name: str) -> None:
+        segment = storage.join(self.folder, name)
+        try:
+            data = storage.read(segment)
+        except FileNotFoundError:
+            return
+        if name.endswith(f"{checksums.entry(data)['sha256']}.parquet"):
+            self._data[segment] = data
+            self._learn(segment, self._read(segment, ["key"])["key"].to_pylist())
+        else:
+            cache.discard(segment)
+
+
+def open_bucket(layout: Layout, span: Span, kind: str, *version: str) -> Bucket:
+    """Open one kind of result for some skills. `version` is all else that it depends on."""
+    return Bucket(cache.folder_of(layout, kind, *version), span)
+
+
+@contextmanager
+def within_step(owner: str, step: str) -> Iterator[None]:
+    """List a folder only once in a step of a build: none of its tasks needs what another writes."""
+    token = _step.set((owner, step))
+    try:
+        yield
+    finally:
+        _step.reset(token)
+
+
+@functools.lru_cache(maxsize=16)
+def _listed_in(step: tuple[str, str], folder: str) -> dict[str, Span]:
+    return _list(folder)
+
+
+def _list(folder: str) -> dict[str, Span]:
+    names = filter(None, map(cache.SEGMENT.fullmatch, storage.names(folder)))
+    return {name[0]: Span.from_name(name[1]) for name in names if name[1]}
