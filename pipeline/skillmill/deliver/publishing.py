@@ -145,17 +145,26 @@ def upload(
 
 
 def note_history(release: Release, dataset: Dataset, remote: Remote) -> None:
-    if remote.manifest in (None, release.manifest):
+    if remote.manifest is None or remote.manifest == release.manifest:
         return
-    assert remote.manifest
     tags = f" and under the tags {', '.join(remote.tags)}" if remote.tags else ""
     progress.note(f"Earlier releases stay in the history of {dataset.repo}{tags}.")
-    deny = release.manifest["settings"].get("deny", {})
-    if deny.get("entries") and deny != remote.manifest["settings"].get("deny"):
+    if withheld := "; ".join(_newly_withheld(release.manifest, remote.manifest)):
         progress.note(
-            "warning: they may hold skills that this release takes down. To remove them, run "
+            f"warning: they may hold {withheld}. To remove them, run "
             f"`hf repos delete {dataset.repo} --repo-type dataset` and publish again"
         )
+
+
+def _newly_withheld(manifest: Mapping[str, Any], earlier: Mapping[str, Any]) -> Iterator[str]:
+    deny = manifest["settings"].get("deny", {})
+    if deny.get("entries") and deny != earlier["settings"].get("deny"):
+        yield "skills that this release takes down"
+    removes = manifest["settings"].get("personal_data", "report") != "report"
+    if removes and caveats.releases_personal_data(earlier):
+        yield "personal data that this release leaves out"
+    if caveats.only_counts_drops(manifest) and not caveats.only_counts_drops(earlier):
+        yield "the names of dropped skills"
 
 
 def _manifest(dataset: Dataset) -> dict[str, Any]:

@@ -191,3 +191,20 @@ def test_counted_drops_are_named_only_in_the_warehouse(built):
     assert len(dropped) == 5
     assert [name for name in names if name not in listed or name in counted] == []
     assert sum(drop["skills"] for drop in manifest(built.drop)["funnel"]["dropped"]) == 5
+
+
+def test_publishing_sends_nothing_planted_and_warns_of_what_went_before(built, hub):
+    def publish(name, release):
+        done = cli("publish", name, "--warehouse", built.warehouse, "--release", release.name)
+        assert done.status == 0, done.err
+        return done.err
+
+    assert "2 redacted" in publish("lab/clean", built.redact)
+    assert "they may hold the names of dropped skills. To" in publish("lab/clean", built.drop)
+    held = list(hub.repositories["lab/clean"].commits.values())
+    sent = "\n".join(readable([held, [request.body for request in hub.requests]])).lower()
+    assert "wrenfold" in sent
+    assert [token for token, _ in (*PLANTED.values(), (TOKEN.lower(), "")) if token in sent] == []
+
+    assert "note: Skills with personal data: 2" in publish("lab/hasty", built.report)
+    assert "they may hold personal data that this release" in publish("lab/hasty", built.redact)

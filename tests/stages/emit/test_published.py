@@ -66,7 +66,8 @@ def test_its_bytes_hold_no_withheld_text_and_no_path_of_the_builder(sample_wareh
 def test_the_card_describes_the_release(release, sample_warehouse):
     _, header, text = (release / "README.md").read_text().split("---\n", 2)
     configs = yaml.safe_load(header)["configs"]
-    assert [config["config_name"] for config in configs] == list(tables())
+    private = {"personal_data", "warnings"}
+    assert {config["config_name"] for config in configs} == tables().keys() - private
     assert [config["config_name"] for config in configs if config.get("default")] == ["skills"]
     for row in query(sample_warehouse, "FROM funnel WHERE outcome = 'dropped'"):
         assert f"| {row['stage']} | {row['reason']} | {row['skills']} |" in text

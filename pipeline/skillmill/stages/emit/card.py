@@ -210,7 +210,8 @@ def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:
                 "data_files": [{"split": "train", "path": f"data/{name}/*.parquet"}],
                 **({"default": True} if name == "skills" else {}),
             }
-            for name in tables()
+            for name, table in tables().items()
+            if table.withheld != "all"
         ],
     }
 
