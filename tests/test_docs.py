@@ -5,11 +5,10 @@ import re
 import typing
 from pathlib import Path
 
-import click
 import pytest
 
 import skillmill
-from skillmill.cli import group
+from command_reference import commands_page, options_page
 from skillmill.core import config, rubric
 from skillmill.models.llm.messages import Cause
 from skillmill.rules.license import verdicts
@@ -22,31 +21,13 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
-INTRODUCTION = """# Commands
 
-Results go to standard output and progress to standard error. A mistake gets one line and exit
-status 2, and a failed run status 1. Dropped skills and dead sources are data, not failures.
-
-This page is generated from `--help` by `UPDATE_DOCS=1 pytest tests/test_docs.py`.
-"""
-
-
-def reference(command, parent=None):
-    settings = {"terminal_width": 96, **command.context_settings}
-    context = click.Context(command, parent, command.name, **settings)
-    if parent:
-        title = context.command_path.removeprefix("skillmill ")
-        yield f"\n## {title}\n\n```text\n{command.get_help(context)}\n```\n"
-    if isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            yield from reference(command.get_command(context, name), context)
-
-
-def test_the_command_reference_is_current():
-    page, expected = ROOT / "docs" / "cli.md", INTRODUCTION + "".join(reference(group))
+@pytest.mark.parametrize(("name", "write"), [("cli", commands_page), ("options", options_page)])
+def test_the_command_reference_is_current(name, write):
+    page = ROOT / "docs" / f"{name}.md"
     if os.environ.get("UPDATE_DOCS"):
-        page.write_text(expected, "utf-8")
-    assert page.read_text("utf-8") == expected
+        page.write_text(write(), "utf-8")
+    assert page.read_text("utf-8") == write()
 
 
 def key_rows():
@@ -146,7 +127,7 @@ def test_every_warning_is_explained():
 
 
 def test_the_flags_in_the_pages_exist():
-    known = set(re.findall(r"--[\w-]+", "".join(reference(group))))
+    known = set(re.findall(r"--[\w-]+", options_page() + " --help"))
     for page in PAGES:
         for command in re.findall(r"(?m)(?:^|`|\$ )skillmill ([^`\n]*)", page.read_text("utf-8")):
             assert set(re.findall(r"--\w[\w-]*", command.partition(" -- ")[0])) <= known, command

@@ -27,15 +27,20 @@ def assert_shows(shown, printed):
     assert re.fullmatch(pattern, printed, re.DOTALL), f"shown:\n{shown}\nprinted:\n{printed}"
 
 
-def test_the_walkthrough(tmp_path, monkeypatch):
+def test_the_walkthrough(tmp_path, monkeypatch, request):
     for name in ("registry", "LICENSE"):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "walkthrough.md").read_text("utf-8")
-    session = "".join(re.findall(r"(?s)```console\n(.*?)```", page))
-    for step in re.split(r"(?m)^\$ ", session)[1:]:
-        command, _, shown = step.partition("\n")
-        assert_shows(shown, run(command))
+    for kind, block in re.findall(r"(?s)```(\w+)\n(.*?)```", page):
+        if kind == "toml":
+            Path("skillmill.toml").write_text(block)
+        for step in re.split(r"(?m)^\$ ", block)[1:]:
+            command, _, shown = step.partition("\n")
+            if "publish" in command or "hf://" in command:
+                # Not sooner: the first build may download a model, and the mock has none.
+                request.getfixturevalue("hub")
+            assert_shows(shown, run(command))
     assert (tmp_path / "vetted" / "regex-explainer" / "LICENSE").is_file()
 
 

@@ -34,7 +34,7 @@ class Config:
     registry: str | None = option(None, "A registry of sources.", "FILE|public|sample")
     warehouse: str = option(
         DEFAULT_WAREHOUSE,
-        "The warehouse: a folder, or a gs:// or s3:// URL.",
+        "A folder, or a gs:// or s3:// URL. To read, also a release: its folder or hf:// name.",
         "DIR",
         env="SKILLMILL_WAREHOUSE",
     )
