@@ -40,6 +40,12 @@ ledger lemon magnet marble meadow mirror needle orchard paddle parcel pebble pen
 pocket puzzle ribbon river saddle signal spindle stable ticket timber tunnel valley violin wagon
 """
 
+DATAFLOW_DRY_RUN = (
+    *("--runner=DataflowRunner", "--dry_run=true", "--no_auth"),
+    *("--project=example-project", "--region=us-central1", "--sdk_location=container"),
+    *("--temp_location=gs://example/temp", "--sdk_container_image=example.invalid/image"),
+)
+
 
 def prose(seed, words=120):
     """Return numbered steps of made-up text, unlike those of any other seed."""

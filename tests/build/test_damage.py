@@ -21,7 +21,7 @@ import yaml
 import skillmill
 from llm_server import LLMServer
 from skillmill.build import driver, healing
-from skillmill.engine import pool, tasks
+from skillmill.engine import tasks
 from skillmill.stages.pipeline import stages
 from skillmill.warehouse.database import view_names
 from skillmill.warehouse.layout import Layout
@@ -157,11 +157,7 @@ def without_beam(monkeypatch):
         for steps in stages(run.settings).values():
             held = tasks.carry_out(run, tasks.plan(steps, run.partitions), held)
 
-    def map_items(run, label, function, items, **_):
-        return [pool.call(function, run, item) for item in items]
-
     monkeypatch.setattr(driver, "execute", execute)
-    monkeypatch.setattr("skillmill.stages.crawl.steps.map_items", map_items)
 
 
 def assert_healed(world, change, clean, damages):

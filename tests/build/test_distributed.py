@@ -12,7 +12,7 @@ import skillmill
 from skillmill.core import progress
 from skillmill.engine import pool, runners
 from skillmill.warehouse import storage, writing
-from support import cli, contents, query, write_library
+from support import DATAFLOW_DRY_RUN, cli, contents, query, write_library
 
 
 def test_two_dask_processes_give_the_same_rows_and_words(tmp_path, monkeypatch, capsys):
@@ -115,13 +115,7 @@ def test_the_dataflow_job_graph_builds_offline(tmp_path, monkeypatch):
     def refuse(*args, **kwargs):
         pytest.fail("a dry run must not use the network")
 
-    runner, options = runners.configure(
-        [
-            *("--runner=DataflowRunner", "--dry_run=true", "--no_auth"),
-            *("--project=example-project", "--region=us-central1", "--sdk_location=container"),
-            *("--temp_location=gs://example/temp", "--sdk_container_image=example.invalid/image"),
-        ]
-    )
+    runner, options = runners.configure(DATAFLOW_DRY_RUN)
     with skillmill.start_build(write_library(tmp_path / "a", 2), warehouse=tmp_path / "w") as run:
         monkeypatch.setattr(socket.socket, "connect", refuse)
         monkeypatch.setattr(socket, "getaddrinfo", refuse)

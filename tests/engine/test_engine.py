@@ -9,7 +9,7 @@ from skillmill import RunError, UsageError
 from skillmill.engine import pool, runners, tasks
 from skillmill.engine.rows import from_dicts
 from skillmill.engine.run import Run
-from skillmill.engine.runners import execute, map_items
+from skillmill.engine.runners import execute
 from skillmill.engine.steps import Each, conserving
 from skillmill.engine.transforms import apply
 
@@ -18,32 +18,6 @@ from skillmill.engine.transforms import apply
 def _stop_pool():
     yield
     pool.stop()
-
-
-def square(run, number):
-    if number < 0:
-        raise UsageError(f"{number} is negative")
-    return number * number
-
-
-@pytest.mark.parametrize("threads", [None, 4])
-def test_results_come_back_in_order(run, threads):
-    assert map_items(run, "square", square, range(30), threads=threads) == [
-        n * n for n in range(30)
-    ]
-
-
-def test_an_error_reaches_the_caller_as_it_was_raised(run):
-    with pytest.raises(UsageError, match=r"^-1 is negative$"):
-        map_items(run, "square", square, [2, -1, 3], threads=2)
-
-
-def test_ctrl_c_inside_a_step_stays_ctrl_c(run):
-    def interrupted(run, item):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        map_items(run, "interrupted", interrupted, [1])
 
 
 def test_a_worker_that_dies_fails_the_run_and_does_not_hang_it(layout):

@@ -57,18 +57,18 @@ def test_the_token_is_read_as_people_paste_it(monkeypatch):
 def test_the_token_lifts_the_limit_and_is_written_nowhere(
     crawl_of, hub, site, tmp_path, monkeypatch, capfd, caplog, named
 ):
-    seen, start, map_items = [], subprocess.Popen.__init__, steps.map_items
+    seen, start, on_the_runner = [], subprocess.Popen.__init__, steps.on_the_runner
 
     def watched_start(process, command, **options):
         seen.append(command)
         start(process, command, **options)
 
-    def watched_map(run, label, function, items, **options):
-        seen.append(pickle.dumps((run, items, [c.cell_contents for c in function.__closure__])))
-        return map_items(run, label, function, items, **options)
+    def watched_runner(run, work, jobs, key):
+        seen.append(pickle.dumps((run, work, jobs)))
+        return on_the_runner(run, work, jobs, key)
 
     monkeypatch.setattr(subprocess.Popen, "__init__", watched_start)
-    monkeypatch.setattr(steps, "map_items", watched_map)
+    monkeypatch.setattr(steps, "on_the_runner", watched_runner)
     for name in ("GIT_TRACE", "GIT_TRACE_CURL", "GIT_TRACE2", "GIT_TRACE2_EVENT"):
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("GIT_TRACE_REDACT", "0")

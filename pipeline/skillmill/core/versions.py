@@ -8,6 +8,7 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -40,6 +41,9 @@ LIBRARIES = {
 }
 """The distribution of each imported library whose next release may give other results."""
 
+# Python 3.11 may raise SystemError when two threads are in `ast.parse` at once.
+_parsing = threading.Lock()
+
 
 @functools.cache
 def code_version(*modules: ModuleType) -> str:
@@ -58,7 +62,8 @@ def imported_by(*modules: ModuleType) -> list[str]:
     found, pending = set(), [module.__name__ for module in modules]
     while pending:
         found.add(name := pending.pop())
-        imports = _read(name)[1] if _source(name) else ()
+        with _parsing:
+            imports = _read(name)[1] if _source(name) else ()
         pending += (each for each in imports if each not in found and not each.startswith(PLUMBING))
     return sorted(found)
 

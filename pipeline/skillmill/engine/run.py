@@ -1,11 +1,8 @@
 """What every step knows of its build. Pool processes import this, so it imports no Beam."""
 
 import math
-import pickle
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from skillmill.core.rulings import Ruling
 from skillmill.core.settings import Settings
@@ -51,8 +48,3 @@ def sized(run: Run, found: int, partitions: int | None = None) -> Run:
         partitions = max(1, math.ceil(found / FILES_PER_PARTITION))
         partitions += -partitions % workers if partitions > 1 else 0
     return replace(run, found=found, workers=workers, partitions=partitions)
-
-
-def numbered(function: Callable[[Run, Any], Any], run: Run, item: bytes) -> bytes:
-    position, value = pickle.loads(item)
-    return pickle.dumps((position, function(run, value)))

@@ -1,33 +1,29 @@
 """Running a pipeline to its end, round its runners' traps, with failures as our own errors."""
 
 import contextlib
-import dataclasses
-import functools
 import io
 import logging
-import pickle
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.runners import create_runner
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.runner import PipelineState
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError, SkillmillError, UsageError
-from skillmill.engine import pool, runners
-from skillmill.engine.run import Run, numbered
-from skillmill.engine.transforms import ConcurrentFn
-from skillmill.warehouse import storage
+from skillmill.engine.run import Run
+from skillmill.warehouse import lock
 
 # DirectRunner would try to download Prism, so every name for it means FnApiRunner.
 _LOCAL = ("", "direct", "switchingdirect", "fnapi")
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
-T = TypeVar("T")
-R = TypeVar("R")
+_POLL_SECONDS = 1
 
 
 def check(beam_args: Sequence[str]) -> None:
@@ -93,20 +89,22 @@ def _options(beam_args: Sequence[str]) -> PipelineOptions:
 
 def execute(run: Run, wire: Callable[[Any], object]) -> None:
     """Make a pipeline on the run's runner, let `wire` add transforms to it, and wait for it."""
-    runner, options = runners.configure(run.beam_args)
+    runner, options = configure(run.beam_args)
     try:
         pipeline = beam.Pipeline(runner, options)
     except ValueError as error:
         raise UsageError(f"bad Beam options: {error}") from error
     wire(pipeline)
-    local = runners.runner_name(run.beam_args) == "local"
+    local = runner_name(run.beam_args) == "local"
     try:
-        with _quiet(local):
-            result = pipeline.run()
-            try:
+        if local:
+            with _quiet():
+                pipeline.run().wait_until_finish()
+        else:
+            with _running(run, pipeline) as result:
                 result.wait_until_finish()
-            finally:
-                _disconnect(result)
+                if result.state != PipelineState.DONE:
+                    raise RunError(f"the pipeline ended as {result.state}")
     except SkillmillError as error:
         raise type(error)(str(error).partition(" [while running ")[0]) from error
     except Exception as error:
@@ -118,77 +116,65 @@ def execute(run: Run, wire: Callable[[Any], object]) -> None:
         raise RunError(f"the pipeline failed: {error}") from error
 
 
-def map_items(
-    run: Run,
-    label: str,
-    function: Callable[[Run, T], R],
-    items: Iterable[T],
-    *,
-    threads: int | None = None,
-    local: bool = False,
-) -> list[R]:
-    """Return `function(run, item)` for each item, in order, from a pipeline of its own.
-
-    With `threads`, that many items are under way on each worker; otherwise they go to the
-    process pool. `local` keeps the work on this machine, whatever the runner.
-    """
-    work = list(enumerate(items))
-    if not work:
-        return []
-    progress.expect(label, len(work))
-    target = run.layout.work(f"{uuid.uuid4().hex}.pickle")
-    apply = ConcurrentFn(
-        run,
-        "crawl",
-        functools.partial(numbered, function),
-        processes=1 if threads or len(work) == 1 else run.workers,
-        threads=threads or 1,
-    )
-
-    def wire(pipeline: Any) -> None:
-        _ = (
-            pipeline
-            | "Items" >> beam.Create([pickle.dumps(item) for item in work])
-            | "Apply" >> beam.ParDo(apply)
-            | "Count" >> beam.Map(_counted, label)
-            | "Gather" >> beam.GroupByKey()
-            | "Save" >> beam.Map(_save, run, target)
-        )
-
-    execute(dataclasses.replace(run, beam_args=_on_this_machine(run)) if local else run, wire)
-    results = dict(pickle.loads(result) for result in pickle.loads(storage.read(target)))
-    storage.delete([target])
-    if len(results) != len(work):
-        raise RunError(f"{label}: the runner returned {len(results)} of {len(work)} results")
-    return [results[position] for position, _ in work]
+@contextmanager
+def _running(run: Run, pipeline: Any) -> Iterator[Any]:
+    """Start a job on a cluster. If the block fails, the job has ended before that is passed on."""
+    try:
+        result = pipeline.run()
+    except KeyboardInterrupt:
+        # The runner may have taken the job, and there is nothing to cancel it by.
+        lock.stop_workers(run.layout)
+        raise
+    try:
+        yield result
+    except BaseException as error:
+        _cancel(run, result, asked=isinstance(error, KeyboardInterrupt))
+        raise
+    finally:
+        # DaskRunner opens a client for each pipeline, and never closes it.
+        if client := getattr(result, "client", None):
+            client.close()
 
 
-def _on_this_machine(run: Run) -> tuple[str, ...]:
-    return (*run.beam_args, "--runner=FnApiRunner")
+def _cancel(run: Run, result: Any, *, asked: bool) -> None:
+    if asked:
+        progress.note("cancelling the job and waiting for its end; Ctrl-C again leaves at once")
+    # A store that is down must not keep the job from being cancelled.
+    with contextlib.suppress(OSError):
+        lock.stop_workers(run.layout)
+    try:
+        if not _has_ended(result):
+            result.cancel()
+        while not _has_ended(result):
+            time.sleep(_POLL_SECONDS)
+    except (Exception, KeyboardInterrupt) as error:
+        cause = f" ({error})" if str(error) else ""
+        progress.note(f"the job may still be running{cause}: look with the runner's own tools")
+    else:
+        with contextlib.suppress(OSError):
+            lock.workers_stopped(run.layout)
 
 
-def _counted(result: bytes, label: str) -> tuple[int, bytes]:
-    progress.advance(label)
-    return 0, result
+def _has_ended(result: Any) -> bool:
+    if not (client := getattr(result, "client", None)):
+        return bool(PipelineState.is_terminal(result.state))
+    # Dask's scheduler forgets a cancelled task at once, while a worker's thread goes on with it.
+    if result.state != PipelineState.CANCELLED:
+        return False
+    held = client.run(lambda dask_worker: _tasks(dask_worker.state))
+    return {*chain(*held.values())} <= {*chain(*client.processing().values())}
 
 
-def _save(group: tuple[int, Iterable[bytes]], run: Run, target: str) -> None:
-    pool.call(lambda _, data: storage.write(target, data), run, pickle.dumps(list(group[1])))
-
-
-def _disconnect(result: Any) -> None:
-    """Close the client that DaskRunner opens for each pipeline and never closes."""
-    if client := getattr(result, "client", None):
-        client.close()
+def _tasks(worker: Any) -> list[object]:
+    return [task.key for task in (*worker.executing, *worker.ready)]
 
 
 @contextmanager
-def _quiet(local: bool) -> Iterator[None]:
+def _quiet() -> Iterator[None]:
     """Keep the local runner from logging the traceback of an error that it also raises."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
-    if local:
-        logger.setLevel(logging.CRITICAL)
+    logger.setLevel(logging.CRITICAL)
     try:
         yield
     finally:

@@ -20,6 +20,7 @@ from skillmill.warehouse.layout import Layout
 LEASE_SECONDS = 120
 _FURTHEST_EXPIRY = 3600
 _FREE = {"owner": None, "expires": 0}
+_STOP = "stop"
 
 
 def held(layout: Layout, owner: str) -> AbstractContextManager[object]:
@@ -34,10 +35,22 @@ def held(layout: Layout, owner: str) -> AbstractContextManager[object]:
 
 def confirm(layout: Layout, owner: str) -> None:
     """Raise RunError unless `owner` still has the warehouse, and will for half a lease more."""
+    if layout.owner and storage.exists(layout.work(_STOP)):
+        raise RunError("the build was stopped")
     if storage.is_remote(layout.root):
         lease, _ = _read(layout)
         if lease["owner"] != owner or lease["expires"] < time.time() + LEASE_SECONDS / 2:
             _write(layout, owner, LEASE_SECONDS)
+
+
+def stop_workers(layout: Layout) -> None:
+    """Make `confirm` fail for this build, so that it neither works, publishes nor clears up."""
+    storage.write(layout.work(_STOP), b"")
+
+
+def workers_stopped(layout: Layout) -> None:
+    """Say that no worker is left, so that the build may clear up."""
+    storage.delete([layout.work(_STOP)])
 
 
 @contextmanager

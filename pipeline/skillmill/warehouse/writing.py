@@ -28,7 +28,7 @@ def claimed(layout: Layout, owner: str) -> Iterator[str]:
         try:
             mark(layout)
             stack.enter_context(lock.held(layout, owner))
-            if _clear(layout):
+            if _clear(layout, abandoned=True):
                 storage.delete_partial(layout.private())
             release = _next_release(layout)
             storage.write(layout.private("work", "release-name"), release.encode())
@@ -75,7 +75,7 @@ def mark(layout: Layout) -> None:
     read_marker(layout)
 
 
-def _clear(layout: Layout) -> bool:
+def _clear(layout: Layout, *, abandoned: bool = False) -> bool:
     """Remove the scratch space and any release that was begun but not finished."""
     try:
         begun = storage.read(layout.private("work", "release-name")).decode("ascii", "replace")
@@ -84,6 +84,9 @@ def _clear(layout: Layout) -> bool:
     if begun.isdecimal() and not storage.exists(layout.release(begun, MANIFEST)):
         storage.delete_folder(layout.draft(begun))
         storage.delete_folder(layout.build(begun))
+        if abandoned and storage.is_remote(layout.root):
+            # Its workers may live on, and there they write in place: no other build gets its name.
+            storage.write(layout.build(begun, "abandoned"), b"")
     storage.delete_folder(layout.private("work"))
     return bool(begun)
 

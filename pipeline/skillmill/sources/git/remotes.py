@@ -40,14 +40,22 @@ def is_commit(ref: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{40}", ref))
 
 
+def mirrored(access: Access, url: str) -> str:
+    """Return the address at which a repository is asked for."""
+    return _rebased(url, addresses.GITHUB, _github(access))
+
+
+def _github(access: Access) -> str:
+    return (access.github_mirror or addresses.GITHUB).rstrip("/")
+
+
 @contextmanager
 def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterator["Remote"]:
     """Only a repository that the user `named` gets their credentials, or may be a private host."""
     # GitPython fails on import where git is missing, which a build of folders must survive.
     from skillmill.sources.git import clones
 
-    mirror = (access.github_mirror or addresses.GITHUB).rstrip("/")
-    url = _rebased(url, addresses.GITHUB, mirror)
+    url = mirrored(access, url)
     site = Source(name="", mechanism="git", location=addresses.without_credentials(url))
     web = Web(layout, access, site, trusted=named, per_minute=limits.REPOSITORIES_PER_MINUTE)
     is_plain = addresses.is_http(url) and url == site.location
@@ -58,7 +66,7 @@ def connect(layout: Layout, access: Access, url: str, *, named: bool) -> Iterato
     else:
         answered, is_public = _probe_named(web, url) if named else _probe(web, url)
     if not named and _spelling(answered) != _spelling(url):
-        raise MovedError(_rebased(answered, mirror, addresses.GITHUB))
+        raise MovedError(_rebased(answered, _github(access), addresses.GITHUB))
     settings = [] if named else _confinement(access, answered)
     with clones.scratch_clone(access.timeout, settings, as_user=named) as clone:
         yield Remote(clone, answered, access, named=named, is_public=is_public)

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from skillmill.core import progress, retry
 from skillmill.sources import addresses, limits
+from skillmill.sources.http import guard
 from skillmill.sources.records import CrawlError
 
 T = TypeVar("T")
@@ -36,6 +37,10 @@ class Access:
     github_mirror: str | None = None
     crawl_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Keeps what one crawl learns of a host from the next crawl in the same process."""
+
+    def is_users_own(self, url: str) -> bool:
+        is_this_machine = addresses.host(url) in ("", "localhost", "127.0.0.1", "::1")
+        return is_this_machine or guard.is_allowed(url, self.allow_hosts)
 
 
 class Host:

@@ -82,10 +82,7 @@ class Web:
         """Seconds between requests. The user's own hosts are paced only if an entry says so."""
         if self.source.requests_per_minute:
             return 60 / self.source.requests_per_minute
-        is_this_machine = addresses.host(url) in ("", "localhost", "127.0.0.1", "::1")
-        if is_this_machine or guard.is_allowed(url, self.access.allow_hosts):
-            return 0
-        return 60 / self.per_minute
+        return 0 if self.access.is_users_own(url) else 60 / self.per_minute
 
     def _credentials(self) -> dict[str, str]:
         headers = {}

@@ -2,21 +2,22 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from skillmill.core import progress
 from skillmill.core.errors import RunError, UsageError
 from skillmill.core.records import Snapshot
 from skillmill.core.settings import CrawlOptions
+from skillmill.engine.jobs import Work, here
+from skillmill.engine.lanes import on_the_runner
 from skillmill.engine.run import Run
-from skillmill.engine.runners import map_items
 from skillmill.sources import addresses, limits, locks, state
 from skillmill.sources.entries import Registry, Source
 from skillmill.sources.fetching import Job, Outcome, fetch
-from skillmill.sources.git import tokens
+from skillmill.sources.git import remotes, tokens
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.locks import Locked
 from skillmill.sources.mechanisms.discovery import MECHANISMS, Listing, discover, own_target
@@ -24,7 +25,6 @@ from skillmill.sources.plan import Entry, Plan
 from skillmill.sources.records import Crawl, RepositoryRow, SourceRow
 from skillmill.sources.trees import Contents
 from skillmill.stages.crawl.silence import refuse_silence
-from skillmill.warehouse.layout import Layout
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -84,27 +84,29 @@ def _list(
     if options.max_repos and len(named) >= options.max_repos:
         return listings | {source.name: _LEFT_OUT for source in indirect}
     function = partial(discover, access=access, enough=options.max_repos)
-    found = _map(run, "crawl: list sources", function, indirect, _needs_this_machine)
+    work = Work("crawl: list sources", function, Source, Listing, limits.THREADS)
+    found = _map(run, work, indirect, _needs_this_machine, lambda it: addresses.origin(it.location))
     return listings | {source.name: listing for source, listing in found.items()}
 
 
 def _map(
     run: Run,
-    label: str,
-    function: Callable[[Layout, T], R],
+    work: Work[T, R],
     items: Sequence[T],
     is_local: Callable[[T], bool],
-    threads: int | None = limits.THREADS,
+    host: Callable[[T], Hashable],
 ) -> dict[T, R]:
-    """Apply a function to each item: on this machine where it must be, else on the runner."""
-    results: dict[T, R] = {}
-    for local in (True, False):
-        some = [item for item in items if is_local(item) == local]
-        done = map_items(
-            run, label, lambda run, it: function(run.layout, it), some, threads=threads, local=local
-        )
-        results.update(zip(some, done, strict=True))
-    return results
+    """Do each job: on this machine where it must be, else in the one process that has its host."""
+    if not items:
+        return {}
+    progress.queue(work.label, len(items))
+    progress.expect(work.label)
+    near: list[T] = []
+    far: list[T] = []
+    for item in items:
+        (near if is_local(item) else far).append(item)
+    results = [*here(run, work, near), *on_the_runner(run, work, far, host)]
+    return dict(zip([*near, *far], results, strict=True))
 
 
 def _chosen(registry: Registry, only: Sequence[str]) -> set[str]:
@@ -127,13 +129,23 @@ def _needs_this_machine(source: Source) -> bool:
 
 
 def _fetch(run: Run, jobs: Sequence[Job], access: Access) -> list[Outcome]:
-    function = partial(fetch, access=access)
-    jobs = [job if _is_local(job) else _without_secrets(job) for job in jobs]
+    function, host = partial(fetch, access=access), partial(_host, access)
+    read = Work("crawl: read folders", function, Job, Outcome, threads=None)
+    download = Work("crawl: fetch", function, Job, Outcome, limits.THREADS)
+    cleaned = cache(_without_secrets)
+    jobs = [job if _is_local(job) else replace(job, source=cleaned(job.source)) for job in jobs]
     folders = [job for job in jobs if job.target.kind == "folder"]
     others = [job for job in jobs if job.target.kind != "folder"]
-    outcomes = _map(run, "crawl: read folders", function, folders, _is_local, threads=None)
-    outcomes |= _map(run, "crawl: fetch", function, others, _is_local)
+    outcomes = _map(run, read, folders, _is_local, host)
+    outcomes |= _map(run, download, others, _is_local, host)
     return [outcomes[job] for job in jobs]
+
+
+def _host(access: Access, job: Job) -> str:
+    """Repositories that no pace applies to, as on the user's own mirror, may each go anywhere."""
+    is_git = job.target.kind == "git"
+    url = remotes.mirrored(access, job.target.url) if is_git else job.target.url
+    return url if is_git and access.is_users_own(url) else addresses.origin(url)
 
 
 def _is_local(job: Job) -> bool:
@@ -143,9 +155,9 @@ def _is_local(job: Job) -> bool:
     return job.target.kind == "folder" or job.is_named_by_user
 
 
-def _without_secrets(job: Job) -> Job:
-    """A job for a remote worker is stored by the runner, and has no need of its lister's login."""
-    return replace(job, source=replace(job.source, location=addresses.shown(job.source.location)))
+def _without_secrets(source: Source) -> Source:
+    """A job for a remote worker is stored in the warehouse, and needs no lister's login."""
+    return replace(source, location=addresses.shown(source.location))
 
 
 def _replay(run: Run, registry: Registry, lock: str, access: Access) -> Crawl:
