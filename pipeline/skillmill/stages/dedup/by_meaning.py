@@ -46,7 +46,7 @@ def batch_leaders(run: Run, *, leaders: pl.DataFrame) -> Sending:
 
 
 def embed(run: Run, *, leaders: pl.DataFrame) -> Sending:
-    found = embed_rows(run.layout, leaders, chosen_encoder(run.settings)) if len(leaders) else []
+    found = embed_rows(run.layout, leaders, chosen_encoder(run.settings))
     column = pl.Series(list(map(bytes, found)), dtype=pl.Binary)
     yield Sent("vectors", leaders.select(*_CLUSTER, *_LEADER, vector=column))
 
