@@ -104,3 +104,15 @@ def test_passages_fit_a_models_window(task):
     passages = split_passages(task)
     assert len(passages) > 8
     assert max(len(p.split()) if p.isascii() else len(p) for p in passages) <= 128
+
+
+@given(
+    st.lists(
+        st.lists(st.tuples(*[st.text("ab cd", max_size=12)] * 3), max_size=3),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_shards_join_into_the_index_of_all_their_skills(shards):
+    joined = postings.joined([index(skills) for skills in shards])
+    assert postings.encode(joined) == postings.encode(index([s for some in shards for s in some]))
