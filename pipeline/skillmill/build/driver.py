@@ -64,7 +64,7 @@ def build(
     partitions: int | None = None,
     beam_args: Sequence[str] = (),
 ) -> BuildResult:
-    """Build a release from folders, git URLs and a registry (a file, `public` or `sample`).
+    """Build a release from folders, tables, git URLs and a registry (a file, `public` or `sample`).
 
     `workers` is the number of processes on each Beam worker: by default every core on the local
     runner, and one elsewhere. `partitions` is the number of tasks in a shuffle, and changes no row.
@@ -143,7 +143,8 @@ def start_build(
     progress.take_timeline()
     progress.enter("start")
     named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    entries = load_sources(list(named), os.fspath(registry) if registry else None)
+    options = crawl_options or CrawlOptions()
+    entries = load_sources(list(named), os.fspath(registry) if registry else None, options.map)
     run = _checked_run(warehouse, settings or Settings(), workers, tuple(beam_args))
     if partitions is not None and partitions < 1:
         raise UsageError(f"partitions must be at least 1, not {partitions}")
@@ -163,7 +164,6 @@ def start_build(
                 run = dataclasses.replace(run, settings=dataclasses.replace(run.settings, llm=llm))
             measured = _gains(run)
             progress.enter("crawl")
-            options = crawl_options or CrawlOptions()
             crawled = crawl(run, entries, options)
             deciding = dataclasses.replace(run.settings, allow_empty=False)
             inputs = _digest_inputs(crawled, deciding, run.rulings, model, judge_weights, measured)

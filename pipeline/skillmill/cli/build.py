@@ -46,11 +46,12 @@ _config = click.option(
 def build_command(
     sources: tuple[str, ...], beam_args: list[str], config: str | None, flags: dict[str, Any]
 ) -> None:
-    """Build a release from folders, archives, git URLs or a registry.
+    """Build a release from folders, archives, tables, git URLs or a registry.
 
     \b
         skillmill build --registry sample
         skillmill build ./my-skills --license-policy any
+        skillmill build corpus.parquet --map content=text
         skillmill build --registry public --only anthropics/skills
     """
     from skillmill.build.driver import build

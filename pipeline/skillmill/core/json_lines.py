@@ -20,12 +20,12 @@ def read_objects(path: Path, what: str) -> Iterator[tuple[str, dict[str, Any]]]:
         place = f"{path}, line {number}"
         if line.strip():
             try:
-                yield place, _object(line)
+                yield place, read_object(line)
             except UsageError as error:
                 raise UsageError(f"{place}: {error}") from None
 
 
-def _object(line: str) -> dict[str, Any]:
+def read_object(line: str) -> dict[str, Any]:
     try:
         record = json.loads(line)
     except json.JSONDecodeError as error:

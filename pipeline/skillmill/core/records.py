@@ -39,6 +39,8 @@ class Folder:
     Those over a link's target are here too, with the SKILL.md of any skill that it lies in."""
     refusal: tuple[str, str] | None = None
     """A reason code and its detail, when the skill is past a limit or could not be read."""
+    stated_license: str | None = None
+    """For a row of a table: what its licence column says."""
 
 
 @dataclass(frozen=True, slots=True)

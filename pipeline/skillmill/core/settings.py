@@ -117,6 +117,9 @@ class CrawlOptions:
         "HOST",
         key="allow_host",
     )
+    map: tuple[str, ...] = option(
+        (), "Read a table's field from this column, as in content=text; repeatable.", "FIELD=COLUMN"
+    )
     timeout_seconds: float = 30
     """How long a server may stay silent. Deadlines are multiples of it."""
 

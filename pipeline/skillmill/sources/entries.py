@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from skillmill.core.columns import Named
 from skillmill.core.records import Tier
 from skillmill.sources import limits
 
@@ -60,6 +61,9 @@ class Source:
     paging: Paging | None = None
     pages: str | None = None
     sitemaps: str | None = None
+    columns: Named = ()
+    parts: tuple[str, ...] = field(default=(), repr=False)
+    """The files of a table that were named one by one."""
 
 
 @dataclass(frozen=True)

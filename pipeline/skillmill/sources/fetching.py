@@ -11,6 +11,7 @@ from skillmill.sources.http.web import Web
 from skillmill.sources.mechanisms.discovery import own_target
 from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.state import Fetch
+from skillmill.sources.tables.reading import read_table
 from skillmill.sources.targets import Target
 from skillmill.sources.trees import Contents
 from skillmill.warehouse.layout import Layout
@@ -58,18 +59,17 @@ def fetch(layout: Layout, job: Job, access: Access) -> Outcome:
             contents = folders.read_folder(layout, target.url, target.repo)
         except CrawlError as error:
             return Outcome(error.status, error.detail)
-        commit = contents.digest
-        if job.pin not in (None, commit):
+        if job.pin not in (None, contents.digest):
             return Outcome("digest_mismatch", "the folder has changed since the lock was written")
-        return Outcome(commit=commit, contents=contents)
+        return Outcome(commit=contents.digest, contents=contents)
 
     # A download's URL changes with its version, and the last good fetch must outlast that.
     key = f"{target.repo} from {job.source.name}" if target.is_download else target.key
     key = " ".join([key, *job.named_pages])
     last = state.load_fetch(layout, key)
-    web = Web(layout, access, job.source)
+    read = _table if target.kind == "table" else _download if target.is_download else _commit
     try:
-        found = _download(web, job, last) if target.is_download else _commit(web, job, last)
+        found = read(Web(layout, access, job.source), job, last)
     except CrawlError as error:
         return Outcome(error.status, error.detail) if job.pin else _failed(layout, key, last, error)
     if isinstance(found, list):
@@ -134,6 +134,13 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
         raise
     objects = state.store_objects(writer, tree.objects)
     return Fetch(tree.commit, contents, state.rules(), objects=objects)
+
+
+def _table(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
+    found = read_table(web.layout, job.source, last, job.pin)
+    if job.pin not in (None, found.commit):
+        raise CrawlError("digest_mismatch", "the table has changed since the lock was written")
+    return found
 
 
 def _download(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:

@@ -35,7 +35,7 @@ class Files:
         """The stored files that are archives, going by their bytes."""
         self.paths: list[str] = []
         for path in sorted(self.modes):
-            if _is_unsafe(path) or (as_text(path) != path and as_text(path) in self.modes):
+            if is_unsafe(path) or (as_text(path) != path and as_text(path) in self.modes):
                 self.notes["unsafe paths left out"].add(path)
             else:
                 self.paths.append(path)
@@ -109,7 +109,7 @@ class Files:
             return None
         if end not in self.modes:
             return f"{end}/" if self.is_folder(f"{end}/") else None
-        return None if is_private(end) or _is_unsafe(end) else end
+        return None if is_private(end) or is_unsafe(end) else end
 
     def _store(self, path: str) -> File:
         mode, size = self.modes[path], self.size(path)
@@ -142,5 +142,5 @@ class Files:
         return File(path, None, size, mode, problem)
 
 
-def _is_unsafe(path: str) -> bool:
+def is_unsafe(path: str) -> bool:
     return "\0" in path or bool(_UNSAFE_PATH.search(f"/{path}"))

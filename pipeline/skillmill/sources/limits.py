@@ -14,6 +14,9 @@ LINKED_FILES = 200_000
 PACKAGES = 1_000
 PACKAGES_BYTES = 1_024 * MIB
 """What the archives within one source may unpack to."""
+LINE_CHARS = 16 * MIB
+"""Of a table in JSON Lines."""
+COLUMN_DEPTH = 4
 
 REPLY_BYTES = 64 * MIB
 UNPACKED_BYTES = 128 * MIB

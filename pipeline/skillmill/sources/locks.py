@@ -78,7 +78,7 @@ def jobs(repositories: Sequence[Locked], registry: Registry) -> list[Job]:
         row, source = locked.row, by_name.get(locked.source, unlisted)
         url, pages = row.url or "", tuple(locked.pages)
         target = Target(locked.kind, row.repo, url, files=locked.files, pages=pages)
-        if target.is_local or target.kind == "folder":
+        if target.is_local or target.kind in ("folder", "table"):
             own = own_target(source)
             if not own or own.kind != locked.kind:
                 raise UsageError(

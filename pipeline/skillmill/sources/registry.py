@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,6 +15,7 @@ import jmespath
 import jsonschema
 import yaml
 
+from skillmill.core.columns import Named, named, read_map
 from skillmill.core.config import OPTIONS, Listed
 from skillmill.core.errors import UsageError
 from skillmill.core.resources import data_path
@@ -23,6 +24,7 @@ from skillmill.core.yaml_files import read_yaml
 from skillmill.sources import addresses
 from skillmill.sources.entries import Download, Key, Origin, Paging, Registry, Source
 from skillmill.sources.mechanisms.discovery import MECHANISMS
+from skillmill.sources.tables import parts
 from skillmill.sources.trees import as_text
 
 _SHIPPED = {"public": ("sources.yaml",), "sample": ("sample", "registry.yaml")}
@@ -43,6 +45,7 @@ _FORMATS = {
 }
 
 Argument = str | os.PathLike[str] | Listed
+_Given = tuple[dict[str, Any], Argument]
 _Place = Iterable[str | int]
 
 
@@ -52,21 +55,30 @@ class _MistakeError(Exception):
         self.place = list(place)
 
 
-def load_sources(sources: Sequence[Argument], registry: str | None) -> Registry:
-    """Join the sources that the user names with a registry: a file, `public` or `sample`."""
+def load_sources(
+    sources: Sequence[Argument], registry: str | None, mapped: Sequence[str] = ()
+) -> Registry:
+    """Join the sources that the user names with a registry: a file, `public` or `sample`.
+
+    `mapped` is what `--map` says, for each table that has no `columns` of its own.
+    """
     if not sources and not registry:
         raise UsageError(
             "name a folder or a git URL, or choose a registry: --registry sample (a few dozen "
             "skills), --registry public (the open ecosystem) or --registry FILE"
         )
-    loaded = _read(registry) if registry else Registry(())
-    arguments = _arguments(sources, taken={source.name.lower() for source in loaded.sources})
-    return replace(loaded, sources=(*arguments, *loaded.sources))
+    columns = read_map(mapped)
+    loaded = _read(registry, columns) if registry else Registry(())
+    arguments = _arguments(sources, {source.name.lower() for source in loaded.sources}, columns)
+    joined = (*arguments, *loaded.sources)
+    if columns and not any(source.mechanism == "table" for source in joined):
+        raise UsageError("map names a table's columns, but no source is a .parquet or .jsonl file")
+    return replace(loaded, sources=joined)
 
 
-def _arguments(arguments: Sequence[Argument], taken: set[str]) -> list[Source]:
+def _arguments(arguments: Sequence[Argument], taken: set[str], columns: Named) -> list[Source]:
     """Name each after its last part, or its last two where one would not tell them apart."""
-    entries = [(_entry(argument), argument) for argument in arguments]
+    entries = _with_parts_joined([(_entry(argument), argument) for argument in arguments])
     # A place that is given twice in the same way is one source.
     distinct = {repr(entry): (entry, argument) for entry, argument in entries}.values()
     short = Counter(_name(entry, 1).lower() for entry, _ in distinct)
@@ -74,14 +86,11 @@ def _arguments(arguments: Sequence[Argument], taken: set[str]) -> list[Source]:
     sources = []
     for entry, argument in distinct:
         name = _name(entry, 1 if short[_name(entry, 1).lower()] == 1 else 2)
-        location = entry["location"]
-        is_bare = os.path.isfile(f"{location}/HEAD") and os.path.isdir(f"{location}/objects")
-        mechanism = "git" if addresses.is_url(location) or is_bare else "folder"
         with _placed(argument):
             if name.lower() in taken:
                 raise _MistakeError((), f"two sources would be called {name}: {_NAME_THEM}")
             origin: Origin = "file" if "tier" in entry else "argument"
-            source = _source({"name": name, "mechanism": mechanism} | entry, origin)
+            source = _source({"name": name} | entry, origin, columns)
             written = argument.entry["location"] if isinstance(argument, Listed) else argument
             for _, problem in _problems(source, entry | {"location": os.fspath(written)}):
                 raise _MistakeError((), problem)
@@ -90,15 +99,39 @@ def _arguments(arguments: Sequence[Argument], taken: set[str]) -> list[Source]:
     return sources
 
 
+def _with_parts_joined(entries: Sequence[_Given]) -> list[_Given]:
+    """Make one table of the numbered parts that a shell makes of `data/*.parquet`."""
+    groups: dict[str | int, list[_Given]] = defaultdict(list)
+    for at, (entry, argument) in enumerate(entries):
+        is_plain = entry.keys() == {"location", "mechanism"}
+        groups[(is_plain and parts.series(entry["location"])) or at].append((entry, argument))
+    joined = []
+    for series, group in groups.items():
+        entry, argument = group[0]
+        if len(files := sorted({each["location"] for each, _ in group})) > 1:
+            entry = entry | {"location": series, "parts": tuple(files)}
+        joined.append((entry, argument))
+    return joined
+
+
 def _entry(argument: Argument) -> dict[str, Any]:
-    """Return it as a registry's entry with an absolute location, and perhaps no more."""
+    """Return it as a registry's entry with an absolute location, and at least a mechanism."""
     if not isinstance(argument, Listed):
-        return {"location": _located(os.fspath(argument), "")}
+        return _at(_located(os.fspath(argument), ""), {})
     with _placed(argument):
         for key in argument.entry.keys() & OPTIONS.keys():
-            raise _MistakeError((), f"{key} is a setting: move it above the first [[sources]]")
+            own = ", or call it columns" * (key == "map")
+            raise _MistakeError((), f"{key} is a setting: move it above the first [[sources]]{own}")
         _validate({"sources": [{"name": "-", "mechanism": "folder"} | argument.entry]})
-    return argument.entry | {"location": _located(argument.entry["location"], argument.folder)}
+    return _at(_located(argument.entry["location"], argument.folder), argument.entry)
+
+
+def _at(location: str, entry: dict[str, Any]) -> dict[str, Any]:
+    is_bare = os.path.isfile(f"{location}/HEAD") and os.path.isdir(f"{location}/objects")
+    mechanism = "git" if addresses.is_url(location) or is_bare else "folder"
+    if "columns" in entry or parts.is_table(location):
+        mechanism = "table"
+    return {"mechanism": mechanism} | entry | {"location": location}
 
 
 @contextmanager
@@ -116,8 +149,11 @@ def _located(written: str, folder: str) -> str:
     return os.path.abspath(os.path.join(folder, os.path.expanduser(written)))
 
 
-def _name(entry: dict[str, Any], parts: int) -> str:
-    return str(entry.get("name") or _last_parts(entry["location"], parts))
+def _name(entry: dict[str, Any], count: int) -> str:
+    """A table is named as a folder of the same skills would be, so that they have the same ids."""
+    is_short = entry["mechanism"] == "table" and count == 1
+    location = parts.stem(entry["location"]) if is_short else entry["location"]
+    return str(entry.get("name") or _last_parts(location, count))
 
 
 def _last_parts(location: str, count: int) -> str:
@@ -127,13 +163,13 @@ def _last_parts(location: str, count: int) -> str:
     return as_text("/".join(parts[-count:])) or "root"
 
 
-def _read(registry: str) -> Registry:
+def _read(registry: str, columns: Named) -> Registry:
     registry = os.fspath(registry)
     path = data_path("registry", *_SHIPPED[registry]) if registry in _SHIPPED else Path(registry)
     data, root = read_yaml(path if registry in _SHIPPED else registry, "the registry")
     try:
         _validate(data)
-        return _build(data, path.absolute().parent, shipped=registry in _SHIPPED)
+        return _build(data, path.absolute().parent, columns, shipped=registry in _SHIPPED)
     except _MistakeError as mistake:
         raise UsageError(f"{registry}, line {_line(root, mistake.place)}: {mistake}") from None
 
@@ -196,10 +232,13 @@ def _explain(error: jsonschema.ValidationError) -> _MistakeError:
     return _MistakeError(place, f"{subject} {message}")
 
 
-def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
+def _build(data: dict[str, Any], folder: Path, columns: Named, *, shipped: bool) -> Registry:
     sources: dict[str, Source] = {}
     for index, entry in enumerate(data["sources"]):
-        source = _source(entry, "shipped" if shipped else "file")
+        origin: Origin = "shipped" if shipped else "file"
+        if entry["mechanism"] == "table" and "tier" not in entry:
+            origin = "argument"  # Its columns decide its tier.
+        source = _source(entry, origin, columns, ["sources", index, "columns"])
         if not addresses.is_url(source.location):
             source = replace(source, location=_located(source.location, str(folder)))
         if source.name.lower() in sources:
@@ -214,8 +253,13 @@ def _build(data: dict[str, Any], folder: Path, *, shipped: bool) -> Registry:
     return Registry(tuple(sources.values()), tiers, data.get("github_mirror"))
 
 
-def _source(entry: dict[str, Any], origin: Origin) -> Source:
+def _source(entry: dict[str, Any], origin: Origin, columns: Named, place: _Place = ()) -> Source:
     nested = {key: kind(**entry[key]) for key, kind in _NESTED.items() if key in entry}
+    if entry["mechanism"] == "table":
+        try:
+            nested["columns"] = named(entry["columns"].items()) if "columns" in entry else columns
+        except UsageError as error:
+            raise _MistakeError(place, str(error)) from None
     return Source(**entry | nested, origin=origin)
 
 

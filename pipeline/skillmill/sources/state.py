@@ -54,7 +54,7 @@ class Fetch:
     contents: Contents
     rules: str
     version: str | None = None
-    """Of a download: its URL and the version that its catalog gave."""
+    """Of a download: its URL and the version that its catalog gave. Of a table: its files'."""
     objects: str | None = None
     """A blob of `Objects`, which spares the next fetch every file that has not changed."""
 
@@ -203,7 +203,13 @@ def _target(fields: dict[str, Any]) -> Target:
 def _fetch(fields: dict[str, Any]) -> Fetch:
     contents = fields.pop("contents")
     parts = tuple((part, count) for part, count in contents["parts"])
-    kept = Contents(parts, contents["passed_over"], commit_date=contents.get("commit_date"))
+    kept = Contents(
+        parts,
+        contents["passed_over"],
+        commit_date=contents.get("commit_date"),
+        repositories=tuple(map(tuple, contents.get("repositories", ()))),
+        states_licenses=contents.get("states_licenses", False),
+    )
     return Fetch(**fields, contents=kept)
 
 

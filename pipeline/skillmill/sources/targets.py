@@ -6,13 +6,13 @@ from typing import Literal
 
 from skillmill.sources import addresses
 
-Kind = Literal["folder", "git", "archive", "file", "files"]
+Kind = Literal["folder", "table", "git", "archive", "file", "files"]
 """`file` is a lone SKILL.md, and `files` a folder on a web site."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A repository, a folder or a download."""
+    """A repository, a folder, a table or a download."""
 
     kind: Kind
     repo: str
@@ -29,7 +29,7 @@ class Target:
 
     @property
     def is_download(self) -> bool:
-        return self.kind not in ("folder", "git")
+        return self.kind not in ("folder", "table", "git")
 
     @property
     def is_local(self) -> bool:
@@ -41,7 +41,7 @@ class Target:
         parts = addresses.split(self.url)
         if self.kind != "git" or self.is_local or not parts:
             # Two entries may name one folder, and each is then a repository.
-            return f"{self.repo} {self.url}" if self.kind == "folder" else self.url
+            return f"{self.repo} {self.url}" if self.kind in ("folder", "table") else self.url
         port = f":{parts.port}" if parts.port and addresses.is_http(self.url) else ""
         return f"{addresses.host(self.url)}{port}{parts.path}".removesuffix(".git").lower()
 

@@ -46,6 +46,10 @@ class Contents:
     commit_date: str | None = None
     digest: str | None = field(default=None, compare=False)
     """Of all that the parts list, wherever that is stored. It stands for a folder's commit."""
+    repositories: tuple[tuple[str, int, str], ...] = ()
+    """Of a table: those that its rows name, or "", each with its count of `parts` and digest."""
+    states_licenses: bool = False
+    """Of a table: it has a licence column."""
 
 
 def is_skill_file(path: str) -> bool:

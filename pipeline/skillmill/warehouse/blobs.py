@@ -141,9 +141,7 @@ class Writer:
         ordered, parts, digests = sorted(folders, key=lambda folder: folder.path), [], []
         for start in range(0, len(ordered), PART_SIZE):
             part = ordered[start : start + PART_SIZE]
-            what = _json(
-                [(f.path, _fields(f.files), _fields(f.inherited), f.refusal) for f in part]
-            )
+            what = _json([_row(folder) for folder in part])
             files = (file for folder in part for file in (*folder.files, *folder.inherited))
             where = _json([file.sha256 and self.pack_of[file.sha256] for file in files])
             parts.append((put(self.layout, b"%b\n%b" % (what, where)), len(part)))
@@ -167,8 +165,8 @@ def get_folders(layout: Layout, part: str) -> list[Folder]:
         )
 
     return [
-        Folder(path, files(own), files(inherited), tuple(refusal) if refusal else None)
-        for path, own, inherited, refusal in rows
+        Folder(path, files(own), files(inherited), tuple(refusal) if refusal else None, *stated)
+        for path, own, inherited, refusal, *stated in rows
     ]
 
 
@@ -236,12 +234,17 @@ def _listing(data: bytes) -> tuple[list[Any], Iterator[str | None]]:
 
 def _listed(data: bytes) -> list[Place]:
     rows, where = _listing(data)
-    hashes = [file[1] for _, own, inherited, _ in rows for file in own + inherited]
+    hashes = [file[1] for _, own, inherited, *_ in rows for file in own + inherited]
     return [place for place in dict.fromkeys(zip(hashes, where, strict=False)) if place[0]]
 
 
 def _json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _row(folder: Folder) -> tuple[Any, ...]:
+    row = folder.path, _fields(folder.files), _fields(folder.inherited), folder.refusal
+    return (*row, folder.stated_license) if folder.stated_license else row
 
 
 def _fields(files: Sequence[File]) -> list[tuple[Any, ...]]:

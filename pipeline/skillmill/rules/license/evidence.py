@@ -46,6 +46,8 @@ class Evidence:
     targets: dict[str, str | None]
     """The path of each file that the field points to, or None if it is not there."""
     statements: tuple[Statement, ...]
+    column: str | None = None
+    """What the licence column of its table says."""
 
 
 def collect(
@@ -75,13 +77,14 @@ def collect(
     said = statements(folder.path, folder.files, placed, load)
     linked = [file for file in folder.inherited if not _stands_above(file.path, folder.path)]
     said += imported_restrictions(home, bundle, linked, load)
-    return json.dumps([field, site, files, targets, said], separators=(",", ":"))
+    column = [folder.stated_license] if is_evidence(folder.stated_license or "") else []
+    return json.dumps([field, site, files, targets, said, *column], separators=(",", ":"))
 
 
 def decode(collected: str) -> Evidence:
-    field, site, files, targets, said = json.loads(collected)
+    field, site, files, targets, said, *column = json.loads(collected)
     exhibits = tuple(Exhibit(*file) for file in files)
-    return Evidence(field, site, exhibits, targets, tuple(Statement(*one) for one in said))
+    return Evidence(field, site, exhibits, targets, tuple(Statement(*one) for one in said), *column)
 
 
 def digests(collected: str) -> list[str]:

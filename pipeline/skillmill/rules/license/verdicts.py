@@ -24,6 +24,7 @@ Kind = Literal[
     "readme",
     "body",
     "site",
+    "column",
     "override",
     "origin",
     "notice",
@@ -73,10 +74,9 @@ def weigh(evidence: Evidence, readings: Mapping[str, Reading], policy: Policy) -
         field = _with_targets(field, evidence.targets)
         pieces.append(_piece(Piece("field", note=wording.quote(evidence.field)), field, policy))
     if evidence.site:
-        site = read_declaration(evidence.site)
-        if site.pointers:
-            site = replace(site, doubt="points to a file that was not fetched")
-        pieces.append(_piece(Piece("site", note=wording.quote(evidence.site)), site, policy))
+        pieces.append(_hearsay("site", evidence.site, policy))
+    if evidence.column:
+        pieces.append(_hearsay("column", evidence.column, policy))
 
     targets = set(evidence.targets.values())
     parts: list[Piece] = []
@@ -155,11 +155,23 @@ def _piece(piece: Piece, reading: Reading, policy: Policy) -> Piece:
     return replace(piece, license=reading.license, status=status, note=note)
 
 
+def _hearsay(kind: Kind, text: str, policy: Policy) -> Piece:
+    """What is declared of a skill by whoever passes it on."""
+    reading = read_declaration(text)
+    if reading.pointers:
+        reading = replace(reading, doubt="points to a file that was not fetched")
+    return _piece(Piece(kind, note=wording.quote(text)), reading, policy)
+
+
 def _describe(piece: Piece) -> str:
     if piece.path:
         quoted = piece.status == "restricted" or (piece.note or "").startswith('"')
         return f"{piece.path}{':' if quoted else ''} {piece.note}"
-    subject = {"field": "the license field", "site": "the site's licence"}
+    subject = {
+        "field": "the license field",
+        "site": "the site's licence",
+        "column": "the table's licence column",
+    }
     return f"{subject.get(piece.kind, 'overridden:')} {piece.note}"
 
 

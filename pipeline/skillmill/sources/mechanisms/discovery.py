@@ -7,7 +7,7 @@ from skillmill.sources import addresses, limits, state
 from skillmill.sources.entries import Source
 from skillmill.sources.http.hosts import Access
 from skillmill.sources.http.web import Web
-from skillmill.sources.mechanisms import apis, catalogs, lists, repository, sitemaps
+from skillmill.sources.mechanisms import apis, catalogs, lists, repository, sitemaps, tables
 from skillmill.sources.mechanisms.protocol import Mechanism
 from skillmill.sources.records import FINAL, CrawlError, Status
 from skillmill.sources.targets import Target, joined
@@ -20,6 +20,7 @@ MECHANISMS: dict[str, Mechanism] = {
     "sitemap": sitemaps.Sitemap(),
     "json_catalog": catalogs.JSONCatalog(),
     "folder": repository.Folder(),
+    "table": tables.Table(),
 }
 
 

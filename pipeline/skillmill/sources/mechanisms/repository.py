@@ -24,7 +24,8 @@ class Folder(Mechanism):
         if os.path.isfile(source.location) and archives.is_archive(source.location):
             return None if os.access(source.location, os.R_OK) else f"{written} cannot be read"
         if not os.path.isdir(source.location):
-            return f"{written} is a file, not a folder (a registry goes after --registry)"
+            hints = "a table is .parquet or .jsonl, and a registry goes after --registry"
+            return f"{written} is a file, not a folder ({hints})"
         is_readable = os.access(source.location, os.R_OK | os.X_OK)
         return None if is_readable else f"the folder {written} cannot be read"
 

@@ -25,6 +25,7 @@ from skillmill.sources.plan import Entry, Plan
 from skillmill.sources.records import Crawl, RepositoryRow, SourceRow
 from skillmill.sources.trees import Contents
 from skillmill.stages.crawl.silence import refuse_silence
+from skillmill.stages.crawl.tables import spread_tables
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -135,8 +136,10 @@ def _fetch(run: Run, jobs: Sequence[Job], access: Access) -> list[Outcome]:
     cleaned = cache(_without_secrets)
     jobs = [job if _is_local(job) else replace(job, source=cleaned(job.source)) for job in jobs]
     folders = [job for job in jobs if job.target.kind == "folder"]
-    others = [job for job in jobs if job.target.kind != "folder"]
-    outcomes = _map(run, read, folders, _is_local, host)
+    others = [job for job in jobs if job.target.kind not in ("folder", "table")]
+    # Outside the runner, and first, so that a wrong column ends the build at once and in one line.
+    outcomes = {job: function(run.layout, job) for job in jobs if job.target.kind == "table"}
+    outcomes |= _map(run, read, folders, _is_local, host)
     outcomes |= _map(run, download, others, _is_local, host)
     return [outcomes[job] for job in jobs]
 
@@ -239,6 +242,8 @@ def _result(
     run: Run, sources: Sequence[SourceRow], fetched: Sequence[tuple[Locked, Outcome | None]]
 ) -> Crawl:
     fetched = sorted(fetched, key=lambda pair: pair[0].row.repo)
+    lock = locks.encode(sources, (locked for locked, _ in fetched))
+    sources, fetched = spread_tables(sources, fetched)
     state.save_ranked(run.layout, (locked.row.repo for locked, _ in fetched if locked.ranked))
     snapshots = []
     for locked, outcome in fetched:
@@ -256,7 +261,7 @@ def _result(
         snapshots=tuple(snapshots),
         sources=tuple(sources),
         repositories=tuple(locked.row for locked, _ in fetched),
-        lock=locks.encode(sources, (locked for locked, _ in fetched)),
+        lock=lock,
     )
 
 

@@ -26,7 +26,11 @@ def exhibits(
     """Map each key of `found`, which covers a skill's path and content, to its evidence."""
     above = functools.cache(content_hash)
     keys = {
-        digest(key, above(folder.inherited), repr((fields[key], at.tier, at.site_license))): key
+        digest(
+            key,
+            above(folder.inherited),
+            repr((fields[key], at.tier, at.site_license, folder.stated_license)),
+        ): key
         for key, (at, folder) in found.items()
     }
     span = Span.of((at.repo, folder.path) for at, folder in found.values())
