@@ -137,7 +137,7 @@ def _commit(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
 
 
 def _table(web: Web, job: Job, last: Fetch | None) -> Fetch | list[Target]:
-    found = read_table(web.layout, job.source, last, job.pin)
+    found = read_table(web.layout, job.source, last, job.pin, web.access.timeout)
     if job.pin not in (None, found.commit):
         raise CrawlError("digest_mismatch", "the table has changed since the lock was written")
     return found

@@ -152,6 +152,8 @@ def _located(written: str, folder: str) -> str:
 def _name(entry: dict[str, Any], count: int) -> str:
     """A table is named as a folder of the same skills would be, so that they have the same ids."""
     is_short = entry["mechanism"] == "table" and count == 1
+    if is_short and parts.is_on_hub(entry["location"]):
+        return str(entry.get("name") or parts.name_on_hub(entry["location"]))
     location = parts.stem(entry["location"]) if is_short else entry["location"]
     return str(entry.get("name") or _last_parts(location, count))
 

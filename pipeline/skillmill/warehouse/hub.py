@@ -1,7 +1,7 @@
-"""Releases on the Hugging Face Hub: their names, their download, and the client's errors.
+"""Data sets on the Hugging Face Hub: their names, their download, and the client's errors.
 
-A download is of one commit. Each file is checked against the manifest before it takes its place in
-the user's cache folder, so a file that is there is sound.
+A release is read at one commit. Each file is checked against the manifest before it takes its place
+in the user's cache folder, so a file that is there is sound.
 """
 
 import os
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx2
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import dataset_info, errors, hf_hub_download, list_repo_files
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from platformdirs import user_cache_dir
 
@@ -31,6 +31,7 @@ _NAME = re.compile(
     r"([^/@]+/[^/@]+)(?:@(\w[\w.-]*))?/?",
     re.ASCII,
 )
+_PLACE = re.compile(r"(hf://(?:datasets/)?+[^/]+/[^/]+)/(.*)")
 _TELL_ITS_PUBLISHER = "tell its publisher, or read another tag"
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN"
 _THREADS = 8
@@ -53,6 +54,12 @@ def read_name(typed: str) -> Dataset:
     except errors.HFValidationError as error:
         raise UsageError(str(error)) from None
     return Dataset(found[1], found[2])
+
+
+def read_place(typed: str) -> tuple[Dataset, str]:
+    """Read an `hf://` name that may go on to a path within the data set."""
+    found = _PLACE.fullmatch(typed)
+    return (read_name(found[1]), found[2]) if found else (read_name(typed), "")
 
 
 @contextmanager
@@ -79,11 +86,19 @@ def explained(dataset: Dataset) -> Iterator[None]:
         raise RunError(f"{dataset} failed: {said}") from error
 
 
+def listing(dataset: Dataset, timeout: float) -> tuple[str, list[str]]:
+    """Return the commit that a name stands for now, and its files."""
+    repo, revision = dataset
+    with explained(dataset):
+        commit = dataset_info(repo, revision=revision, timeout=timeout, expand=["sha"]).sha
+        return str(commit), list_repo_files(repo, repo_type="dataset", revision=commit)
+
+
 def manifest_file(dataset: Dataset) -> Path:
     """Return it in the client's cache, which answers offline too, in a folder named by commit."""
     with explained(dataset):
         try:
-            return Path(_download(dataset, MANIFEST))
+            return Path(download(dataset, MANIFEST))
         except errors.RemoteEntryNotFoundError:
             raise UsageError(f"{dataset} is no release: it has no {MANIFEST}") from None
 
@@ -118,7 +133,7 @@ def _fetch(
 ) -> None:
     with explained(dataset):
         try:
-            arrived = _download(dataset, path, local_dir=staging)
+            arrived = download(dataset, path, local_dir=staging)
         except errors.RemoteEntryNotFoundError:
             raise damaged(f"{dataset}/{path}", "it is missing", _TELL_ITS_PUBLISHER) from None
     # The Hub invites edits to a card. `verify` reports them, and no query depends on it.
@@ -129,7 +144,7 @@ def _fetch(
     os.replace(arrived, target)
 
 
-def _download(dataset: Dataset, path: str, local_dir: str | None = None) -> str:
+def download(dataset: Dataset, path: str, local_dir: str | None = None) -> str:
     return hf_hub_download(
         dataset.repo, path, repo_type="dataset", revision=dataset.revision, local_dir=local_dir
     )

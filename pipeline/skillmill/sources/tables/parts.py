@@ -16,10 +16,20 @@ _PAPERS = re.compile(r"(?i)(?:readme|licen[cs]e|citation|dataset_infos?)(?:\.\w+
 _RELEASE = "data/skills"
 
 
+def is_on_hub(location: str) -> bool:
+    return location.startswith("hf://")
+
+
+def name_on_hub(location: str) -> str:
+    """A bare `OWNER/NAME` would pass for a repository on GitHub."""
+    repo = location.removeprefix("hf://").removeprefix("datasets/").split("/")[:2]
+    return "/".join(["huggingface.co/datasets", *repo]).partition("@")[0]
+
+
 def is_table(location: str) -> bool:
     """Tell a table from a folder of skills, where no entry says which it is."""
     if not os.path.isdir(location):
-        return bool(SUFFIX.search(location))
+        return is_on_hub(location) or bool(SUFFIX.search(location))
     found = False
     for name in _walk(_inner(location)):
         if is_skill_file(name):
