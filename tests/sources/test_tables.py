@@ -330,7 +330,7 @@ def test_a_table_is_never_held_whole(layout, name):
     write(name, [{"path": f"p{n}", "content": text} for n in range(2_500)])
     tracemalloc.start()
     try:
-        contents = storing.store_table(layout, [(name, name)], ())
+        contents = storing.store_table(layout, "t", [(name, name)], ())
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -20,7 +20,7 @@ class Published:
 
     def files(self) -> Iterator[tuple[str, str]]:
         """Download each part when it is asked for, so that a wrong column costs only one."""
-        label = "crawl: download tables"
+        label = f"crawl: download {self.dataset}"
         progress.expect(label, len(self.names))
         for name in self.names:
             with _as_a_source(), hub.explained(self.dataset):

@@ -29,7 +29,7 @@ def read_table(
     if last and version and (last.rules, last.version) == (rules, version):
         return last
     stored = blobs.listed_in(layout, (part for part, _ in last.contents.parts)) if last else ()
-    contents = storing.store_table(layout, files, source.columns, stored)
+    contents = storing.store_table(layout, source.name, files, source.columns, stored)
     assert contents.digest
     return Fetch(commit or contents.digest, contents, rules, version)
 
@@ -58,5 +58,5 @@ def _by_name(files: Sequence[str]) -> dict[str, str]:
 
 
 def _stamp(files: Sequence[str]) -> str | None:
-    stamps = [Stamps({}).of(file, os.stat(file)) for file in files]
+    stamps = [Stamps().of(file, os.stat(file)) for file in files]
     return digest(repr(stamps)) if all(stamps) else None

@@ -42,13 +42,14 @@ class _Part(NamedTuple):
 
 def store_table(
     layout: Layout,
+    table: str,
     files: Iterable[tuple[str, str]],
     named: Named,
     stored: Iterable[blobs.Place] = (),
 ) -> Contents:
     """Read `files`, each a name and a path. What the last reading has `stored` stays in place."""
     chosen = [(shown, file, choose_columns(file, shown, named)) for shown, file in files]
-    states_licenses = False
+    label, count, states_licenses = f"crawl: read {table}", 0, False
     try:
         # With no name, the database is a temporary file.
         with closing(sqlite3.connect("")) as database:
@@ -58,10 +59,12 @@ def store_table(
                     repo, folder = read_row(place, row, columns, spool.put)
                     states_licenses |= bool(folder.stated_license)
                     spool.enter(repo, place, folder)
-                    progress.advance("crawl: read tables")
+                    progress.advance(label)
+                    count += 1
             listed = _write(layout, spool)
     except sqlite3.OperationalError as error:
         raise RunError(f"cannot sort a table's rows in TMPDIR: {error}") from error
+    progress.expect(label, count)
     repositories = tuple(
         (repo, len(parts), digest(*(part.digests[0] for part in parts)))
         for repo, parts in listed.items()
