@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 from skillmill import Settings, build
 from skillmill.core.resources import data_path
+from skillmill.rules.judge.weights import accuracy_of
 from skillmill.stages.emit.card import render_card
 from skillmill.warehouse.tables import tables
 from sources.servers import commit
@@ -93,6 +94,17 @@ def test_the_card_marks_the_flags_that_its_judges_cannot_raise(release, judges, 
     card = render_card(manifest, [], {}, {}, {})
     assert f"| `fact_poisoning` | it states provably false facts | {status} |" in card
     assert "cannot parse | measured |" in card
+
+
+def test_the_card_gives_the_accuracy_of_the_judges_that_were_measured(release):
+    category = accuracy_of()["category"]
+    row = f"| category | {category.figure:.2f} | {category.labels:,} |"
+    assert row in (release / "README.md").read_text()
+    manifest = json.loads((release / "manifest.json").read_text())
+    manifest["models"]["judges"] = ["llm"]
+    card = render_card(manifest, [], {}, {}, {})
+    assert row not in card
+    assert "The accuracy of llm was not measured." in card
 
 
 def test_markup_stays_text_in_the_card(release):
