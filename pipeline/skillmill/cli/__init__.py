@@ -26,6 +26,7 @@ _COMMANDS = {
     "verify": "review",
     "publish": "publish",
     "export": "export",
+    "split": "split",
     "search": "search",
     "serve": "serve",
     "train": "train",

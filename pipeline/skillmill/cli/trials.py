@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from skillmill.trials.tasks import Task
 
 
-def _task_folders(given: Sequence[str]) -> list[Path]:
+def named_task_folders(given: Sequence[str]) -> list[Path]:
     from skillmill.trials.tasks import task_folders
 
     found: dict[str, Path] = {}
@@ -87,7 +87,7 @@ def check_command(
     TASKS is a task in SkillsBench's layout, a stream in ContinualSkillBench's, a folder of them, or
     `sample` for the bundled ones. It needs no model and no warehouse.
     """
-    folders, kind = _task_folders(tasks), _sandbox(sandbox)
+    folders, kind = named_task_folders(tasks), _sandbox(sandbox)
 
     from skillmill.trials.checking import Checked, check_tasks
 
@@ -167,7 +167,7 @@ def run_command(
         return
     if click.get_current_context().get_parameter_source("pairs") is ParameterSource.COMMANDLINE:
         raise UsageError("--pairs is for a file of questions, given alone")
-    folders = _task_folders(tasks)
+    folders = named_task_folders(tasks)
     streams = any(map(is_stream, folders))
     usual = "none,history,learn" if streams else "none,bundled"
     if any(task.parent == harbours.home() for task in folders):

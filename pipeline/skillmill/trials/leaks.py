@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from skillmill.core import progress
 from skillmill.core.text import decode
 from skillmill.trials.tasks import Task
 from skillmill.warehouse.database import Database
@@ -22,10 +23,12 @@ _PARAGRAPH = 40
 _SKILL_TEXTS = """
     SELECT skill_id, concat_ws(' ', 'name', name, 'description', description, body) FROM skills
 """
-_BUNDLED_TEXTS = """
-    SELECT skill_id, content FROM files JOIN blobs USING (sha256)
-    WHERE lower(files.path) <> 'skill.md' AND skill_id IN (SELECT skill_id FROM skills)
+_BUNDLED = "lower(files.path) <> 'skill.md' AND skill_id IN (SELECT skill_id FROM skills)"
+_BUNDLED_TEXTS = f"SELECT skill_id, content FROM files JOIN blobs USING (sha256) WHERE {_BUNDLED}"
+_TEXT_COUNT = f"""
+    SELECT (SELECT count(*) FROM skills) + count(sha256) AS texts FROM files WHERE {_BUNDLED}
 """
+_STEP = "looking for leaks"
 
 
 class Leak(NamedTuple):
@@ -47,6 +50,8 @@ class _Original:
 
 def find_leaks(database: Database, tasks: Sequence[Task]) -> list[Leak]:
     """Compare every released skill, bundled files included, with every task."""
+    (size,) = database.dicts(_TEXT_COUNT)
+    progress.expect(_STEP, size["texts"])
     return compare(_corpus(database), tasks)
 
 
@@ -77,6 +82,11 @@ def compare(texts: Iterable[tuple[str, str]], tasks: Sequence[Task]) -> list[Lea
     return sorted(strongest.values())
 
 
+def is_findable(text: str) -> bool:
+    """Whether a text has enough words for one run."""
+    return bool(_runs(text))
+
+
 def _overlap(original: _Original, shared: int, runs: int) -> float:
     """The share of the original that a text repeats, or zero if that gives nothing away."""
     share = shared / original.runs
@@ -96,10 +106,13 @@ def _originals(task: Task) -> Iterator[tuple[Kind, str, str]]:
 
 
 def _corpus(database: Database) -> Iterator[tuple[str, str]]:
-    yield from database.stream(_SKILL_TEXTS)[1]
+    for row in database.stream(_SKILL_TEXTS)[1]:
+        yield row
+        progress.advance(_STEP)
     for skill_id, content in database.stream(_BUNDLED_TEXTS)[1]:
         if (text := decode(content)) and "\0" not in text:
             yield skill_id, text
+        progress.advance(_STEP)
 
 
 def _runs(text: str) -> set[tuple[str, ...]]:

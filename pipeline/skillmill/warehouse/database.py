@@ -101,6 +101,11 @@ class Database:
             result = self._run(sql, lambda last: self.connection.sql(last, params=parameters))
             return pa.table({}) if result is None else result.to_arrow_table()
 
+    def batches(self, sql: str, rows: int) -> "Iterator[pa.RecordBatch]":
+        """Yield a query's result a part at a time. Run no other query meanwhile."""
+        with self.explained():
+            yield from self._run(sql, self.connection.sql).to_arrow_reader(rows)
+
     def stream(
         self, sql: str, parameters: Parameters = None
     ) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
