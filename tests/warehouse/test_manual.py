@@ -30,7 +30,7 @@ AS_IN_SKILLS = "As in `skills`"
 
 def describe_query(path):
     purpose = path.read_text().splitlines()[0].removeprefix("-- ")
-    return f"- [`{path.name}`](../warehouse/queries/{path.name}): {purpose}"
+    return f"- [`{path.name}`](../{path.relative_to(ROOT).as_posix()}): {purpose}"
 
 
 def describe_briefly(name, table):
@@ -48,6 +48,7 @@ def describe_briefly(name, table):
 def regenerated():
     parts = {
         "queries": ["\n".join(map(describe_query, QUERIES))],
+        "paper": ["\n".join(map(describe_query, sorted(ROOT.glob("warehouse/paper/*.sql"))))],
         "tables": (describe_briefly(name, table) for name, table in tables().items()),
     }
     return re.sub(
@@ -135,8 +136,10 @@ def test_a_notebook_runs_and_is_committed_without_outputs(sample_warehouse, tmp_
     assert not any(cell.outputs for cell in cells)
     # With the caches and no release, its build is quick and still runs the whole pipeline.
     fresh = shutil.ignore_patterns("releases", "builds")
-    shutil.copytree(sample_warehouse, tmp_path / "sample-warehouse", ignore=fresh)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    folder = tmp_path / "notebooks"
+    shutil.copytree(sample_warehouse, folder / "sample-warehouse", ignore=fresh)
+    (tmp_path / "warehouse").symlink_to(ROOT / "warehouse")
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": folder}}).execute()
     assert all(cell.outputs for cell in cells)
 
 
