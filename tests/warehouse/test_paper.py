@@ -85,3 +85,14 @@ def test_commits_are_counted_by_month(release, rewrite):
         (datetime.date(2026, 3, 1), 2, found),
         (None, 2, 44 - found),
     ]
+
+
+def test_pairs_are_listed_in_the_order_of_the_methods(release, rewrite):
+    counts = [("embedding", 0, 0, 0), ("minhash", 8, 2, 6), ("exact", 3, 3, 0)]
+    columns = "method", "nominated", "accepted", "rejected"
+    rewrite("dedup_pairs", lambda _: [dict(zip(columns, row, strict=True)) for row in counts])
+    assert [tuple(row.values()) for row in query(release, PAPER["pairs"])] == [
+        ("exact", 3, 3, 0, 1.0),
+        ("minhash", 8, 2, 6, 0.25),
+        ("embedding", 0, 0, 0, None),
+    ]
