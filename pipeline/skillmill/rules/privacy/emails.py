@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from skillmill.rules.privacy.words import is_blank, is_made_of, is_program, listed, words_of
 from skillmill.rules.safety.patterns import Pattern, Span
 
+SIGN = r"[\w.+-]@[\w.-]+\.[A-Za-z]{2}"
+
 # It starts at the `@`, which RE2 finds as fast as memory is read.
 _DOMAIN = Pattern(r"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z0-9]{2,24}")
 _MAILBOX = re.compile(rb"(?:\\[nrt])?[_.+-]*+([A-Za-z0-9][\w.+-]*+)\Z")

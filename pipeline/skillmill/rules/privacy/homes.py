@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from skillmill.rules.privacy.words import is_blank, is_program, listed, words_of
 from skillmill.rules.safety.patterns import Pattern, Span
 
+SIGN = r"/(?:Users|home)/|\\[Uu]sers\\|-Users-"
+
 # A path; on Windows, where a name may have a space; and as Claude Code names a project's folder.
 _HOME = Pattern(
     r"/(?:Users|home)/[\pL\d][\pL\d_.-]{0,31}"

@@ -9,14 +9,16 @@ _NUMBER = r"\(?\d(?:[ .()-]{0,2}\d){7,14}\b"
 _INTERNATIONAL = Pattern(rf"\+{_NUMBER}")
 _ANY = Pattern(rf"\+?{_NUMBER}")
 _LABEL = r"(?i:phone|\btel|mobile|\bcell|whatsapp)(?i:[ _]?number)?|电话|電話|手机号?|携帯|전화"
-_LABELLED = Pattern(rf"""(?:{_LABEL})(?:[ "'*.:=}}]|：){{1,6}}(\+?{_NUMBER})""", groups=True)
+_GAP = """[ "'*.:=}：]"""
+_LABELLED = Pattern(rf"(?:{_LABEL}){_GAP}{{1,6}}(\+?{_NUMBER})", groups=True)
+SIGN = rf"\+\(?\d[\d ().-]{{7}}|(?:{_LABEL}){_GAP}+[+(\d]"
 _REGIONS = ("US", "CN", "IN", "GB", "DE", "FR", "JP", "KR", "BR")
 """Where a number with no country code is looked up."""
 
 _MADE_UP = re.compile(
     r"(\d)\1{3}|(\d)\2\2(\d)\3\3|(\d\d)\4\4|(\d{3})\d?\5|1234|2345|3456|4567|5678|9876|8765|4321"
-    # What North America and the United Kingdom set aside for fiction.
-    r"|^1?(?:\d{3})?555|^(?:44|0)(?:7700900|2079460|1632960|1\d\d4960)"
+    # What North America, the United Kingdom, Australia and Sweden set aside for fiction.
+    r"|^1?(?:\d{3})?555|^(?:44|0)(?:7700900|2079460|1632960|1\d\d4960)|^(?:61|0)49157|^(?:46|0)7017406"
 )
 _NOT_A_PERSON = re.compile(
     r"(?i)e\.g\.|example|format|sandbox|hotline|helpline|crisis|support|office|fax|例|热线|客服".encode()

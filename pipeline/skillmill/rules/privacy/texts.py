@@ -1,16 +1,20 @@
 """Personal data in one text, whose bytes are UTF-8 or any other encoding that keeps ASCII."""
 
+import functools
 import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple, Protocol
 
 from skillmill.rules.privacy import emails, homes, phones
-from skillmill.rules.safety.patterns import Span, encode
+from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, encode
 
 Kind = Literal["email", "phone", "home"]
 
 
 class _Finder(Protocol):
+    SIGN: str
+    """A simple pattern, without which a text has nothing to find."""
+
     def find(self, text: bytes, topic: str) -> Iterator[Span]:
         """Yield those that seem to be a person's."""
 
@@ -48,8 +52,8 @@ def find(text: bytes, topic: str = "") -> list[tuple[int, Datum]]:
     """Return each with its offset, in order. `topic` is the name of the skill."""
     return sorted(
         (start, Datum(kind, text[start:end].decode()))
-        for kind, finder in _FINDERS.items()
-        for start, end in finder.find(text, topic)
+        for kind in _signs().matching(text)
+        for start, end in _FINDERS[kind].find(text, topic)
         if not _in_copyright(text, start)
     )
 
@@ -92,6 +96,12 @@ def shows(tag: str, known: Collection[Datum]) -> bool:
         if _PUNCTUATION.sub("", name) in letters or tag.lower() in _PUNCTUATION.split(name):
             return True
     return False
+
+
+@functools.cache
+def _signs() -> PatternSet[Kind]:
+    """Most texts have no sign of any kind, which one pass shows."""
+    return PatternSet([(Pattern(finder.SIGN), kind) for kind, finder in _FINDERS.items()])
 
 
 def _in_copyright(text: bytes, at: int) -> bool:
