@@ -54,6 +54,11 @@ def prose(seed, words=120):
     return "".join(f"{number}. Check the {line}.\n" for number, line in enumerate(lines, 1))
 
 
+def mobile_number(seed):
+    """Draw a number of a German mobile's shape, so that none that could ring is written down."""
+    return "+49 1590 " + "".join(random.Random(seed).sample("0123456789", 7))
+
+
 def write_skill(folder, *, name=None, description=None, body=None, files=None, **fields):
     """Write a skill that passes the filter. `files` maps bundled paths to text or bytes."""
     folder = Path(folder)

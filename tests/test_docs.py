@@ -114,6 +114,7 @@ def test_every_code_that_a_build_can_give_is_explained():
     declared = {*codes.Reason, *codes.Repair, *SpecIssue, *verdicts.Reason}
     declared |= {*typing.get_args(rubric.Reason), *typing.get_args(Cause)}
     stages = ("parsing", "dedup", "judging", "llm", "licenses", "publishing", "rulings", "settings")
+    stages += ("privacy",)
     text = "".join((ROOT / "docs" / f"{stage}.md").read_text("utf-8") for stage in stages)
     assert {code for code in spelled | declared if f"`{code}`" not in text} == set()
 

@@ -40,6 +40,8 @@ def note_written(database: Database, skills: Mapping[str, Chosen], new: Collecti
             f"{names[row['skill_id']]} has {row['what']}, "
             "so a host may run its hooks or servers without asking"
         )
+    for row in rows_of(database, "SELECT skill_id FROM skills WHERE modified", list(names)):
+        progress.note(f"{names[row['skill_id']]} is modified: personal data in it was redacted")
     namesakes = defaultdict(list)
     for name, skill in skills.items():
         namesakes[folded(skill.name)].append(name)

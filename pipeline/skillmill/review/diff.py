@@ -23,14 +23,15 @@ class Change(NamedTuple):
 
 # The columns compared. `commit`, `copies` and `quality_score` change when other skills do.
 _COMPARED = {
-    "content": ("content_hash",),
+    "content": ("content_hash", "modified"),
     "license": ("license", "license_status"),
     "verdict": ("judge", "category", "utility", "robustness", "safety", "flags"),
 }
 _SIDE = """(
     SELECT skill_id, name, repo, path, content_hash, license, license_status, outcome, stage,
         reason, detail, duplicate_of, judge, category, utility, robustness, safety, flags,
-        outcome = 'released' AS released, table_name, text_hash, {key} AS key
+        outcome = 'released' AS released, table_name, text_hash, {key} AS key,
+        coalesce(modified, false) AS modified
     FROM {ledger} AS ledger LEFT JOIN {verdicts} AS verdicts USING (skill_id)
     LEFT JOIN (SELECT name AS table_name FROM {sources} WHERE mechanism = 'table')
         ON table_name = source
@@ -72,7 +73,7 @@ def compare(old: Database, new: Database) -> list[Change]:
             kind, why = "removed", why_dropped(now)
         else:
             moved_to, status = _twin(was, arrived), statuses.get(was["repo"])
-            kind, why = "removed", why_gone(moved_to, status)
+            kind, why = "removed", why_gone(new, moved_to, status)
         skill = now if now and now["released"] else was
         if why[0]:
             changes.append(
@@ -133,7 +134,7 @@ def _why_changed(was: Row, now: Row, edits: list[str]) -> tuple[str, str]:
         reason: [column for column in columns if was[column] != now[column]]
         for reason, columns in _COMPARED.items()
     }
-    if _has_same_content(was, now):
+    if _has_same_content(was, now) and was["modified"] == now["modified"]:
         moved["content"], edits = [], []
     elif was["table_name"] != now["table_name"]:
         edits = ["its name, description or body differs"]

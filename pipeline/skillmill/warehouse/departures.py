@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from skillmill.warehouse import caveats
 from skillmill.warehouse.database import Database
 
 Row = Mapping[str, Any]
@@ -23,7 +24,7 @@ def departures(database: Database, skills: Sequence[Row]) -> dict[str, tuple[str
     for skill in skills:
         if not (row := found.get(skill["skill_id"])):
             moved_to = copies.get(skill["content_hash"])
-            reasons[skill["skill_id"]] = why_gone(moved_to, statuses.get(skill["repo"]))
+            reasons[skill["skill_id"]] = why_gone(database, moved_to, statuses.get(skill["repo"]))
         elif row["outcome"] != "released":
             reasons[skill["skill_id"]] = why_dropped(row)
     return reasons
@@ -34,7 +35,7 @@ def why_dropped(row: Row) -> tuple[str, str]:
     return row["reason"], f"dropped at {row['stage']}: {row['detail'] or survivor or row['reason']}"
 
 
-def why_gone(moved_to: Row | None, status: str | None) -> tuple[str, str]:
+def why_gone(database: Database, moved_to: Row | None, status: str | None) -> tuple[str, str]:
     """For a skill that was not even found. `status` is its repository's."""
     if moved_to:
         return "moved", f"to {moved_to['repo']}/{moved_to['path']}"
@@ -42,4 +43,6 @@ def why_gone(moved_to: Row | None, status: str | None) -> tuple[str, str]:
         return "source_removed", "no source leads to its repository any more"
     if status != "ok":
         return "source_failed", f"its repository's status is {status}"
+    if caveats.only_counts_drops(database.release.manifest) and not database.has_private_side:
+        return "unlisted", "dropped or deleted: this release does not name the skills that it drops"
     return "deleted", "no longer in its repository"

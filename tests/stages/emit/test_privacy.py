@@ -13,9 +13,12 @@ import pytest
 import skillmill
 from judge_fixtures import DANGEROUS
 from skillmill.index import postings
-from support import MIT, cli, files_in, prose, query, write_registry, write_skill
+from skillmill.warehouse.database import open_database
+from skillmill.warehouse.departures import departures
+from support import MIT, cli, files_in, mobile_number, prose, query, write_registry, write_skill
 
-# A token that a search would find, and how it is written. No such domain or account is known.
+MOBILE = mobile_number(1)
+# What a search would look for, and how it is written.
 PLANTED = {
     "description": ("vorquandel", "vorquandel@brisquith-quay.net"),
     "body": ("tesmerault", "tesmerault@brisquith-quay.net"),
@@ -27,7 +30,7 @@ PLANTED = {
     "file name": ("yarwindle", "yarwindle@brisquith-quay.net"),
     "archive": ("skarrowen", "skarrowen@brisquith-quay.net"),
     "readme": ("hexmorrow", "hexmorrow@brisquith-quay.net"),
-    "phone": ("0938164", "+49 1590 0938164"),
+    "phone": (MOBILE[-7:], MOBILE),
 }
 HOLDER = "Copyright 2026 Wrenfold <wrenfold@brisquith-quay.net>"
 TOKEN = "gh" + "p_" + "aZ3kQ9xW2mV7bN4cR8tY1uH6jL5pD0sFgE3q"
@@ -63,6 +66,8 @@ def write_source(source):
     write_skill(source / "plain", body=f"{prose('plain')}\nWrite to user@example.com.\n")
     write_skill(source / "kept", body=f"{prose('kept')}\nSend it to {at['body']}.\n")
     write_skill(source / "leaky", body=f"{prose('leaky')}\nGITHUB_TOKEN={TOKEN}\n")
+    doubtful = {"tests/login.py": f'GITHUB_TOKEN = "{TOKEN}"\n'}
+    write_skill(source / "doubtful", files=doubtful)
     write_skill(source / "thief", **DANGEROUS)
     write_skill(source / "stub", name=at["body"], body="Too short.")
 
@@ -152,7 +157,14 @@ def test_the_indexes_are_those_of_the_redacted_text(built):
 def test_a_redacted_skill_is_marked_and_keeps_all_else(built, tmp_path):
     marked = query(built.redact, "SELECT name FROM skills WHERE modified ORDER BY 1")
     assert [row["name"] for row in marked] == ["kept", "mail"]
-    assert cli("export", "mail", "--to", tmp_path, "--warehouse", built.redact).status == 0
+    assert (built.redact / "attribution/part-00000.txt").read_text().count("(modified") == 2
+    changes = cli("diff", "0001", "0002", "--format", "json", "--warehouse", built.warehouse).out
+    assert [(one["name"], one["reason"]) for one in json.loads(changes)] == [
+        ("kept", "content"),
+        ("mail", "content"),
+    ]
+    exported = cli("export", "mail", "--to", tmp_path, "--warehouse", built.redact)
+    assert "mail is modified" in exported.err
     files = files_in(tmp_path / "mail")
     assert files["scripts/run.sh"] == b"#!/bin/sh\nsudo rm -rf /home/REDACTED/bin\n"
     assert files["notes.txt"].decode("utf-16") == "Look in C:\\Users\\REDACTED\\Desktop\r\n"
@@ -165,7 +177,11 @@ def test_a_ruling_outlives_redaction_and_turns_a_drop_into_one(built):
     hashes = "SELECT skill_id, content_hash FROM ledger ORDER BY 1"
     assert query(built.redact, hashes) == query(built.report, hashes)
     released = query(built.drop, "SELECT name, modified FROM skills ORDER BY 1")
-    assert released == [{"name": "kept", "modified": True}, {"name": "plain", "modified": False}]
+    assert {row["name"]: row["modified"] for row in released} == {
+        "doubtful": False,
+        "kept": True,
+        "plain": False,
+    }
     assert query(built.warehouse, "SELECT name, detail FROM ledger WHERE stage = 'select'") == [
         {"name": "mail", "detail": "it holds personal data: email, home, phone"}
     ]
@@ -182,6 +198,20 @@ def test_the_public_part_does_not_tell_a_credential_from_other_dangers(built):
     private = query(built.warehouse, judged, "0001")
     assert [row["reason"] for row in private] == ["credential", "hard_flag"]
     assert private[0]["flags"] == ["secret_leak"]
+
+
+def test_the_public_part_does_not_point_at_what_may_be_a_credential(built):
+    doubts = "SELECT file, line FROM findings WHERE rule LIKE 'possible-%'"
+    assert query(built.warehouse, doubts, "0001") == [{"file": "tests/login.py", "line": 1}]
+    assert query(built.report, doubts) == [{"file": None, "line": None}]
+    assert "at a withheld place" in cli("why", "doubtful", "--warehouse", built.report).out
+
+
+def test_a_skill_that_is_only_counted_is_not_said_to_be_deleted(built):
+    mail = query(built.report, "FROM skills WHERE name = 'mail'")
+    for place, reason in ((built.drop, "unlisted"), (built.warehouse, "personal_data")):
+        with open_database(place) as database:
+            assert departures(database, mail)[mail[0]["skill_id"]][0] == reason
 
 
 def test_counted_drops_are_named_only_in_the_warehouse(built):

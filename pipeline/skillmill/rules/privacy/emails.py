@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from skillmill.rules.privacy.words import is_blank, is_made_of, is_program, listed, words_of
+from skillmill.rules.privacy.words import (
+    is_blank,
+    is_made_of,
+    is_program,
+    line_before,
+    listed,
+    words_of,
+)
 from skillmill.rules.safety.patterns import Pattern, Span
 
 SIGN = r"[\w.+-]@[\w.-]+\.[A-Za-z]{2}"
@@ -27,7 +34,7 @@ _LONGEST_MAILBOX = 64
 def find(text: bytes, topic: str) -> Iterator[Span]:
     """`topic` is the skill's name. A mailbox that is named in it is the product's."""
     for start, end in mentions(text):
-        before = text[max(0, start - _NEAR) : start].rpartition(b"\n")[2]
+        before = line_before(text, start, _NEAR)
         if not _LOGIN.search(before) and _is_personal(text[start:end].decode(), before, topic):
             yield start, end
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from skillmill.rules.privacy.words import line_before
 from skillmill.rules.safety.patterns import Pattern, Span
 
 _NUMBER = r"\(?\d(?:[ .()-]{0,2}\d){7,14}\b"
@@ -28,7 +29,7 @@ _NOT_A_PERSON = re.compile(
 def find(text: bytes, topic: str) -> Iterator[Span]:
     labelled = set(_LABELLED.spans(text, 1))
     for start, end in sorted(labelled.union(_INTERNATIONAL.spans(text))):
-        before = text[max(0, start - 60) : start].rpartition(b"\n")[2]
+        before = line_before(text, start, 60)
         is_sum = (start, end) not in labelled and re.search(rb"[\w)+]\Z", before)
         if is_sum or _NOT_A_PERSON.search(before):
             continue

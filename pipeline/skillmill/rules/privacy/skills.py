@@ -82,9 +82,9 @@ def _places(file: File, data: bytes, budget: archives.Budget) -> Iterator[_Place
 
 
 def _in_place(place: _Place, topic: str) -> Iterator[tuple[int | None, Datum]]:
-    line, position = 1, 0
+    line, position, line_end = 1, 0, b"\n" if b"\n" in place.text else b"\r"
     for at, datum in texts.find(place.text, topic):
-        line, position = line + place.text.count(b"\n", position, at), at
+        line, position = line + place.text.count(line_end, position, at), at
         yield line if place.has_lines else None, datum
 
 

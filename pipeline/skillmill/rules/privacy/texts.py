@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple, Protocol
 
 from skillmill.rules.privacy import emails, homes, phones
+from skillmill.rules.privacy.words import line_before
 from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, encode
 
 Kind = Literal["email", "phone", "home"]
@@ -76,9 +77,14 @@ def redact(text: bytes, known: Collection[Datum]) -> bytes:
 
 
 def redact_words(words: str, known: Collection[Datum] = (), topic: str = "") -> str:
-    """Redact what was said of a skill, or cut from it. A cut may have left part of a value."""
+    """Redact what was said of a skill: the `known` values, and any others."""
     text = encode(words)
-    words = redact(text, {*known, *(datum for _, datum in find(text, topic))}).decode()
+    return redact(text, {*known, *(datum for _, datum in find(text, topic))}).decode()
+
+
+def redact_excerpt(words: str, known: Collection[Datum], topic: str = "") -> str:
+    """Redact what was cut from a skill. The cut may have left part of a value at either end."""
+    words = redact_words(words, known, topic)
     for _, value in sorted(known):
         for size in range(len(value), _SHORTEST_PIECE - 1, -1):
             if words.endswith(value[:size]):
@@ -105,4 +111,4 @@ def _signs() -> PatternSet[Kind]:
 
 
 def _in_copyright(text: bytes, at: int) -> bool:
-    return bool(_COPYRIGHT.search(text[max(0, at - _NOTICE_BYTES) : at].rpartition(b"\n")[2]))
+    return bool(_COPYRIGHT.search(line_before(text, at, _NOTICE_BYTES)))

@@ -1,4 +1,4 @@
-"""The lists of `words.toml`, and how a name is cut into words to look up in them."""
+"""The lists of `words.toml`, and how to find the words to look up in them."""
 
 import functools
 import re
@@ -12,6 +12,10 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 def listed(*names: str) -> frozenset[str]:
     lists = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
     return frozenset(word for name in names for word in lists[name].split())
+
+
+def line_before(text: bytes, at: int, most: int) -> bytes:
+    return text[max(0, at - most) : at].rpartition(b"\n")[2].rpartition(b"\r")[2]
 
 
 def words_of(name: str) -> list[str]:

@@ -36,7 +36,8 @@ def write(
     for text in texts:
         holders[text["skill_id"]] += text["copyrights"]
     credited = defaultdict(list)
-    for skill in skills["skill_id", "name", "repo", "path", "url", "license"].iter_rows(named=True):
+    columns = ("skill_id", "name", "repo", "path", "url", "license", "modified")
+    for skill in skills.select(columns).iter_rows(named=True):
         lines = dict.fromkeys(holders[skill["skill_id"]]) or ["No copyright line was found."]
         source = f"From {skill['repo']}, under {skill['license'] or 'no identified licence'}"
         credited[source, *lines].append(skill)
@@ -50,4 +51,5 @@ def write(
 
 def _entry(skill: Mapping[str, Any]) -> str:
     facts = skill["skill_id"], skill["name"], skill["url"] or skill["path"]
-    return "".join(f"  {one_line(fact)}" for fact in facts)
+    changed = "  (modified: personal data was redacted)" * skill["modified"]
+    return "".join(f"  {one_line(fact)}" for fact in facts) + changed

@@ -13,7 +13,7 @@ from skillmill.engine.rows import ALIVE, KEPT, by_piece, drop, update
 from skillmill.engine.run import Run
 from skillmill.rules.parse import skill as parser
 from skillmill.rules.privacy import skills as rule
-from skillmill.rules.privacy.texts import Datum, redact_words, shows
+from skillmill.rules.privacy.texts import Datum, redact_excerpt, redact_words, shows
 from skillmill.stages.shared import results
 from skillmill.warehouse import blobs, shards
 from skillmill.warehouse.buckets import Span, open_bucket
@@ -86,24 +86,28 @@ def _redact_files(layout: Layout, rows: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _redact_what_is_said(row: dict[str, Any]) -> dict[str, Any]:
     """The judge and the licence rules read the skill as it was, and the READMEs above it."""
-    known = _known(row)
+    known, name = _known(row), row["name"]
+    if row["stage"]:
+        return {"skill_id": row["skill_id"], "name": redact_words(name, known)}
 
     def clean(words: str | None) -> str | None:
-        return words and redact_words(words, known, row["name"])
+        return words and redact_words(words, known, name)
 
-    def each(column: str, *fields: str) -> list[dict[str, Any]] | None:
-        return row[column] and [
-            one | {field: clean(one[field]) for field in fields} for one in row[column]
-        ]
+    def cut(words: str | None) -> str | None:
+        return words and redact_excerpt(words, known, name)
 
-    if row["stage"]:
-        return {"skill_id": row["skill_id"], "name": redact_words(row["name"], known)}
     return {
         "skill_id": row["skill_id"],
-        "tags": row["tags"] and [tag for tag in row["tags"] if not shows(tag, known)],
-        "findings": each("findings", "file", "quotation"),
-        "unread_files": row["unread_files"] and list(map(clean, row["unread_files"])),
-        "license_evidence": each("license_evidence", "path", "note"),
+        "tags": [tag for tag in row["tags"] or () if not shows(tag, known)],
+        "unread_files": [clean(path) for path in row["unread_files"] or ()],
+        "findings": [
+            one | {"file": clean(one["file"]), "quotation": cut(one["quotation"])}
+            for one in row["findings"] or ()
+        ],
+        "license_evidence": [
+            one | {"path": clean(one["path"]), "note": cut(one["note"])}
+            for one in row["license_evidence"] or ()
+        ],
     }
 
 
