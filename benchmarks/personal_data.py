@@ -11,7 +11,6 @@ its place alone, so that labels/personal-data.jsonl holds none.
 import argparse
 import hashlib
 import json
-import random
 import statistics
 import time
 from collections import Counter
@@ -27,7 +26,7 @@ from skillmill.rules.privacy.texts import Datum
 from skillmill.rules.safety.patterns import Pattern
 
 LABELS = Path(__file__).parent / "labels" / "personal-data.jsonl"
-DRAWN = {"found": 100, "spared": 200}
+DRAWN = {"found": 100, "spared": 100}
 # Wider than the rule: any number with a country's code, or grouped as telephone numbers are.
 PHONE = Pattern(
     r"\+\d(?:[ ()-]{0,2}\d){8,14}\b|\(?\b\d{2,4}\)?[ -]\d{3,4}[ -]\d{4}\b|\b1[3-9]\d{9}\b"
@@ -112,7 +111,7 @@ def main() -> None:
     seen = seen_in(args.seen)
     for sample, values in survey(args.corpora).items():
         new = sorted((v for key, v in values.items() if key not in seen), key=lambda v: v["id"])
-        drawn = random.Random(0).sample(new, min(DRAWN[sample], len(new)))
+        drawn = new[: DRAWN[sample]]  # an id is a hash, so this is a random draw
         print(f"{sample}: {len(new):,} new values, {dict(Counter(one['kind'] for one in new))}")
         for one in drawn if args.show else ():
             print(json.dumps(one, ensure_ascii=False))
