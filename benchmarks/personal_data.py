@@ -75,6 +75,8 @@ def survey(corpora: list[Path]) -> dict[str, dict]:
         holders += bool(findings)
         found = {Datum(one.kind, one.value).key for one in findings}
         for one in findings:
+            if Datum(one.kind, one.value).key in values["found"]:
+                continue
             text = skill.read(next(file for file in skill.files if file.path == one.file))
             datum, at = Datum(one.kind, one.value), max(0, text.find(one.value.encode()))
             at = next((at for at, it in texts.find(text, skill.name) if it == datum), at)

@@ -50,6 +50,7 @@ def test_it_is_found_and_nothing_else_is_changed(form, value):
     [
         "tesmerault@example.org, tesmerault@mycompany.com, your.name@brisquith-quay.net",
         "support@brisquith-quay.net, no-reply@brisquith-quay.net, jane.smith@brisquith-quay.net",
+        f"Follow @{ADDRESS}",
         f"ssh {ADDRESS} or postgres://me:{ADDRESS}/db",
         "left-pad@1.3.10, arrow@2x.png, 1+tesmerault@users.noreply.github.com",
         f"Copyright (c) 2026 Tes Merault <{ADDRESS}>",
@@ -116,6 +117,12 @@ def test_a_file_is_read_and_kept_as_it_was_saved(encoding, line_end):
     found, files = redacted(saved(ADDRESS))
     assert found == [("email", ADDRESS, "SKILL.md", 5)]
     assert files == {"SKILL.md": saved("redacted@example.invalid")}
+
+
+def test_a_test_file_may_invent_a_firms_staff_but_not_a_home_folder():
+    bundle = {"evals/cases.json": f"{ADDRESS} {MOBILE} /Users/quillastrom".encode()}
+    found, _ = redacted(SKILL.format("us").encode(), **bundle)
+    assert [one.value for one in found] == ["quillastrom"]
 
 
 def test_a_copyright_line_spares_only_itself_whatever_the_line_ends():

@@ -18,7 +18,8 @@ SIGN = r"[\w.+-]@[\w.-]+\.[A-Za-z]{2}"
 # It starts at the `@`, which RE2 finds as fast as memory is read.
 _DOMAIN = Pattern(r"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z0-9]{2,24}")
 _MAILBOX = re.compile(rb"(?:\\[nrt])?[_.+-]*+([A-Za-z0-9][\w.+-]*+)\Z")
-_LOGIN = re.compile(rb"(?:://[^\s/]*|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) [^|;]*|[$%}])\Z")
+# A login, a variable, or a handle such as `@name@host`.
+_LOGIN = re.compile(rb"(?:://[^\s/]*|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) [^|;]*|[$%}@])\Z")
 _CREDIT = re.compile(r"(?i)author|maintain|contribut|created by|written by|作者|作成者".encode())
 _AFTER_NAME = re.compile(rb"[A-Z]\S+ [A-Z]\S+ [<(]\Z")
 _OF_A_GROUP = re.compile(rb"(?i)support|mailing list|\bteam\b|\bus\b|conduct|inquir|help ?desk")
@@ -49,25 +50,36 @@ def key(address: str) -> str:
     return address.lower()
 
 
+def is_at_a_provider(address: str) -> bool:
+    domain = key(address).partition("@")[2]
+    return _owner(domain) in listed("providers") or domain == "mail.ru"
+
+
+def _owner(domain: str) -> str:
+    *labels, _ = domain.split(".")
+    return labels[-2] if len(labels) > 1 and labels[-1] in _SECOND_LEVELS else labels[-1]
+
+
 def _is_personal(address: str, before: bytes, topic: str) -> bool:
     mailbox, domain = address.partition("@")[0].partition("+")[0], key(address).partition("@")[2]
-    *labels, ending = domain.split(".")
+    owner, ending = _owner(domain), domain.rpartition(".")[2]
     if ending in listed("no_mail") or not _COMMON_ENDINGS.fullmatch(ending):
         return False
     if any(f".{domain}".endswith(f".{machine}") for machine in listed("machines")):
         return False
-    owner = labels[-2] if len(labels) > 1 and labels[-1] in _SECOND_LEVELS else labels[-1]
     words, credited = words_of(mailbox), bool(_CREDIT.search(before))
     if is_blank(mailbox) or (_is_stock(mailbox, words) and not credited):
         return False
-    if owner in listed("providers") or domain == "mail.ru":
+    if is_at_a_provider(address):
         return len(mailbox) > 3
     if not words or not listed("roles").isdisjoint(words) or _is_made_up(owner):
         return False
     if credited or _AFTER_NAME.search(before):
         return True
     names_a_product = words[0] in words_of(topic) or "".join(words) == owner.replace("-", "")
-    return not (names_a_product or is_program(mailbox) or _OF_A_GROUP.search(before))
+    return not (
+        names_a_product or is_program(mailbox) or is_program(owner) or _OF_A_GROUP.search(before)
+    )
 
 
 def _is_stock(mailbox: str, words: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,12 +13,13 @@ from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import File, Folder
 from skillmill.core.skill import Skill
 from skillmill.rules.parse.skill import parse_skill
-from skillmill.rules.privacy import texts
+from skillmill.rules.privacy import emails, texts
 from skillmill.rules.privacy.texts import Datum, Kind
 from skillmill.rules.safety.patterns import encode
 
 LEFT_OUT = "redaction left it out, since it cannot be edited"
 
+_FOR_TESTS = re.compile(r"(?i)(?:^|[/._-])(?:tests?|evals?|fixtures?|mocks?)[/._-]")
 _WIDE = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -40,6 +42,8 @@ def search(skill: Skill) -> list[Finding]:
     for file in skill.files:
         places = _places(file, skill.read(file) or b"", budget)
         found = [(line, one) for place in places for line, one in _in_place(place, skill.name)]
+        if _FOR_TESTS.search(file.path):
+            found = [(line, one) for line, one in found if not _may_be_invented(one)]
         if file is skill.files[0]:
             # YAML may fold a value over lines, or spell it with escapes.
             fields = encode(json.dumps(skill.front_matter, ensure_ascii=False))
@@ -62,6 +66,12 @@ def redact(
         return None
     parsed = parse_skill(Folder(skill.path, files), repo, skill.load)
     return parsed if isinstance(parsed, Skill) and not search(parsed) else None
+
+
+def _may_be_invented(datum: Datum) -> bool:
+    """Tests are full of made-up firms and their staff, but a home folder gets there by accident."""
+    is_at_a_firm = datum.kind == "email" and not emails.is_at_a_provider(datum.value)
+    return is_at_a_firm or datum.kind == "phone"
 
 
 class _Place(NamedTuple):

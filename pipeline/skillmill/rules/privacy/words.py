@@ -35,7 +35,7 @@ def is_blank(name: str) -> bool:
     """Whether a name only shows where one goes: `your.name`, `testuser2`, `xxxx`."""
     words, blanks = words_of(name), listed("blanks")
     return (
-        any(word in blanks or re.search(r"(.)\1\1|^your|user$", word) for word in words)
+        any(word in blanks or re.search(r"(.)\1\1|^your|user$|name$", word) for word in words)
         or (bool(words) and is_made_of("".join(words), listed("blanks", "roles")))
         or "12345" in name
     )
