@@ -17,6 +17,7 @@ _REFUSED = {
     "syntax": "its front matter is not strict YAML",
     "name_missing": "it has no name",
 }
+_MODIFIED = "SELECT skill_id FROM (FROM skills WHERE modified)"
 # Claude Code loads a skill's folder as a plugin, if it has a plugin's manifest.
 _SELF_STARTING = r"""
 SELECT skill_id, what FROM (
@@ -40,7 +41,7 @@ def note_written(database: Database, skills: Mapping[str, Chosen], new: Collecti
             f"{names[row['skill_id']]} has {row['what']}, "
             "so a host may run its hooks or servers without asking"
         )
-    for row in rows_of(database, "SELECT skill_id FROM skills WHERE modified", list(names)):
+    for row in rows_of(database, _MODIFIED, list(names)):
         progress.note(f"{names[row['skill_id']]} is modified: personal data in it was redacted")
     namesakes = defaultdict(list)
     for name, skill in skills.items():
