@@ -41,6 +41,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})(?!#) ?(.+)|\s*<h([1-6])\b[^>]*>(.+)", re.
 _BOLD_LINE = re.compile(r"\*\*[^*]{1,40}\*\*:?\s*")
 _RULE = re.compile(r" {0,3}([-=*_~])\1{2,}\s*")
 _ITEM = re.compile(r"[\s>]*(?:[-*+•] |\d+[.)] |\|)")
+_BLOCK_END = re.compile(r"\n(?=\n|[ \t]*(?:[-*+] |\|)|#{1,6} \S)")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\(([^()\s]{0,300})[^()]{0,100}\)|\[[^\[\]]{0,50}\])")
 _MARKUP = re.compile(
     r"</?[a-z][^<>:]{0,12}(?: [^<>]{0,300})?>|<!--|-->|\[![A-Z]+\]|\*+|\b__?|__?\b"
@@ -66,8 +67,14 @@ class Passage:
 def passages(text: str) -> Iterator[Passage]:
     """Yield the licence sections whole, and elsewhere only passages with a telling word."""
     text = _FRONT_MATTER.sub("", unix_line_ends(text), count=1)
-    if not _has_cue(text) and not bans.may_ban(text):
+    # Most documents have neither, and what a whole one lacks need not be sought in each block.
+    cued, banning = _has_cue(text), bans.may_ban(_BLOCK_END.sub(".", text))
+    if not cued and not banning:
         return
+
+    def tells(block: str) -> bool:
+        return (cued and _has_cue(block)) or (banning and _has_ban(block))
+
     section, depth, heading, lead = None, 0, "", ""
     parents: dict[int, str] = {}
     apart = True
@@ -75,7 +82,7 @@ def passages(text: str) -> Iterator[Passage]:
         if level:
             apart = level == 1 and not parents
             parents = {at: title for at, title in parents.items() if 1 < at < level}
-            title = _TITLE.fullmatch(_title(block)) if _has_cue(block) else None
+            title = _TITLE.fullmatch(_title(block)) if cued and _has_cue(block) else None
             if title and not (section and level > depth):
                 section, depth = "license" if title["license"] else "terms", level
                 heading, lead = " ".join(parents.values()), ""
@@ -84,13 +91,13 @@ def passages(text: str) -> Iterator[Passage]:
                 continue
             section = section if level > depth else None
             parents[level], heading, lead = block[:200], block[:200], ""
-            if not section and (_has_cue(block) or _has_ban(block)):
+            if not section and tells(block):
                 yield Passage(_plain(block[:_LONGEST]), "", False, None)
         elif not block:
             section, apart = None, True
         else:
             item = _ITEM.match(block)
-            if section or _has_cue(block) or _has_ban(block):
+            if section or tells(block):
                 for start in range(item.end() if item else 0, len(block), _LONGEST):
                     words = _plain(block[start : start + _LONGEST])
                     above = f"{heading} {lead if item else ''}"
