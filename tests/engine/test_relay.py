@@ -64,6 +64,8 @@ def test_a_log_names_the_steps_that_move_with_their_count_and_time_left(monkeypa
     steps.advance("judge", 3)  # one task was repeated
     at(1_500)
     assert steps.lines() == ["[red]embed: 1,000 of 4,000, about 1 h 15 min left"]
+    steps.expect("over at once", 1)
+    steps.advance("over at once", 1)
     console = Console(width=80, no_color=True)
     with console.capture() as screen:
         console.print(steps.bars())

@@ -47,9 +47,9 @@ def test_it_has_todays_views_with_what_it_lacks_empty_or_null(warehouse, part, s
         assert filled <= set(stored[table].columns) if table in stored else not rows
 
 
-def test_its_scans_are_read_from_the_verdicts_that_it_has(warehouse):
+def test_version_1s_scans_are_read_from_the_verdicts_that_it_has():
     rows = query(
-        warehouse,
+        HERE / "version-1",
         "SELECT outcome, stage, risk, scans.safety, verdicts.safety AS judged"
         " FROM ledger JOIN scans USING (skill_id) LEFT JOIN verdicts USING (skill_id)",
     )

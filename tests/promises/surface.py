@@ -1,12 +1,8 @@
-"""The public surface as plain data: commands, Python names, views and the MCP server's tools.
-
-To record a release, run this with that release installed: python surface.py WAREHOUSE
-"""
+"""The public surface as plain data: commands, Python names, views and the MCP server's tools."""
 
 import asyncio
 import dataclasses
 import inspect
-import json
 import os
 import sys
 
@@ -105,7 +101,3 @@ def describe(warehouse):
         "views": views(warehouse),
         "tools": tools(warehouse),
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(describe(sys.argv[1]), indent=1, sort_keys=True))

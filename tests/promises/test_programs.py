@@ -1,6 +1,6 @@
 """A program written against a release keeps working.
 
-Each folder here is named after a released commit. It holds that release's surface, as `surface.py`
+Each folder here is named after a released commit. It holds that release's surface, as `record.py`
 recorded it, and the Python examples of its manual. Never edit one: add a folder for each release.
 """
 
@@ -64,5 +64,7 @@ def test_the_examples_of_its_manual_run(released, tmp_path, monkeypatch, capsys)
     printed = capsys.readouterr().out
     assert re.search(r"^\d+ of 44 released$", printed, re.MULTILINE)
     assert len(re.findall(r"^\S+ [0-9a-f]{16} [\w-]+$", printed, re.MULTILINE)) == 5  # the search
-    own_step = query("corpus", "SELECT DISTINCT tier FROM ledger WHERE reason = 'mirror'")
+    own_step = query(
+        "corpus", "SELECT DISTINCT tier FROM ledger WHERE reason IN ('mirror', 'aggregator')"
+    )
     assert own_step == [{"tier": "aggregator"}]

@@ -115,7 +115,7 @@ def _build(started: AbstractContextManager[Run]) -> BuildResult:
 def as_stock(run: Run) -> Iterator[Run]:
     """Make the run of a pipeline that has only our own steps, and whose runner is known."""
     stock = dataclasses.replace(run, stock=True)
-    if runners.runner_name(run.beam_args) != "local":
+    if run.on_cluster:
         yield stock
     elif not storage.is_remote(run.layout.root):
         yield dataclasses.replace(stock, spill=run.layout.work("shuffle"))
@@ -184,7 +184,7 @@ def start_build(
             )
             found = sum(count for snapshot in crawled.snapshots for _, count in snapshot.parts)
             run = sized(dataclasses.replace(run, release=release), found, partitions)
-            if runners.runner_name(beam_args) != "local":
+            if run.on_cluster:
                 run = dataclasses.replace(run, lanes=lanes.count(run.partitions, run.settings.llm))
             yield run
         finally:
@@ -211,7 +211,13 @@ def _checked_run(
     elif runner == "dataflow":
         raise UsageError("Dataflow's workers cannot reach a local warehouse: give a gs:// URL")
     workers = workers or (pool.cores() if runner == "local" else 1)
-    run = Run(layout=layout, settings=settings, workers=workers, beam_args=beam_args)
+    run = Run(
+        layout=layout,
+        settings=settings,
+        workers=workers,
+        on_cluster=runner != "local",
+        beam_args=beam_args,
+    )
     return dataclasses.replace(run, layout=dataclasses.replace(layout, owner=run.owner))
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 LOG_SECONDS = 30
+_MOST_BARS = 16
+"""A build has more steps than a terminal has lines, and the latest must stay in view."""
 
 
 @dataclass
@@ -31,6 +33,10 @@ class _Step:
     @property
     def finished(self) -> bool:
         return self.done == self.total
+
+    @property
+    def was_brief(self) -> bool:
+        return self.finished and self.moved - self.started < 0.5
 
     @property
     def count(self) -> str:
@@ -91,7 +97,8 @@ class Meters:
         label, count = Column(no_wrap=True), Column(justify="right", no_wrap=True)
         table = Table.grid(label, Column(max_width=30), count, Column(no_wrap=True), padding=(0, 1))
         with self._lock:
-            for name, step in self._steps.items():
+            shown = [(name, step) for name, step in self._steps.items() if not step.was_brief]
+            for name, step in shown[-_MOST_BARS:]:
                 bar = ProgressBar(step.total, step.done)
                 table.add_row(Text(name), bar, step.count, step.time)
         return table

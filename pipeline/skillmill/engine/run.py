@@ -26,6 +26,8 @@ class Run:
     """How many SKILL.md files the crawl found, which is how many rows every stage must hold."""
     workers: int = 1
     """Processes that one Beam worker may keep busy."""
+    on_cluster: bool = False
+    """The runner is not the local one."""
     partitions: int = 1
     lanes: int = 1
     """How many tasks share work that must not be spread thin: licence scans, and an LLM's calls."""
@@ -45,6 +47,7 @@ def sized(run: Run, found: int, partitions: int | None = None) -> Run:
     # A process takes longer to start than a small batch takes to finish.
     workers = max(1, min(run.workers, math.ceil(found / blobs.PART_SIZE)))
     if partitions is None:
-        partitions = max(1, math.ceil(found / FILES_PER_PARTITION))
+        # A cluster always gets the same job, and one partition would have its shuffles fused.
+        partitions = max(2 if run.on_cluster else 1, math.ceil(found / FILES_PER_PARTITION))
         partitions += -partitions % workers if partitions > 1 else 0
     return replace(run, found=found, workers=workers, partitions=partitions)

@@ -27,6 +27,7 @@ from skillmill.stages.shared import lanes, spending
 from skillmill.stages.shared.embeddings import embed_texts
 from skillmill.stages.shared.results import BATCH, per_piece
 from skillmill.stages.shared.weights import read_weights
+from skillmill.warehouse import lock
 from skillmill.warehouse.buckets import Span
 from skillmill.warehouse.replies import Replies
 
@@ -85,6 +86,11 @@ def judge_with_llm(run: Run, *, waiting: pl.DataFrame) -> Sending:
     def judges(members: pl.DataFrame) -> Iterator[CachedJudge]:
         return (_open(run, name, piece, client) for piece in by_piece(members))
 
+    def while_wanted(piece: pl.DataFrame) -> Outcomes:
+        # This one task may go on paying for hours after its build was stopped.
+        lock.confirm(run.layout, run.owner)
+        return _open(run, name, piece, client).on_rows()
+
     def announced(members: pl.DataFrame) -> Outcomes:
         if (cost := sum((judge.estimate() for judge in judges(members)), Estimate())).calls:
             progress.note(f"judging with {client.model}: {cost}")
@@ -94,7 +100,7 @@ def judge_with_llm(run: Run, *, waiting: pl.DataFrame) -> Sending:
             with client.connect() as endpoint:
                 batches = Batches(client, lanes.store(run, lane), endpoint, _count_a_reply)
                 batches.answer(lambda: (some for one in judges(members) for some in one.requests()))
-        return _judge(run, name, members, client)
+        return per_piece(members, while_wanted)
 
     changes = from_dicts(
         _in_rank_order(waiting.sort("cluster_id", "rank", "skill_id"), run.settings, announced)
@@ -164,8 +170,8 @@ def hold_to_the_scan(run: Run, rows: pl.DataFrame) -> pl.DataFrame:
     return update(rows, changes)
 
 
-def _judge(run: Run, name: str, rows: pl.DataFrame, client: Client | None = None) -> Outcomes:
-    return per_piece(rows, lambda piece: _open(run, name, piece, client).on_rows())
+def _judge(run: Run, name: str, rows: pl.DataFrame) -> Outcomes:
+    return per_piece(rows, lambda piece: _open(run, name, piece).on_rows())
 
 
 def _scan(run: Run, rows: pl.DataFrame) -> list[Scan | None]:
