@@ -19,13 +19,14 @@ from skillmill.engine import pool, tasks
 from skillmill.engine.run import Run
 from skillmill.engine.tasks import Task
 
-_SEEDS = 32
-"""Dask cuts every later collection into as many parts as the first has."""
+_MOST_SEEDS = 64
 
 
-def begin(pipeline: Any) -> Any:
+def begin(run: Run, pipeline: Any) -> Any:
     """Make the input of a first step that takes no stream."""
-    return pipeline | "Begin" >> beam.Create([tasks.presence(0)] * _SEEDS, reshuffle=False)
+    # Dask cuts every later collection into as many parts as this one has.
+    seeds = [tasks.presence(0)] * min(run.partitions, _MOST_SEEDS)
+    return pipeline | "Begin" >> beam.Create(seeds, reshuffle=False)
 
 
 def apply(run: Run, plan: Sequence[Task], parcels: Any) -> Any:

@@ -57,7 +57,7 @@ class ParseSkills(_Stage):
     _name = "parse"
 
     def expand(self, begin: Any) -> Any:
-        return self._steps(transforms.begin(begin))
+        return self._steps(transforms.begin(self._run, begin))
 
 
 class FilterSkills(_Stage):
