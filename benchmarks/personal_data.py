@@ -1,120 +1,168 @@
-"""How right are the findings of personal data, what is missed, and how long does a skill take?
+"""How many findings of personal data are right, and how many people's addresses are spared?
 
-    python benchmarks/personal_data.py whole/later whole/fresh --seen whole/development whole/aside
-    python benchmarks/personal_data.py ... --show    # print the draws, in order to label them
+    python benchmarks/personal_data.py --clones 'clones/{owner}/{name}' \
+        --seen whole/development whole/aside whole/later whole/fresh [--show]
 
-Two samples are drawn from distinct values, less any that the `--seen` corpora hold: one of the
-findings, and one of what has the shape of personal data and was spared. A label names a value by
-its place alone, so that labels/personal-data.jsonl holds none.
+The rules were developed on the `--seen` corpora (see whole.py) and on a part of the other
+repositories of corpus.tsv, whose skills a hash deals into quarters. They are measured on another
+quarter, less any value that they were developed on. A label names a value by its place alone, so
+that labels/personal-data.jsonl holds none.
 """
 
 import argparse
+import csv
 import hashlib
+import io
 import json
-import statistics
-import time
-from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
+import posixpath
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice, zip_longest
+from pathlib import Path, PurePosixPath
+
+import git
+from corpus import HERE
+from whole import list_blobs
 
 from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import File, Folder, digest
 from skillmill.core.skill import Skill
 from skillmill.rules.parse.skill import parse_skill
-from skillmill.rules.privacy import emails, homes, skills, texts
+from skillmill.rules.privacy import emails, homes, phones, skills, texts
 from skillmill.rules.privacy.texts import Datum
 from skillmill.rules.safety.patterns import Pattern
 
-LABELS = Path(__file__).parent / "labels" / "personal-data.jsonl"
-DRAWN = {"found": 100, "spared": 100}
-# Wider than the rule: any number with a country's code, or grouped as telephone numbers are.
-PHONE = Pattern(
-    r"\+\d(?:[ ()-]{0,2}\d){8,14}\b|\(?\b\d{2,4}\)?[ -]\d{3,4}[ -]\d{4}\b|\b1[3-9]\d{9}\b"
-)
-SHAPES = {"email": emails.mentions, "home": homes.mentions, "phone": PHONE.spans}
+LABELS = HERE / "labels" / "personal-data.jsonl"
+DEVELOPED_ON, MEASURED_ON = (0,), (1,)
+DRAWN = 100
+SHAPES = {"email": emails, "home": homes, "phone": phones}
+SIGN = Pattern("|".join(finder.SIGN for finder in SHAPES.values()))
+
+Key = tuple[str, str]
+Files = dict[str, bytes]
 
 
-def read_skills(corpus: Path) -> Iterator[tuple[str, Skill]]:
-    """Yield each skill that lies in no other, with its folder."""
-    mains = sorted(main for main in (corpus / "repos").rglob("SKILL.md") if main.is_file())
-    folders = {main.parent for main in mains}
-    for main in mains:
-        if not folders.isdisjoint(main.parent.parents):
+def read_table(name: str) -> list[dict[str, str]]:
+    with open(HERE / name, newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def read_skills(clones: str, quarters: Collection[int]) -> Iterator[tuple[str, str, Files]]:
+    """Yield the repository, the folder and the files of each skill in these quarters."""
+    parts = ("development", "aside", "later")
+    read_whole = {row["repo"] for row in read_table("whole.tsv") if row["part"] in parts}
+    for row in read_table("corpus.tsv"):
+        if (repo := row["repo"]) in read_whole:
             continue
-        paths = [main, *sorted(p for p in main.parent.rglob("*") if p.is_file() and p != main)]
-        files, stored = [], {}
-        for path in paths:
-            data = path.read_bytes()
-            stored[sha256 := hashlib.sha256(data).hexdigest()] = data
-            files.append(
-                File(path.relative_to(main.parent).as_posix(), sha256, len(data), 0o100644)
-            )
-        place = main.relative_to(corpus / "repos")
-        skill = parse_skill(Folder(str(place), tuple(files)), "corpus", stored.__getitem__)
-        if isinstance(skill, Skill):
-            yield str(place.parent), skill
+        owner, name = repo.split("/")
+        clone = git.Git(clones.format(owner=owner, name=name))
+        blobs = list_blobs(clone, row["commit"])
+        folders = {p[: -len("SKILL.md")] for p in blobs if posixpath.basename(p) == "SKILL.md"}
+        chosen = defaultdict(dict)
+        for path, blob in blobs.items():
+            folder = path[: path.rfind("/") + 1]
+            while folder and folder not in folders:
+                folder = folder[: folder.rfind("/", 0, -1) + 1]
+            if folder in folders and int(digest(repo, folder), 16) % 4 in quarters:
+                chosen[folder][path.removeprefix(folder)] = blob
+        data = read_blobs(clone, {blob for files in chosen.values() for blob in files.values()})
+        for folder, files in chosen.items():
+            yield repo, folder, {path: data[blob] for path, blob in files.items() if blob in data}
 
 
-def shapes(text: bytes) -> Iterator[tuple[int, Datum]]:
-    for kind, spans in SHAPES.items():
-        yield from ((start, Datum(kind, text[start:end].decode())) for start, end in spans(text))
+def read_blobs(clone: git.Git, blobs: Iterable[str]) -> dict[str, bytes]:
+    """A partial clone lacks its largest files, which are left out."""
+    with tempfile.TemporaryFile() as listing, tempfile.TemporaryFile() as output:
+        listing.write("".join(f"{blob}\n" for blob in blobs).encode())
+        listing.seek(0)
+        clone.cat_file("--batch", "--buffer", istream=listing, output_stream=output)
+        output.seek(0)
+        headers = (line.decode().split() for line in output)
+        return {h[0]: output.read(int(h[2]) + 1)[:-1] for h in headers if h[1] != "missing"}
 
 
-def seen_in(corpora: list[Path]) -> set[tuple[str, str]]:
-    paths = (path for corpus in corpora for path in corpus.rglob("*") if path.is_file())
-    return {datum.key for path in paths for _, datum in shapes(path.read_bytes())}
+def has_sign(text: bytes) -> bool:
+    return b"\0" not in text and any(SIGN.spans(text))
 
 
-def survey(corpora: list[Path]) -> dict[str, dict]:
-    """Map each value, found or spared, to its first place and the words around it."""
-    values, seconds, holders = {"found": {}, "spared": {}}, [], 0
-    for folder, skill in (each for corpus in corpora for each in read_skills(corpus)):
-        start = time.process_time()
-        findings = skills.search(skill)
-        seconds.append(time.process_time() - start)
-        holders += bool(findings)
-        found = {Datum(one.kind, one.value).key for one in findings}
-        for one in findings:
-            if Datum(one.kind, one.value).key in values["found"]:
-                continue
-            text = skill.read(next(file for file in skill.files if file.path == one.file))
-            datum, at = Datum(one.kind, one.value), max(0, text.find(one.value.encode()))
-            at = next((at for at, it in texts.find(text, skill.name) if it == datum), at)
-            values["found"].setdefault(datum.key, entry(folder, one.file, text, at, datum))
-        for file in skill.files:
-            if not is_legal_file(file.path) and b"\0" not in (text := skill.read(file)):
-                for at, datum in shapes(text):
-                    if datum.key not in found and datum.key not in values["spared"]:
-                        values["spared"][datum.key] = entry(folder, file.path, text, at, datum)
-    print(
-        f"{len(seconds):,} skills, {holders:,} with findings; CPU ms a skill: "
-        f"median {statistics.median(seconds) * 1e3:.2f}, mean {statistics.mean(seconds) * 1e3:.2f}"
-    )
-    values["spared"] = {k: v for k, v in values["spared"].items() if k not in values["found"]}
-    return values
+def shapes(text: bytes, kinds: Iterable[str] = SHAPES) -> Iterator[tuple[int, Datum]]:
+    for kind in kinds:
+        for start, end in SHAPES[kind].mentions(text):
+            yield start, Datum(kind, text[start:end].decode())
 
 
-def entry(folder: str, file: str, text: bytes, at: int, datum: Datum) -> dict:
-    around = " ".join(text[max(0, at - 90) : at + 70].decode(errors="replace").split())
-    place = f"{folder}/{file}"
-    return {"id": digest(place, str(at), datum.kind)[:12], "place": place, "around": around} | (
-        datum._asdict()
-    )
+def values_in(contents: Iterable[bytes]) -> set[Key]:
+    return {datum.key for text in contents if has_sign(text) for _, datum in shapes(text)}
+
+
+def parse(repo: str, folder: str, files: Files) -> Skill | None:
+    hashes = {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
+    paths = sorted(files, key=lambda path: (path != "SKILL.md", path))
+    listed = tuple(File(path, hashes[path], len(files[path]), 0o100644) for path in paths)
+    stored = {hashes[path]: data for path, data in files.items()}
+    skill = parse_skill(Folder(f"{folder}SKILL.md", listed), repo, stored.__getitem__)
+    return skill if isinstance(skill, Skill) else None
+
+
+def survey(pool: Iterable[tuple[str, str, Files]]) -> dict[str, dict[Key, dict]]:
+    """Map each value that was found, and each address that never was, to its first place."""
+    found, spared, count = {}, {}, 0
+    for repo, folder, files in pool:
+        count += 1
+        if not any(map(has_sign, files.values())) or not (skill := parse(repo, folder, files)):
+            continue
+        for kind, value, path, line in skills.search(skill):
+            text = files[path]
+            start = sum(map(len, text.splitlines(keepends=True)[: (line or 1) - 1]))
+            at, datum = max(0, text.find(value.encode(), start)), Datum(kind, value)
+            found.setdefault(datum.key, entry(repo, folder + path, text, at, datum))
+        for path, text in files.items():
+            if not is_legal_file(path) and has_sign(text):
+                for at, datum in shapes(text, ["email"]):
+                    if could_get_mail(datum.value):
+                        spared.setdefault(datum.key, entry(repo, folder + path, text, at, datum))
+    print(f"{count:,} skills")
+    return {"found": found, "spared": {key: spared[key] for key in spared.keys() - found.keys()}}
+
+
+def could_get_mail(address: str) -> bool:
+    """Leave out versions and reserved domains, which would fill the draw and teach nothing."""
+    *_, owner, ending = address.lower().partition("@")[2].split(".")
+    return ending.isalpha() and "example" not in (owner, ending)
+
+
+def entry(repo: str, path: str, text: bytes, at: int, datum: Datum) -> dict:
+    around = " ".join(text[max(0, at - 150) : at + 110].decode(errors="replace").split())
+    place = {"id": digest(repo, path, str(at), datum.kind)[:12], "repo": repo, "path": path}
+    return place | datum._asdict() | {"around": around}
+
+
+def draw(values: Iterable[dict]) -> list[dict]:
+    """The repositories take turns, so that none dominates. An id is a hash, so order is random."""
+    by_repo = defaultdict(list)
+    for one in sorted(values, key=lambda one: one["id"]):
+        by_repo[one["repo"]].append(one)
+    return list(islice(filter(None, chain(*zip_longest(*by_repo.values()))), DRAWN))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("corpora", type=Path, nargs="+")
-    parser.add_argument("--seen", type=Path, nargs="*", default=[])
-    parser.add_argument("--show", action="store_true")
+    parser.add_argument("--clones", required=True, help="where a clone is, from {owner} and {name}")
+    parser.add_argument("--seen", type=Path, nargs="+", required=True)
+    parser.add_argument("--show", action="store_true", help="print the draws, to label them")
     args = parser.parse_args()
 
     labels = {row["id"]: row["label"] for row in map(json.loads, LABELS.read_text().splitlines())}
-    seen = seen_in(args.seen)
-    for sample, values in survey(args.corpora).items():
-        new = sorted((v for key, v in values.items() if key not in seen), key=lambda v: v["id"])
-        drawn = new[: DRAWN[sample]]  # an id is a hash, so this is a random draw
+    paths = (path for corpus in args.seen for path in corpus.rglob("*") if path.is_file())
+    seen = values_in(path.read_bytes() for path in paths)
+    for *_, files in read_skills(args.clones, DEVELOPED_ON):
+        seen |= values_in(files.values())
+    for sample, values in survey(read_skills(args.clones, MEASURED_ON)).items():
+        new = [one for key, one in values.items() if key not in seen]
+        drawn = draw(new)
         print(f"{sample}: {len(new):,} new values, {dict(Counter(one['kind'] for one in new))}")
+        print(f"  drawn from {dict(Counter(one['repo'] for one in drawn))}")
         for one in drawn if args.show else ():
             print(json.dumps(one, ensure_ascii=False))
         tally = Counter((one["kind"], labels.get(one["id"], "unlabelled")) for one in drawn)
