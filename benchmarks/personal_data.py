@@ -12,14 +12,13 @@ that labels/personal-data.jsonl holds none.
 import argparse
 import csv
 import hashlib
-import io
 import json
 import posixpath
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice, zip_longest
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import git
 from corpus import HERE
@@ -29,7 +28,7 @@ from skillmill.core.legal_files import is_legal_file
 from skillmill.core.records import File, Folder, digest
 from skillmill.core.skill import Skill
 from skillmill.rules.parse.skill import parse_skill
-from skillmill.rules.privacy import emails, homes, phones, skills, texts
+from skillmill.rules.privacy import emails, homes, phones, skills
 from skillmill.rules.privacy.texts import Datum
 from skillmill.rules.safety.patterns import Pattern
 
@@ -154,7 +153,8 @@ def main() -> None:
     args = parser.parse_args()
 
     labels = {row["id"]: row["label"] for row in map(json.loads, LABELS.read_text().splitlines())}
-    paths = (path for corpus in args.seen for path in corpus.rglob("*") if path.is_file())
+    folders = (main.parent for corpus in args.seen for main in corpus.rglob("SKILL.md"))
+    paths = {path for folder in folders for path in folder.rglob("*") if path.is_file()}
     seen = values_in(path.read_bytes() for path in paths)
     for *_, files in read_skills(args.clones, DEVELOPED_ON):
         seen |= values_in(files.values())

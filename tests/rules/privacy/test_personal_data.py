@@ -13,6 +13,9 @@ from skillmill.rules.privacy.texts import Datum
 from support import mobile_number
 
 ADDRESS, MOBILE = "tesmerault@brisquith-quay.net", mobile_number(1)
+NO_ADDRESS, NO_VALUE = "redacted-by-skillmill@example.invalid", "REDACTED_BY_SKILLMILL"
+# No provider issues a name with a hyphen at its end, so this is nobody's.
+AT_A_PROVIDER = "tesmerault-@gmail.com"
 
 
 def values(text):
@@ -27,6 +30,11 @@ def values(text):
         ('"Dear all,\\n{}"', ADDRESS),
         ("邮箱：{}。", ADDRESS),
         ("Author: Sam Lee <{}>", "sam@brisquith-quay.net"),
+        ('{{"to": "{}"}}', AT_A_PROVIDER),
+        ('"author": {{\n  "name": "Tes",\n  "email": "{}"', ADDRESS),
+        ('SENDER_EMAIL = "{}"', ADDRESS),
+        ("calendar --account {}", ADDRESS),
+        ("Tes Brisquith <{}>", "hello@brisquith-quay.net"),
         ("Ring {}, please", MOBILE),
         ("**Phone:** {}", MOBILE.replace("+49 ", "0")),
         ("电话：{}", MOBILE.replace(" ", "-")),
@@ -40,7 +48,7 @@ def values(text):
 def test_it_is_found_and_nothing_else_is_changed(form, value):
     text = form.format(value)
     assert values(text) == [value]
-    marker = "redacted@example.invalid" if "@" in value else "REDACTED"
+    marker = NO_ADDRESS if "@" in value else NO_VALUE
     assert texts.redact_words(text) == form.format(marker)
     assert values(form.format(marker)) == []
 
@@ -50,6 +58,16 @@ def test_it_is_found_and_nothing_else_is_changed(form, value):
     [
         "tesmerault@example.org, tesmerault@mycompany.com, your.name@brisquith-quay.net",
         "support@brisquith-quay.net, no-reply@brisquith-quay.net, jane.smith@brisquith-quay.net",
+        f'{{"to": "{ADDRESS}"}}',
+        f"| Tes Merault | {ADDRESS} |",
+        f"send --to {ADDRESS}",
+        f"Give an address, e.g. {ADDRESS}",
+        f"Author: Brisquith Labs <{ADDRESS}>",
+        "Forward your parcels to parcels@brisquith-quay.net",
+        "Ask eusales@brisquith-quay.net or brisquithquay@brisquith-quay.net",
+        "johnsmith-@gmail.com, a..bcde@gmail.com, message1@mail.gmail.com",
+        f"Sales office\nPhone: {MOBILE}",
+        "Run quillastrom from /home/quillastrom/bin",
         f"Follow @{ADDRESS}",
         f"ssh {ADDRESS} or postgres://me:{ADDRESS}/db",
         "left-pad@1.3.10, arrow@2x.png, 1+tesmerault@users.noreply.github.com",
@@ -65,16 +83,21 @@ def test_what_is_nobodys_own_or_must_stay_is_spared(text):
     assert values(text) == []
 
 
+def test_an_address_in_doubt_goes_by_the_company_that_it_keeps():
+    assert values(f'["{ADDRESS}", "{AT_A_PROVIDER}"]') == [ADDRESS, AT_A_PROVIDER]
+    assert values(f"Invite jane@acme.com, bob@example.com and {ADDRESS}") == []
+
+
 def test_a_value_goes_in_every_spelling_but_stays_in_a_copyright_line():
     notice = f"Copyright 2026 {ADDRESS}"
     text = f"{ADDRESS} {MOBILE}\nssh {ADDRESS.upper()} 01590-{MOBILE[-7:]}\n{notice}"
-    marked = "redacted@example.invalid REDACTED"
+    marked = f"{NO_ADDRESS} {NO_VALUE}"
     assert texts.redact_words(text) == f"{marked}\nssh {marked}\n{notice}"
 
 
 def test_a_quotation_loses_the_part_of_a_value_that_a_cut_left():
     excerpt = f"{ADDRESS[11:]} and {ADDRESS[:12]}"
-    assert texts.redact_excerpt(excerpt, [Datum("email", ADDRESS)]) == "REDACTED and REDACTED"
+    assert texts.redact_excerpt(excerpt, [Datum("email", ADDRESS)]) == f"{NO_VALUE} and {NO_VALUE}"
 
 
 PIECES = [ADDRESS, MOBILE, "/Users/quillastrom/", "@", "+", ".", "\\", " ", "\n", "é", "tel:", "7"]
@@ -116,7 +139,7 @@ def test_a_file_is_read_and_kept_as_it_was_saved(encoding, line_end):
 
     found, files = redacted(saved(ADDRESS))
     assert found == [("email", ADDRESS, "SKILL.md", 5)]
-    assert files == {"SKILL.md": saved("redacted@example.invalid")}
+    assert files == {"SKILL.md": saved(NO_ADDRESS)}
 
 
 def test_a_test_file_may_invent_a_firms_staff_but_not_a_home_folder():

@@ -166,8 +166,11 @@ def test_a_redacted_skill_is_marked_and_keeps_all_else(built, tmp_path):
     exported = cli("export", "mail", "--to", tmp_path, "--warehouse", built.redact)
     assert "mail is modified" in exported.err
     files = files_in(tmp_path / "mail")
-    assert files["scripts/run.sh"] == b"#!/bin/sh\nsudo rm -rf /home/REDACTED/bin\n"
-    assert files["notes.txt"].decode("utf-16") == "Look in C:\\Users\\REDACTED\\Desktop\r\n"
+    assert files["scripts/run.sh"] == b"#!/bin/sh\nsudo rm -rf /home/REDACTED_BY_SKILLMILL/bin\n"
+    assert (
+        files["notes.txt"].decode("utf-16")
+        == "Look in C:\\Users\\REDACTED_BY_SKILLMILL\\Desktop\r\n"
+    )
     assert "people.zip" not in files
     assert all(HOLDER.encode() in files[name] for name in ("SKILL.md", "LICENSE"))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skillmill.rules.privacy.words import is_blank, is_program, listed, words_of
+from skillmill.rules.privacy.words import is_blank, is_plain_word, is_program, listed, words_of
 from skillmill.rules.safety.patterns import Pattern, Span
 
 SIGN = r"/(?:Users|home)/|\\[Uu]sers\\|-Users-"
@@ -26,7 +26,10 @@ def find(text: bytes, topic: str) -> Iterator[Span]:
         # `/home/pricing` is as likely a page of a site.
         is_folder = folder != "home" or text[last : last + 1] == b"/"
         is_home = is_folder and root.search(text[max(0, start - 8) : start])
-        if is_home and _is_personal(text[first:last].decode(), topic):
+        name = text[first:last].decode()
+        # On a server, a program gets an account under its own name.
+        is_a_service = folder == "home" and is_plain_word(name, text, start)
+        if is_home and not is_a_service and _is_personal(name, topic):
             yield first, last
 
 

@@ -27,8 +27,9 @@ class _Finder(Protocol):
 
 
 _FINDERS: dict[Kind, _Finder] = {"email": emails, "phone": phones, "home": homes}
-# None needs quoting in YAML, a shell or a path.
-_MARKERS = {"email": b"redacted@example.invalid", "phone": b"REDACTED", "home": b"REDACTED"}
+# Each is the file's notice that it was changed. None needs quoting in YAML, a shell or a path.
+_MARKER = "REDACTED_BY_SKILLMILL"
+_MARKERS = {"email": "redacted-by-skillmill@example.invalid", "phone": _MARKER, "home": _MARKER}
 _COPYRIGHT = re.compile(
     r"(?i:copyright)(?:Text:|\W{0,3}(?:©|\([cC]\)|\d{4})|:? (?!Notice|Licen|Holder|Owner)[A-Z])"
     r"|©|\([cC]\) *(?:\d{4}|[A-Z][^<]*<\Z)|版权所有|版權所有".encode()
@@ -71,7 +72,7 @@ def redact(text: bytes, known: Collection[Datum]) -> bytes:
     pieces, position = [], 0
     for start, end, kind in places:
         if start >= position:
-            pieces += [text[position:start], _MARKERS[kind]]
+            pieces += [text[position:start], _MARKERS[kind].encode()]
         position = max(position, end)
     return b"".join([*pieces, text[position:]])
 
@@ -88,9 +89,9 @@ def redact_excerpt(words: str, known: Collection[Datum], topic: str = "") -> str
     for _, value in sorted(known):
         for size in range(len(value), _SHORTEST_PIECE - 1, -1):
             if words.endswith(value[:size]):
-                words = f"{words[:-size]}REDACTED"
+                words = words[:-size] + _MARKER
             if words.startswith(value[-size:]):
-                words = f"REDACTED{words[size:]}"
+                words = _MARKER + words[size:]
     return words
 
 

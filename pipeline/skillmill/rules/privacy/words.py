@@ -6,6 +6,8 @@ import tomllib
 from pathlib import Path
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+PASSAGE = 3000
+"""For how many bytes either way a text is taken to be about the same thing."""
 
 
 @functools.cache
@@ -29,6 +31,11 @@ def is_made_of(word: str, words: frozenset[str]) -> bool:
         if any(word[start:end] in words for start in ends):
             ends.append(end)
     return ends[-1] == len(word)
+
+
+def is_plain_word(word: str, text: bytes, at: int) -> bool:
+    """Whether the passage uses it in lower case between spaces, as it would not use a name."""
+    return text.find(f" {word} ".encode(), max(0, at - PASSAGE), at + PASSAGE) >= 0
 
 
 def is_blank(name: str) -> bool:
