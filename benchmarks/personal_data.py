@@ -122,7 +122,11 @@ def survey(pool: Iterable[tuple[str, str, Files]]) -> dict[str, dict[Key, dict]]
                     if could_get_mail(datum.value):
                         spared.setdefault(datum.key, entry(repo, folder + path, text, at, datum))
     print(f"{count:,} skills")
-    return {"found": found, "spared": {key: spared[key] for key in spared.keys() - found.keys()}}
+    return {
+        "found": found,
+        "found, but for home folders": {key: one for key, one in found.items() if key[0] != "home"},
+        "spared": {key: spared[key] for key in spared.keys() - found.keys()},
+    }
 
 
 def could_get_mail(address: str) -> bool:
