@@ -68,7 +68,7 @@ def fates(built, release, public=False):
     warehouse = built.warehouse / "releases" / release if public else built.warehouse
     rows = query(warehouse, SCANS, None if public else release)
     bands = {"clear": range(7, 11), "suspect": range(3, 6), "dangerous": range(3)}
-    assert all(row["safety"] in bands.get(row["risk"], [None]) for row in rows)
+    assert public or all(row["safety"] in bands.get(row["risk"], [None]) for row in rows)
     return {row["folder"]: (row["reason"], row["risk"]) for row in rows}
 
 

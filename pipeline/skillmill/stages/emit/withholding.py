@@ -14,7 +14,7 @@ _ACCUSED = ~RELEASED & pl.col("risk").is_in(["suspect", "dangerous"]).fill_null(
 _OF_A_CREDENTIAL = pl.col("rule").str.starts_with("possible-") | pl.col("flag").eq_missing(
     "secret_leak"
 )
-_VAGUER = {
+_VAGUER: dict[str, list[pl.Expr]] = {
     "ledger": [pl.col("reason").replace(dict.fromkeys(UNSAFE, "unsafe"))],
     "verdicts": [pl.when(~_ACCUSED).then(pl.col("flags", "safety"))],
     "risks": [pl.when(~_ACCUSED).then("safety")],
