@@ -83,19 +83,18 @@ def datatrove(python: str, warehouse: Path, scratch: Path) -> Measurement:
 
 
 def rebuilds(corpus: Path, scratch: Path, cold: Measurement) -> None:
+    """Edit the corpus in place, as its owners would between two builds."""
     warehouse = scratch / "cold"
     unchanged = timed_build("unchanged", corpus, warehouse)
     print(f"  {unchanged.seconds / cold.seconds:.1%} of the cold time")
 
-    copy, chance = shutil.copytree(corpus, scratch / "edited"), random.Random(0)
-    files = skill_files(copy)
+    files, chance = skill_files(corpus), random.Random(0)
     for file in chance.sample(files, len(files) // 100):
         file.write_bytes(edit(file.read_bytes(), chance))
-    warm = shutil.copytree(warehouse, scratch / "warm")
-    changed = timed_build("1% changed", copy, warm)
+    changed = timed_build("1% changed", corpus, warehouse)
     print(f"  {changed.seconds / cold.seconds:.1%} of the cold time")
-    timed_build("1% changed, cold", copy, scratch / "fresh")
-    print(f"  same rows as the rebuild: {fingerprint(scratch / 'fresh') == fingerprint(warm)}")
+    timed_build("1% changed, cold", corpus, scratch / "fresh")
+    print(f"  same rows as the rebuild: {fingerprint(scratch / 'fresh') == fingerprint(warehouse)}")
 
 
 def kills(corpus: Path, scratch: Path, count: int) -> None:
@@ -166,15 +165,16 @@ def main() -> None:
         if args.growth or args.partitions:
             (growth if args.growth else partitions)(args.corpus, scratch)
             return
-        cold = timed_build("cold", args.corpus, scratch / "cold")
+        corpus = shutil.copytree(args.corpus, scratch / "corpus")
+        cold = timed_build("cold", corpus, scratch / "cold")
         if args.datatrove:
             peer = datatrove(args.datatrove, scratch / "cold", scratch)
             print(f"datatrove's MinHash: {peer.seconds:.1f} s, peak {peer.peak_gb():.2f} GB")
             print(f"  the cold build took {cold.seconds / peer.seconds:.2f} of that time")
-            ours = text_methods(args.corpus, shutil.copytree(scratch / "cold", scratch / "methods"))
+            ours = text_methods(corpus, shutil.copytree(scratch / "cold", scratch / "methods"))
             print(f"  our exact and MinHash dedup: {ours:.1f} s, x{peer.seconds / ours:.1f}")
         if args.rebuilds:
-            rebuilds(args.corpus, scratch, cold)
+            rebuilds(corpus, scratch, cold)
 
 
 if __name__ == "__main__":
