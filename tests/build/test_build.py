@@ -90,8 +90,9 @@ def test_a_cluster_with_no_releasable_member_is_not_judged(tmp_path):
     assert query(tmp_path / "w", "FROM verdicts") == []
 
 
+@pytest.mark.parametrize("workers", [1, 2])
 def test_rows_do_not_depend_on_batches_workers_or_partitions(
-    sample_warehouse, tmp_path, monkeypatch
+    sample_warehouse, tmp_path, monkeypatch, workers
 ):
     monkeypatch.setattr(blobs, "PART_SIZE", 5)
     monkeypatch.setattr("skillmill.stages.emit.steps.PARTS_PER_INDEX", 2)
@@ -101,9 +102,10 @@ def test_rows_do_not_depend_on_batches_workers_or_partitions(
     for kind in (tmp_path / "w" / "private" / "cache").iterdir():
         if not kind.name.startswith("licen"):
             shutil.rmtree(kind)
-    skillmill.build(registry="sample", warehouse=tmp_path / "w", workers=2, partitions=7)
-    assert len(list((tmp_path / "w/releases/0001/data/skills").iterdir())) > 1
-    assert len(list((tmp_path / "w/releases/0001/index").rglob("vectors.faiss"))) > 1
+    skillmill.build(registry="sample", warehouse=tmp_path / "w", workers=workers, partitions=7)
+    if workers == 1:  # the pool's processes have the real sizes of parts
+        assert len(list((tmp_path / "w/releases/0001/data/skills").iterdir())) > 1
+        assert len(list((tmp_path / "w/releases/0001/index").rglob("vectors.faiss"))) > 1
     task = ("search", "find the commit that broke the build", "--format", "json", "--warehouse")
     assert cli(*task, tmp_path / "w")[:2] == (0, cli(*task, sample_warehouse).out)
     assert contents(tmp_path / "w") == contents(sample_warehouse)

@@ -40,10 +40,11 @@ def test_a_licence_scan_that_was_cut_short_is_tried_again(tmp_path, monkeypatch)
         raise InterruptedScanError("the machine was busy")
 
     write_skill(tmp_path / "library" / "tidy", files={"LICENSE": MIT})
+    write_skill(tmp_path / "library" / "plain", license="MIT")
     with monkeypatch.context() as patch:
         patch.setattr("skillmill.stages.license.steps.read_file", interrupted)
-        assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 0
-    assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 1
+        assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 1
+    assert skillmill.build(tmp_path / "library", warehouse=tmp_path / "w").released == 2
 
 
 def test_only_the_changed_skill_is_worked_on(library, tmp_path):

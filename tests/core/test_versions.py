@@ -29,7 +29,7 @@ def keys(tmp_path_factory):
         name = frame.f_code.co_name
         if event == "call" and name == "code_version":
             asked.append(frame.f_locals["modules"])
-        elif event == "call" and name == "open_cache" and asked:
+        elif event == "call" and name in ("open_cache", "open_bucket") and asked:
             found.setdefault(frame.f_locals["kind"], set()).add(asked.pop())
 
     versions.code_version.cache_clear()

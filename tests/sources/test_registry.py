@@ -117,6 +117,6 @@ def test_the_dataclasses_match_their_schemas():
         return [field.name for field in dataclasses.fields(kind)]
 
     schema = json.loads(data_path("schemas", "registry.schema.json").read_text())
-    assert {*schema["$defs"]["source"]["properties"], "origin"} == set(fields(Source))
+    assert {*schema["$defs"]["source"]["properties"], "origin", "parts"} == set(fields(Source))
     assert fields(SourceRow) == list(tables()["sources"].columns)
     assert fields(RepositoryRow) == list(tables()["repositories"].columns)

@@ -179,7 +179,7 @@ def test_a_list_of_keywords_earns_under_half_a_point_of_utility():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("repo,path", "line 2: it is not JSON"),
+        ("repo,path", "line 2: each line must be one JSON object"),
         ({"path": "p", "utility": 3}, "line 2: a label is an object with a `repo` and a `path`"),
         ({"repo": "r", "path": "p"}, "line 2: it has none of category, utility, robustness"),
         ({"repo": "r", "path": "p", "category": "FOOD"}, "line 2: category must be one of"),

@@ -102,7 +102,7 @@ REFUSED = {
     "no-tests": ({"tests/test.sh": None}, "broken", "no tests/test.sh"),
     "no-oracle": ({"solution/solve.sh": None}, "broken", "no solution/solve.sh"),
     "bad-toml": ({"task.toml": "[agent]\ntimeout_sec: 5"}, "broken", "task.toml, line 2"),
-    "bad-limit": ({"task.toml": "[agent]\ntimeout_sec = -1"}, "broken", "agent.timeout_sec"),
+    "bad-limit": ({"task.toml": "[agent]\ntimeout_sec = -1"}, "broken", "agent: timeout_sec"),
     "absent": ({DOCKERFILE: "FROM ubuntu\nCOPY big.mp4 /"}, "broken", "big.mp4, which is absent"),
     "outside": ({DOCKERFILE: "FROM ubuntu\nCOPY ../tests /"}, "broken", "tests, which is absent"),
     "image": ({DOCKERFILE: "FROM node:22"}, "unsupported", "line 1 (FROM node:22) needs Docker"),

@@ -59,7 +59,7 @@ def compare(old: Database, new: Database) -> list[Change]:
     )
     arrived = _by_content(p["now"] for p in pairs if p["was"] is None)
     left = _by_content(p["was"] for p in pairs if p["now"] is None)
-    statuses = {r["repo"]: r["status"] for r in new.dicts("SELECT repo, status FROM repositories")}
+    statuses = dict(new.stream("SELECT lower(repo), status FROM repositories")[1])
     edits = _file_edits(old, new)
 
     changes = []
@@ -72,7 +72,7 @@ def compare(old: Database, new: Database) -> list[Change]:
         elif now:
             kind, why = "removed", why_dropped(now)
         else:
-            moved_to, status = _twin(was, arrived), statuses.get(was["repo"])
+            moved_to, status = _twin(was, arrived), statuses.get(was["repo"].lower())
             kind, why = "removed", why_gone(new, moved_to, status)
         skill = now if now and now["released"] else was
         if why[0]:

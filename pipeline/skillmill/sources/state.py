@@ -191,9 +191,12 @@ def _parts(contents: Contents) -> list[str]:
 
 
 def _reading(fields: dict[str, Any]) -> Reading:
-    contents = fields.pop("contents")
-    parts = tuple((part, count) for part, count in contents.pop("parts"))
-    return Reading(Contents(parts, **contents), **fields)
+    return Reading(_contents(fields.pop("contents")), **fields)
+
+
+def _contents(fields: dict[str, Any]) -> Contents:
+    listed = {name: tuple(map(tuple, fields.pop(name, ()))) for name in ("parts", "repositories")}
+    return Contents(**fields | listed)
 
 
 def _target(fields: dict[str, Any]) -> Target:
@@ -201,15 +204,7 @@ def _target(fields: dict[str, Any]) -> Target:
 
 
 def _fetch(fields: dict[str, Any]) -> Fetch:
-    contents = fields.pop("contents")
-    parts = tuple((part, count) for part, count in contents["parts"])
-    kept = Contents(
-        parts,
-        contents["passed_over"],
-        commit_date=contents.get("commit_date"),
-        repositories=tuple(map(tuple, contents.get("repositories", ()))),
-        states_licenses=contents.get("states_licenses", False),
-    )
+    kept = replace(_contents(fields.pop("contents")), kept_private=None, digest=None)
     return Fetch(**fields, contents=kept)
 
 

@@ -66,7 +66,7 @@ def write_source(source):
     write_skill(source / "plain", body=f"{prose('plain')}\nWrite to user@example.com.\n")
     write_skill(source / "kept", body=f"{prose('kept')}\nSend it to {at['body']}.\n")
     write_skill(source / "leaky", body=f"{prose('leaky')}\nGITHUB_TOKEN={TOKEN}\n")
-    doubtful = {"tests/login.py": f'GITHUB_TOKEN = "{TOKEN}"\n'}
+    doubtful = {"tests/login.py": f'GITHUB_TOKEN = "{TOKEN[:-2]}7x"\n'}
     write_skill(source / "doubtful", files=doubtful)
     write_skill(source / "thief", **DANGEROUS)
     write_skill(source / "stub", name=at["body"], body="Too short.")

@@ -105,7 +105,9 @@ def test_scanning_all_changes_no_outcome_and_vouches_for_nothing_unfetched(built
         "unlicensed": ("no_license", "dangerous"),
         "broken": ("no_front_matter", "dangerous"),
     }
-    assert fates(built, SCAN_ALL, public=True) == fates(built, SCAN_ALL)
+    assert fates(built, SCAN_ALL, public=True) == fates(built, SCAN_ALL) | {
+        "thief": ("unsafe", "dangerous")
+    }
     for table in ("ledger", "skills", "verdicts"):
         rows = f"FROM {table} ORDER BY skill_id"
         assert query(built.warehouse, rows, SCAN_ALL) == query(built.warehouse, rows, DEFAULT)

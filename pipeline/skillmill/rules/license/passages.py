@@ -129,6 +129,12 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
     """Yield headings with their level, and other blocks at level 0. A rule is an empty block."""
     lines: list[str] = []
     for line in (*unfenced(text), ""):
+        # Most lines are plain prose or blank, and need none of the patterns.
+        if line[:1].isalpha():
+            lines.append(line.strip())
+            continue
+        if not line and not lines:
+            continue
         heading, rule = _HEADING.match(line), _RULE.fullmatch(line)
         bold = not lines and _BOLD_LINE.fullmatch(line) and _TITLE.fullmatch(_title(line))
         if rule and len(lines) == 1 and len(lines[0]) < 40 and _TITLE.fullmatch(_title(lines[0])):
