@@ -104,6 +104,8 @@ def _build(started: AbstractContextManager[Run]) -> BuildResult:
     with started as run:
         if current := healing.standing_release(run.layout, journal.read(run.layout).inputs):
             return _result(current, unchanged=True)
+        if run.workers > 1 and not run.on_cluster:
+            pool.preload(run.workers, "skillmill.stages.pipeline")
         with as_stock(run) as stock:
             execute(stock, lambda pipeline: _six_stages(pipeline, stock))
         new, timeline = find_release(run.layout.root, run.release), progress.take_timeline()

@@ -5,6 +5,7 @@ to start and listen on every interface.
 """
 
 import functools
+import importlib
 import os
 import signal
 import threading
@@ -54,6 +55,16 @@ def processes(workers: int) -> Executor:
     )
     executor: Executor = _executor
     return executor
+
+
+def preload(workers: int, module: str) -> None:
+    """Have the processes import a module now, while this one is busy with something else."""
+    for _ in range(workers):
+        processes(workers).submit(_load, module)
+
+
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def stop() -> None:

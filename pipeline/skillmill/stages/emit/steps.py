@@ -11,9 +11,10 @@ from skillmill.stages.emit.draft import Draft
 from skillmill.stages.shared.embeddings import chosen_encoder
 from skillmill.stages.shared.rulings import wanted_to_explain
 
-SKILLS_PER_PART = 1_500
+SKILLS_PER_PART = 1_000
+"""Few enough that a small release keeps every core busy."""
 ROWS_PER_PART = 20_000
-PARTS_PER_INDEX = 32
+PARTS_PER_INDEX = 48
 
 _ORDER = ("piece", "repo", "path")
 _INDEXED = ("skill_id", "content_hash", "name", "shard", *_ORDER)
