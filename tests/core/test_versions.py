@@ -14,6 +14,7 @@ from support import MIT, write_skill
 
 # Libraries that do not shape a result, or whose results are held fixed by another part of a key.
 NEUTRAL = {
+    "anyio",
     *("numpy", "pyarrow", "polars", "httpx", "jsonschema", "tenacity", "psutil", "re2"),
     *("onnxruntime", "tokenizers", "huggingface_hub", "sentence_transformers", "torch"),
 }
@@ -92,6 +93,7 @@ OF_A_SKILL = {
     "terms",
     "gaps",
     "personal-data",
+    "sketches",
 }
 
 
@@ -112,7 +114,7 @@ OF_A_SKILL = {
         (
             "core/legal_files.py",
             CODE,
-            {"fetched", "exhibits", "licenses", "scans", "verdicts", "personal-data"},
+            {"fetched", "exhibits", "licenses", "scans", "verdicts", "personal-data", "sketches"},
         ),
         ("training/judge.py", CODE, set()),
     ],
