@@ -88,6 +88,8 @@ def link_a_tenth(corpus: Path, to: Path) -> Path:
             link = to / file.relative_to(corpus)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.hardlink_to(file)
+    for repo in corpus.glob("repos/*/*"):
+        (to / repo.relative_to(corpus)).mkdir(parents=True, exist_ok=True)
     return to
 
 
