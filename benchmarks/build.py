@@ -82,17 +82,22 @@ def datatrove(python: str, warehouse: Path, scratch: Path) -> Measurement:
     return measure([python, script, folder, "--workers", workers], scratch / "datatrove.log")
 
 
-def rebuilds(corpus: Path, scratch: Path, cold: Measurement) -> None:
+def rebuilds(corpus: Path, scratch: Path, cold: Measurement, days: int) -> None:
     """Edit the corpus in place, as its owners would between two builds."""
     warehouse = scratch / "cold"
     unchanged = timed_build("unchanged", corpus, warehouse)
     print(f"  {unchanged.seconds / cold.seconds:.1%} of the cold time")
 
     files, chance = skill_files(corpus), random.Random(0)
-    for file in chance.sample(files, len(files) // 100):
-        file.write_bytes(edit(file.read_bytes(), chance))
-    changed = timed_build("1% changed", corpus, warehouse)
-    print(f"  {changed.seconds / cold.seconds:.1%} of the cold time")
+    for day in range(1, days + 1):
+        for file in chance.sample(files, len(files) // 100):
+            file.write_bytes(edit(file.read_bytes(), chance))
+        changed = timed_build(f"1% changed, day {day}", corpus, warehouse)
+        print(f"  {changed.seconds / cold.seconds:.1%} of the cold time")
+        prune = [sys.executable, "-m", "skillmill", "prune", "--warehouse", warehouse]
+        pruned = measure(prune, scratch / "prune.log")
+        left = len([*warehouse.glob("private/cache/**/*.parquet")])
+        print(f"  prune took {pruned.seconds:.1f} s, and left {left:,} cache files")
     timed_build("1% changed, cold", corpus, scratch / "fresh")
     print(f"  same rows as the rebuild: {fingerprint(scratch / 'fresh') == fingerprint(warehouse)}")
 
@@ -147,7 +152,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with a registry.yaml")
     parser.add_argument("--datatrove", metavar="PYTHON", help="a Python that has datatrove")
-    parser.add_argument("--rebuilds", action="store_true")
+    parser.add_argument("--rebuilds", type=int, metavar="DAYS", help="refresh this many times")
     parser.add_argument("--growth", action="store_true", help="do only this: a tenth, and all")
     parser.add_argument("--partitions", action="store_true", help="do only this: one, and seven")
     parser.add_argument("--kills", type=int, metavar="N", help="do only this: kill N builds")
@@ -174,7 +179,7 @@ def main() -> None:
             ours = text_methods(corpus, shutil.copytree(scratch / "cold", scratch / "methods"))
             print(f"  our exact and MinHash dedup: {ours:.1f} s, x{peer.seconds / ours:.1f}")
         if args.rebuilds:
-            rebuilds(corpus, scratch, cold)
+            rebuilds(corpus, scratch, cold, args.rebuilds)
 
 
 if __name__ == "__main__":

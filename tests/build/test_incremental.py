@@ -98,6 +98,20 @@ def test_prune_frees_old_releases_and_breaks_nothing(library, tmp_path, flags):
     assert contents(warehouse) == expected
 
 
+def test_pruned_daily_refreshes_do_not_pile_up_cache_files(tmp_path):
+    library, warehouse = write_library(tmp_path / "library", 10), tmp_path / "w"
+    for day in range(9):
+        write_skill(library / f"skill-{day:03}", body=prose(f"day {day}"), license="MIT")
+        skillmill.build(library, warehouse=warehouse)
+    assert cli("prune", "--warehouse", warehouse, "--keep", "1").status == 0
+    for kind in (warehouse / "private" / "cache").iterdir():
+        assert len([*kind.rglob("*.parquet")]) <= 3, kind.name
+
+    before, rows = cached(warehouse), contents(warehouse)
+    skillmill.build(library, warehouse=warehouse, settings=skillmill.Settings(min_body=301))
+    assert (cached(warehouse), contents(warehouse)) == (before, rows)
+
+
 def test_prune_needs_a_warehouse(tmp_path):
     assert cli("prune", "--warehouse", tmp_path).status == 2
     assert list(tmp_path.iterdir()) == []

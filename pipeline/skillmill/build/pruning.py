@@ -11,6 +11,7 @@ from skillmill.sources import state
 from skillmill.warehouse import blobs, parquet, replies, shards, storage, sweeping, writing
 from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import DEFAULT_KEEP, MANIFEST, Layout
+from skillmill.warehouse.merging import merge_segments
 from skillmill.warehouse.releases import check, find_release, read_record, table_files
 from skillmill.warehouse.takedowns import may_hold_denied_text
 
@@ -47,6 +48,7 @@ def prune(
             and (caches or kind == shards.KIND)
         ]
         storage.delete([layout.private(name) for name in unused])
+        merge_segments(layout)
 
         records = () if fetched else (read_record(layout.build(release)) for release in kept)
         listings = {part for record in records for part in record.get("listings", ())}

@@ -195,8 +195,8 @@ def _reading(fields: dict[str, Any]) -> Reading:
 
 
 def _contents(fields: dict[str, Any]) -> Contents:
-    listed = {name: tuple(map(tuple, fields.pop(name, ()))) for name in ("parts", "repositories")}
-    return Contents(**fields | listed)
+    fields |= {name: tuple(map(tuple, fields.get(name, ()))) for name in ("parts", "repositories")}
+    return Contents(**fields)
 
 
 def _target(fields: dict[str, Any]) -> Target:

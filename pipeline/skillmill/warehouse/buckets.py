@@ -7,7 +7,7 @@ The price is that a skill which moves far away is worked on again.
 
 import base64
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import takewhile
@@ -22,6 +22,7 @@ from skillmill.warehouse.layout import Layout
 
 # With these, a segment's name stays within the 255 bytes that file systems allow.
 _SPAN_BYTES, _SHARED_BYTES = 116, 92
+_MOST_SEGMENTS = 6
 
 _step: ContextVar[tuple[str, str] | None] = ContextVar("step", default=None)
 
@@ -40,6 +41,12 @@ class Span(NamedTuple):
     @classmethod
     def of_rows(cls, rows: pl.DataFrame) -> "Span":
         return cls.of(zip(rows["repo"].to_list(), rows["path"].to_list(), strict=True))
+
+    @classmethod
+    def around(cls, spans: Sequence["Span"]) -> "Span":
+        # UTF-8 has no byte 255, so an end that is cut short comes after all that it covers.
+        last = max((span.last for span in spans), key=lambda end: end + b"\xff")
+        return cls(min(span.first for span in spans), last)
 
     @classmethod
     def from_name(cls, name: str) -> "Span":
@@ -65,7 +72,7 @@ class Bucket(cache.Cache):
         self._span = span
         self._data: dict[str, bytes] = {}
         step = _step.get()
-        self._listing = _listed_in(step, folder) if step else _list(folder)
+        self._listing = _listed_in(step, folder) if step else segments_in(storage.names(folder))
         for name, stored in list(self._listing.items()):
             if stored.reaches(span):
                 self._open(name)
@@ -75,12 +82,23 @@ class Bucket(cache.Cache):
 
     def put(self, table: pa.Table) -> None:
         if table.num_rows:
-            data = parquet.encode(table)
-            name = f"{self._span.name}.{checksums.entry(data)['sha256']}.parquet"
+            name, data = encode_segment(self._span, table)
             storage.write(segment := storage.join(self.folder, name), data)
             self._listing[name] = self._span
             self._data[segment] = data
             self._learn(segment, table["key"].to_pylist())
+
+    def gather(self, keys: Collection[str]) -> None:
+        """Take these results from few segments from now on, writing one for them if need be."""
+        held = {segment: self._keys(segment) for segment in self._data}
+        for segment in sorted(held, key=lambda one: sum(key in keys for key in held[one])):
+            self._learn(segment, held[segment])
+        if len(set(self.locate(keys).values())) > _MOST_SEGMENTS:
+            self.put(pa.concat_tables(self.get(keys)))
+
+    def _keys(self, segment: str) -> list[str]:
+        keys: list[str] = self._read(segment, ["key"])["key"].to_pylist()
+        return keys
 
     def _read(self, segment: str, columns: Sequence[str] | None) -> pa.Table:
         return pq.ParquetFile(pa.BufferReader(self._data[segment])).read(columns, use_threads=False)
@@ -93,7 +111,7 @@ class Bucket(cache.Cache):
             return
         if name.endswith(f"{checksums.entry(data)['sha256']}.parquet"):
             self._data[segment] = data
-            self._learn(segment, self._read(segment, ["key"])["key"].to_pylist())
+            self._learn(segment, self._keys(segment))
         else:
             cache.discard(segment)
 
@@ -101,6 +119,17 @@ class Bucket(cache.Cache):
 def open_bucket(layout: Layout, span: Span, kind: str, *version: str) -> Bucket:
     """Open one kind of result for some skills. `version` is all else that it depends on."""
     return Bucket(cache.folder_of(layout, kind, *version), span)
+
+
+def encode_segment(span: Span, table: pa.Table) -> tuple[str, bytes]:
+    """Return its name and its bytes."""
+    data = parquet.encode(table)
+    return f"{span.name}.{checksums.entry(data)['sha256']}.parquet", data
+
+
+def segments_in(names: Iterable[str]) -> dict[str, Span]:
+    found = filter(None, map(cache.SEGMENT.fullmatch, names))
+    return {name[0]: Span.from_name(name[1]) for name in found if name[1]}
 
 
 @contextmanager
@@ -115,9 +144,4 @@ def within_step(owner: str, step: str) -> Iterator[None]:
 
 @functools.lru_cache(maxsize=16)
 def _listed_in(step: tuple[str, str], folder: str) -> dict[str, Span]:
-    return _list(folder)
-
-
-def _list(folder: str) -> dict[str, Span]:
-    names = filter(None, map(cache.SEGMENT.fullmatch, storage.names(folder)))
-    return {name[0]: Span.from_name(name[1]) for name in names if name[1]}
+    return segments_in(storage.names(folder))

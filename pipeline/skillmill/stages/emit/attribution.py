@@ -51,5 +51,5 @@ def write(
 
 def _entry(skill: Mapping[str, Any]) -> str:
     facts = skill["skill_id"], skill["name"], skill["url"] or skill["path"]
-    changed = "  (modified: personal data was redacted)" * skill["modified"]
+    changed = "  (modified: personal data was redacted)" if skill["modified"] else ""
     return "".join(f"  {one_line(fact)}" for fact in facts) + changed

@@ -70,6 +70,7 @@ def parse_rows(run: Run, pieces: pl.DataFrame) -> pl.DataFrame:
     load = blobs.Loader(run.layout, blobs.places(found[key][1].files[0] for key in missing))
     new = [{"key": key} | _read(load, *found[key]) for key in missing]
     cache.put(pa.Table.from_pylist(new, shards.SCHEMA))
+    cache.gather(found)
 
     fields = {}
     for shard, texts in cache.segments(found, [*_COPIED, "license_field"]):
