@@ -67,8 +67,9 @@ def test_its_bytes_hold_no_withheld_text_and_no_path_of_the_builder(sample_wareh
 def test_the_card_describes_the_release(release, sample_warehouse):
     _, header, text = (release / "README.md").read_text().split("---\n", 2)
     configs = yaml.safe_load(header)["configs"]
-    private = {"personal_data", "warnings"}
-    assert {config["config_name"] for config in configs} == tables().keys() - private
+    filled = {table for table in tables() if query(release, f"FROM {table}")}
+    assert {config["config_name"] for config in configs} == filled
+    assert not filled & {"personal_data", "warnings", "rulings"}
     assert [config["config_name"] for config in configs if config.get("default")] == ["skills"]
     for row in query(sample_warehouse, "FROM funnel WHERE outcome = 'dropped'"):
         assert f"| {row['stage']} | {row['reason']} | {row['skills']} |" in text

@@ -196,6 +196,8 @@ def _caveats(manifest: Mapping[str, Any]) -> Iterator[str]:
 
 def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:
     digits = len(str(manifest["funnel"]["released"]))
+    # `datasets` refuses a subset that has no rows.
+    filled = {path.split("/")[1] for path, file in manifest["files"].items() if file.get("rows")}
     return {
         "pretty_name": _title(manifest),
         **({"language": languages} if (languages := manifest["card"]["languages"]) else {}),
@@ -210,8 +212,8 @@ def _metadata(manifest: Mapping[str, Any]) -> dict[str, Any]:
                 "data_files": [{"split": "train", "path": f"data/{name}/*.parquet"}],
                 **({"default": True} if name == "skills" else {}),
             }
-            for name, table in tables().items()
-            if table.withheld != "all"
+            for name in tables()
+            if name in filled or name == "skills"
         ],
     }
 

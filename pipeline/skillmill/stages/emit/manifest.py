@@ -84,6 +84,7 @@ def publish(run: Run, encoder: Encoder) -> None:
         "funnel": funnel,
         "personal_data": _personal_data(draft),
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
+        "files": draft.receipts("public"),  # the card's own are added below
     }
     ruled = rulings.read(draft)
     columns = ("license", "category", "risk")
