@@ -35,8 +35,8 @@ from skillmill.rules.safety.patterns import Pattern
 LABELS = HERE / "labels" / "personal-data.jsonl"
 DEVELOPED_ON, MEASURED_ON = (0,), (1,)
 DRAWN = 100
-SHAPES = {"email": emails, "home": homes, "phone": phones}
-SIGN = Pattern("|".join(finder.SIGN for finder in SHAPES.values()))
+SHAPES = {"email": emails.addresses, "home": homes.mentions, "phone": phones.mentions}
+SIGN = Pattern("|".join(finder.SIGN for finder in (emails, homes, phones)))
 
 Key = tuple[str, str]
 Files = dict[str, bytes]
@@ -87,7 +87,7 @@ def has_sign(text: bytes) -> bool:
 
 def shapes(text: bytes, kinds: Iterable[str] = SHAPES) -> Iterator[tuple[int, Datum]]:
     for kind in kinds:
-        for start, end in SHAPES[kind].mentions(text):
+        for start, end in SHAPES[kind](text):
             yield start, Datum(kind, text[start:end].decode())
 
 

@@ -134,9 +134,10 @@ def _why_changed(was: Row, now: Row, edits: list[str]) -> tuple[str, str]:
         reason: [column for column in columns if was[column] != now[column]]
         for reason, columns in _COMPARED.items()
     }
-    if _has_same_content(was, now) and was["modified"] == now["modified"]:
+    by_text = was["table_name"] != now["table_name"]
+    if _has_same_content(was, now) and (by_text or was["modified"] == now["modified"]):
         moved["content"], edits = [], []
-    elif was["table_name"] != now["table_name"]:
+    elif by_text:
         edits = ["its name, description or body differs"]
     values = [f"{c} {was[c]} -> {now[c]}" for c in (*moved["license"], *moved["verdict"])]
     return ",".join(reason for reason in moved if moved[reason]), "; ".join([*edits, *values])

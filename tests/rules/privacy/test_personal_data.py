@@ -95,6 +95,20 @@ def test_a_value_goes_in_every_spelling_but_stays_in_a_copyright_line():
     assert texts.redact_words(text) == f"{marked}\nssh {marked}\n{notice}"
 
 
+@pytest.mark.parametrize("address", [ADDRESS, ADDRESS.replace("@", "%40")])
+@pytest.mark.parametrize(
+    "form", ["~/.keys/{}.json", "token_{}.tar.gz", "notes-{}-old.md", "?to={}&a=1", "?q=to%3A{}"]
+)
+def test_a_known_address_goes_from_file_names_and_urls_too(form, address):
+    known = [Datum("email", ADDRESS)]
+    assert texts.redact_words(form.format(address), known) == form.format(NO_ADDRESS)
+
+
+def test_a_providers_address_is_found_in_the_name_of_a_file():
+    assert values(f"Read ~/.keys/{AT_A_PROVIDER}.json") == [AT_A_PROVIDER]
+    assert values(f"Write to {AT_A_PROVIDER}.br") == [f"{AT_A_PROVIDER}.br"]
+
+
 def test_a_quotation_loses_the_part_of_a_value_that_a_cut_left():
     excerpt = f"{ADDRESS[11:]} and {ADDRESS[:12]}"
     assert texts.redact_excerpt(excerpt, [Datum("email", ADDRESS)]) == f"{NO_VALUE} and {NO_VALUE}"

@@ -70,6 +70,8 @@ def write_source(source):
     write_skill(source / "doubtful", files=doubtful)
     write_skill(source / "thief", **DANGEROUS)
     write_skill(source / "stub", name=at["body"], body="Too short.")
+    (source / "stub" / "SKILL.md.old").symlink_to("/nowhere")
+    (source / at["file name"]).symlink_to("/nowhere")
 
 
 @pytest.fixture(scope="module")
@@ -173,6 +175,15 @@ def test_a_redacted_skill_is_marked_and_keeps_all_else(built, tmp_path):
     )
     assert "people.zip" not in files
     assert all(HOLDER.encode() in files[name] for name in ("SKILL.md", "LICENSE"))
+
+
+def test_a_release_that_is_read_as_a_table_keeps_its_marks(built, tmp_path):
+    again = skillmill.build(built.redact, warehouse=tmp_path / "w", workers=1).location
+    for table in ("skills", "ledger"):
+        marks = {row["name"]: row["modified"] for row in query(again, f"FROM {table}")}
+        assert (marks["kept"], marks["plain"]) == (True, False)
+    changes = json.loads(cli("diff", built.redact, again, "--format", "json").out)
+    assert [one for one in changes if "content" in one["reason"]] == []
 
 
 def test_a_ruling_outlives_redaction_and_turns_a_drop_into_one(built):

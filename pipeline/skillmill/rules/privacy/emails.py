@@ -4,6 +4,7 @@ A byline or a public mail provider vouches for an address. Any other goes by how
 gives an address so that one can write to it, while code and tables are full of invented ones.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -23,7 +24,9 @@ from skillmill.rules.safety.patterns import Pattern, Span
 SIGN = r"[\w.+-]@[\w.-]+\.[A-Za-z]{2}"
 
 # It starts at the `@`, which RE2 finds as fast as memory is read.
-_DOMAIN = Pattern(r"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z0-9]{2,24}")
+_HOST = r"(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z0-9]{2,24}"
+_DOMAIN, _DOMAIN_IN_A_URL = Pattern(f"@{_HOST}"), Pattern(f"%40{_HOST}")
+_JOINT = re.compile(rb"[_.+-]|(?<=%)[0-9A-Fa-f]{2}")
 _MAILBOX = re.compile(rb"(?:\\[nrt])?[_.+-]*+([A-Za-z0-9][\w.+-]*+)\Z")
 # A login, a variable, or a handle such as `@name@host`.
 _LOGIN = re.compile(rb"(?:://[^\s/]*|\b(?:ssh|scp|sftp|rsync|ssh-copy-id) [^|;]*|[$%}@])\Z")
@@ -59,7 +62,7 @@ class _Standing(Enum):
 
 def find(text: bytes, topic: str) -> Iterator[Span]:
     """`topic` is the skill's name. Where the address leaves a doubt, those around it decide."""
-    spans = list(mentions(text))
+    spans = list(addresses(text))
     standings = [_standing(text, span, topic) for span in spans]
     for index, (span, standing) in enumerate(zip(spans, standings, strict=True)):
         around = range(max(0, index - _NEIGHBOURS), min(len(spans), index + _NEIGHBOURS + 1))
@@ -73,20 +76,38 @@ def find(text: bytes, topic: str) -> Iterator[Span]:
             yield span
 
 
+def addresses(text: bytes) -> Iterator[Span]:
+    """Yield all that have the shape of one. What follows a provider's `.com` is a file's ending."""
+    for start, at, end in _places(text, _DOMAIN):
+        shorter = text.rfind(b".", at, end)
+        domain = text[at:shorter].decode()
+        is_a_file = domain.lower().endswith(".com") and is_at_a_provider(domain)
+        yield start, shorter if is_a_file and end - shorter > len(".br") else end
+
+
 def mentions(text: bytes) -> Iterator[Span]:
-    for at, end in _DOMAIN.spans(text):
-        if mailbox := _MAILBOX.search(text, max(0, at - _LONGEST_MAILBOX), at):
-            yield mailbox.start(1), end
+    """An address may also be part of a longer word, such as `token_ADDRESS.json`, or of a URL."""
+    for start, at, end in (*_places(text, _DOMAIN), *_places(text, _DOMAIN_IN_A_URL)):
+        starts = [start, *(joint.end() for joint in _JOINT.finditer(text, start, at))]
+        ends = [*(joint.start() for joint in _JOINT.finditer(text, at + 2, end)), end]
+        yield from itertools.product(starts, ends)
 
 
 def key(address: str) -> str:
-    return address.lower()
+    return address.lower().replace("%40", "@")
 
 
 def is_at_a_provider(address: str) -> bool:
     domain = key(address).partition("@")[2].removeprefix("vip.")
     is_listed = _owner(domain) in listed("providers") and domain.startswith(f"{_owner(domain)}.")
     return is_listed or domain == "mail.ru"
+
+
+def _places(text: bytes, domain: Pattern) -> Iterator[tuple[int, int, int]]:
+    """Yield where each starts, has its `@`, and ends."""
+    for at, end in domain.spans(text):
+        if mailbox := _MAILBOX.search(text, max(0, at - _LONGEST_MAILBOX), at):
+            yield mailbox.start(1), at, end
 
 
 def _standing(text: bytes, span: Span, topic: str) -> _Standing:

@@ -20,7 +20,7 @@ class _Finder(Protocol):
         """Yield those that seem to be a person's."""
 
     def mentions(self, text: bytes) -> Iterator[Span]:
-        """Yield all that have the shape of one."""
+        """Yield all that could spell one. They may overlap."""
 
     def key(self, value: str, /) -> str:
         """Return what all spellings of a value have in common."""
@@ -29,7 +29,7 @@ class _Finder(Protocol):
 _FINDERS: dict[Kind, _Finder] = {"email": emails, "phone": phones, "home": homes}
 # Each is the file's notice that it was changed. None needs quoting in YAML, a shell or a path.
 _MARKER = "REDACTED_BY_SKILLMILL"
-_MARKERS = {"email": "redacted-by-skillmill@example.invalid", "phone": _MARKER, "home": _MARKER}
+MARKERS = {"email": "redacted-by-skillmill@example.invalid", "phone": _MARKER, "home": _MARKER}
 _COPYRIGHT = re.compile(
     r"(?i:copyright)(?:Text:|\W{0,3}(?:©|\([cC]\)|\d{4})|:? (?!Notice|Licen|Holder|Owner)[A-Z])"
     r"|©|\([cC]\) *(?:\d{4}|[A-Z][^<]*<\Z)|版权所有|版權所有".encode()
@@ -72,7 +72,7 @@ def redact(text: bytes, known: Collection[Datum]) -> bytes:
     pieces, position = [], 0
     for start, end, kind in places:
         if start >= position:
-            pieces += [text[position:start], _MARKERS[kind].encode()]
+            pieces += [text[position:start], MARKERS[kind].encode()]
         position = max(position, end)
     return b"".join([*pieces, text[position:]])
 

@@ -22,6 +22,7 @@ from skillmill.models.encoders import Encoder
 from skillmill.rules.judge.weights import accuracy_of
 from skillmill.stages.emit import card, citation, emptiness, indexes, rulings, takedowns
 from skillmill.stages.emit.draft import Draft
+from skillmill.stages.emit.withholding import public_repository
 from skillmill.stages.shared.weights import read_weights
 from skillmill.warehouse import caveats, checksums, journal, mailbox, storage, writing
 from skillmill.warehouse.database import derived_views
@@ -37,7 +38,8 @@ def publish(run: Run, encoder: Encoder) -> None:
     if storage.exists(layout.release(release, MANIFEST)):
         return  # a runner may repeat a step
     crawl = journal.read(layout)
-    for table, rows in (("sources", crawl.sources), ("repositories", crawl.repositories)):
+    repositories = [public_repository(row, settings) for row in crawl.repositories]
+    for table, rows in (("sources", crawl.sources), ("repositories", repositories)):
         draft.write_table(table, 0, pa.Table.from_pylist(rows))
     if crawl.gains:
         tried = pl.col("content_hash").is_in([row["content_hash"] for row in crawl.gains])

@@ -8,6 +8,7 @@ from skillmill.core.records import File
 from skillmill.core.settings import Dropped
 from skillmill.engine.rows import ALIVE
 from skillmill.rules.parse import gaps
+from skillmill.rules.privacy.texts import MARKERS
 from skillmill.stages.emit import attribution, profile
 from skillmill.stages.emit.draft import Draft
 from skillmill.stages.emit.license_texts import encode, license_texts
@@ -30,6 +31,7 @@ def write_part(
     if texts := license_texts(draft.layout, rows.filter(ALIVE)):
         draft.write_part("license_texts", part, encode(texts), len(texts))
     skills = _skills(draft.layout, ledger.filter(RELEASED), weights)
+    ledger = ledger.update(skills["skill_id", "modified"], on="skill_id")
     attribution.write(draft, part, skills, texts)
     contents = {
         "skills": skills,
@@ -78,8 +80,11 @@ def _skills(layout: Layout, released: pl.DataFrame, weights: rubric.Weights) -> 
     if released.is_empty():
         return released
     texts = shards.read(layout, released, ["body", "front_matter", "allowed_tools"])
+    written = pl.concat_str("front_matter", "body")
     skills = released.hstack(texts.drop("skill_id")).with_columns(
         url=attribution.upstream_urls(layout, released),
+        # It may come from a release or an export that was redacted.
+        modified=pl.col("modified") | written.str.contains_any(list(MARKERS.values())),
         has_scripts=_bundles("scripts/"),
         has_references=_bundles("references/"),
     )

@@ -22,7 +22,7 @@ def warn_of_changes(draft: Draft, last: str) -> None:
         progress.warn(
             "denied_in_earlier_release",
             f"release {last} still holds what is now denied: {_listed(left)}. "
-            "Run `skillmill prune` to remove it",
+            "Earlier ones may too: run `skillmill prune` to remove all that do",
         )
 
 

@@ -1,9 +1,12 @@
 """What the public part leaves unsaid: the text of dropped skills, and where a credential lies."""
 
+import re
+from typing import Any
+
 import polars as pl
 
 from skillmill.core.rubric import UNSAFE
-from skillmill.core.settings import Dropped
+from skillmill.core.settings import Dropped, Settings
 from skillmill.warehouse.tables import tables
 
 RELEASED = pl.col("outcome") == "released"
@@ -31,3 +34,10 @@ def public_rows(table: str, rows: pl.DataFrame, dropped: Dropped) -> pl.DataFram
     elif withheld:
         rows = rows.with_columns(pl.when(RELEASED).then(pl.col(withheld)))
     return rows.with_columns(_VAGUER.get(table, []))
+
+
+def public_repository(row: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """The paths that a crawl passed over could name a dropped skill, or a person."""
+    if not row["detail"] or (settings.dropped != "counted" and settings.personal_data == "report"):
+        return row
+    return row | {"detail": re.sub(r"(?s)(: [\d,]+) \(.*", r"\1", row["detail"])}
