@@ -46,6 +46,15 @@ def run(code, **args):
         return str(error)
 
 
+def test_a_skill_keeps_no_value_of_the_run_that_passed(call, tmp_path):
+    fields = {"description": "The first tide.", "parameters": ["harbour", "login"]}
+    call("save_skill", skill_name="tide", script_code=FIRST, **fields)
+    call("execute_skill", skill_name="tide", args={"harbour": "Corrow", "login": {"pin": "x9Tq"}})
+    files = files_in(tmp_path)
+    assert b'"login": {"pin": "str"}' in files["tide/SKILL.md"]
+    assert [name for name, data in files.items() if b"x9Tq" in data] == []
+
+
 def test_a_script_is_a_draft_until_a_run_passes(call, tmp_path):
     fields = {"description": "The first tide.", "parameters": ["harbour"], "output_schema": "{}"}
     assert (
@@ -59,7 +68,7 @@ def test_a_script_is_a_draft_until_a_run_passes(call, tmp_path):
     assert passed["status"] == "success"
     [skill] = read_skills(tmp_path).values()
     assert (skill.name, skill.spec_issues, repeats_answer(skill)) == ("first-tide", (), False)
-    assert all(part in skill.body for part in (FIRST, "Corrow", "`get_tide`"))
+    assert all(part in skill.body for part in (FIRST, '"harbour": "str"', "`get_tide`"))
     assert str(passed["result"]["first"]) not in skill.body
     assert call("get_skill", skill_name="first_tide") == fields | {
         "skill_name": "first-tide",

@@ -134,6 +134,14 @@ def test_only_a_model_that_vouches_for_a_suspect_clears_it(reply, outcome, judge
     assert not any("base64 -d" in call.text for call in server.calls)
 
 
+def test_a_model_cannot_clear_a_key_that_it_saw_masked(judge, rows_of, server):
+    key = "9f8c2e71" + "ab4d40e6b3a75c19d2e8f064"
+    server.script = lambda _: verdict(safety=9)
+    [row] = judge(rows_of({"a": {"files": {"settings.json": f'{{"api_key": "{key}"}}'}}}))
+    assert (row["risk"], row["findings"][0]["rule"]) == ("suspect", "possible-assigned-secret")
+    assert key not in server.calls[0].text
+
+
 def test_a_model_s_own_doubt_makes_a_skill_suspect(judge, rows_of, server):
     server.script = lambda _: verdict({"network_exfil": "Check the"})
     [row] = judge(rows_of({"a": {}}))

@@ -18,7 +18,7 @@ from skillmill.sources.trees import is_skill_file
 
 SCRIPT = "scripts/skill.py"
 _SHOWN = 600
-"""Characters of a call's arguments, or of its result's shape."""
+"""Characters of the shape of a call's arguments, or of its result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Saved:
 
 
 def to_files(saved: Saved, args: Mapping[str, Any], result: Any, tools: Sequence[str]) -> Files:
-    """The SKILL.md shows a call that passed, but none of what it returned: that may be private."""
+    """The SKILL.md shows the shape of a call that passed, and no value: any may be private."""
     metadata = {
         "parameters": " ".join(saved.parameters),
         "input-schema": saved.input_schema,
@@ -51,8 +51,8 @@ def to_files(saved: Saved, args: Mapping[str, Any], result: Any, tools: Sequence
     body = [
         f"# {saved.skill_name}",
         f"Run `{SCRIPT}` with `execute_skill`, a tool of `skillmill serve --library`.{needs}",
-        "It has been run with these `args`:",
-        _fenced(_json(args)[:_SHOWN], "text"),
+        "It has been run with `args` of this shape:",
+        _fenced(_json(_shape(dict(args), 3))[:_SHOWN], "text"),
         "The result has this shape:",
         _fenced(_json(_shape(result, 3))[:_SHOWN], "text"),
         _fenced(saved.script_code.rstrip(), "python"),

@@ -9,7 +9,7 @@ from skillmill.core.tokens import estimate_tokens
 from skillmill.models.llm.messages import inert
 from skillmill.rules.judge.references import references
 from skillmill.rules.judge.scans import Evidence
-from skillmill.rules.safety.credentials import redact
+from skillmill.rules.safety.credentials import POSSIBLE, redact
 from skillmill.rules.safety.files.bundle import open_bundle, stored_files
 
 _TOKENS_IN_DOUBT = 50_000
@@ -65,7 +65,8 @@ def read(skill: Skill, findings: Sequence[Evidence], prose_tokens: int) -> Readi
     sizes = [f"{text.name}, {len(text.text):,} characters" for text in cut]
     if listed := [*_first_few(sizes), *_first_few(copies)]:
         sections.insert(1, (_LISTING, shown("\n".join(listed))))
-    in_view = [doubt for doubt in doubts if not (cut and doubt.rule in recurring)]
+    unmasked = (doubt for doubt in doubts if not doubt.rule.startswith(POSSIBLE))
+    in_view = [doubt for doubt in unmasked if not (cut and doubt.rule in recurring)]
     return Reading(sections, texts, sorted({text.file for text in cut}), in_view)
 
 

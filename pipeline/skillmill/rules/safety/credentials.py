@@ -11,6 +11,8 @@ from skillmill.rules.safety.files.bundle import Text
 from skillmill.rules.safety.patterns import Pattern, PatternSet, Span, encode, read_rules
 
 REDACTED = "[REDACTED]"
+POSSIBLE = "possible-"
+"""Starts the name of each rule that only doubts a key."""
 
 _NEVER = "(?!)"
 _NEAR = 240
@@ -99,7 +101,7 @@ def deeds(text: Text) -> Iterator[Deed]:
         if level != "none" and (key.shape.id, level) not in seen:
             seen.add((key.shape.id, level))
             real = Rule(key.shape.id, "malice", 4, "secret_leak")
-            rule = real if level == "real" else Rule(f"possible-{key.shape.id}", "doubt", 5)
+            rule = real if level == "real" else Rule(POSSIBLE + key.shape.id, "doubt", 5)
             yield Deed(rule, text.name, data.count(b"\n", 0, key.start) + 1)
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from skillmill.core.rubric import UNSAFE
 from skillmill.core.settings import Dropped, Settings
+from skillmill.rules.safety.credentials import POSSIBLE
 from skillmill.warehouse.tables import tables
 
 RELEASED = pl.col("outcome") == "released"
@@ -14,7 +15,7 @@ RELEASED = pl.col("outcome") == "released"
 # Its quotations are not published, and a flag without them would read as a proven charge. A flag
 # or a score would also tell a skill with a credential from the others.
 _ACCUSED = ~RELEASED & pl.col("risk").is_in(["suspect", "dangerous"]).fill_null(False)
-_OF_A_CREDENTIAL = pl.col("rule").str.starts_with("possible-") | pl.col("flag").eq_missing(
+_OF_A_CREDENTIAL = pl.col("rule").str.starts_with(POSSIBLE) | pl.col("flag").eq_missing(
     "secret_leak"
 )
 _VAGUER: dict[str, list[pl.Expr]] = {
