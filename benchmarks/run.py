@@ -24,7 +24,7 @@ def main() -> None:
         print(f"\n== {script}", flush=True)
         subprocess.run([sys.executable, HERE / script, *map(str, arguments)], check=True)
 
-    run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", 20)
+    run("build.py", args.corpus, "--datatrove", args.datatrove, "--rebuilds", 14)
     if args.large:
         run("build.py", args.large, "--growth")
     run("crawl.py", args.corpus)

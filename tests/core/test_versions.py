@@ -31,7 +31,8 @@ def keys(tmp_path_factory):
         if event == "call" and name == "code_version":
             asked.append(frame.f_locals["modules"])
         elif event == "call" and name in ("open_cache", "open_bucket") and asked:
-            found.setdefault(frame.f_locals["kind"], set()).add(asked.pop())
+            found.setdefault(frame.f_locals["kind"], set()).add(asked[-1])
+            asked.clear()
 
     versions.code_version.cache_clear()
     with LLMServer() as server:
@@ -42,7 +43,8 @@ def keys(tmp_path_factory):
         finally:
             sys.setprofile(None)
     assert {path.name for path in (folder / "w/private/cache").iterdir()} == {*found, "llm"}
-    return found | {"fetched": {(importlib.import_module("skillmill.sources.finding"),)}}
+    modules = {"fetched": "skillmill.sources.finding", "folders": "skillmill.sources.folders"}
+    return found | {kind: {(importlib.import_module(name),)} for kind, name in modules.items()}
 
 
 def test_a_key_covers_just_what_its_code_imports(keys):
@@ -114,7 +116,7 @@ OF_A_SKILL = {
         (
             "core/legal_files.py",
             CODE,
-            {"fetched", "exhibits", "licenses", "scans", "verdicts", "personal-data", "sketches"},
+            {"fetched", "folders", "exhibits", "licenses", "scans", "verdicts", "personal-data"},
         ),
         ("training/judge.py", CODE, set()),
     ],

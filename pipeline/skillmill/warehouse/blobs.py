@@ -22,7 +22,8 @@ from skillmill.warehouse.checksums import DamagedError
 from skillmill.warehouse.layout import Layout
 
 PART_SIZE = 400
-"""Folders in a listing, which is as many as one worker takes at a time."""
+"""Folders in a listing, which is as many as one worker takes at a time. The `commit` of a
+folder is a digest of its listings, so another size would void the lock files that name one."""
 
 Place = tuple[str, str | None]
 """A blob's SHA-256, and its pack unless it is loose."""
