@@ -89,7 +89,7 @@ def _read(module: str) -> tuple[str, set[str]]:
     source, imports = _source(module), set[str]()
     assert source
     tree = ast.parse(source.read_bytes())
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             imports.update(_owner(alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -97,6 +97,14 @@ def _read(module: str) -> tuple[str, set[str]]:
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [statement for statement in node.body if not _is_docstring(statement)]
     return ast.dump(tree), imports
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """As `ast.walk`, less the expressions, which are most of a tree and hold no statement."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def _owner(name: str) -> str:

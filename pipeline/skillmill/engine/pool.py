@@ -5,6 +5,7 @@ to start and listen on every interface.
 """
 
 import functools
+import gc
 import importlib
 import os
 import signal
@@ -127,6 +128,8 @@ def _start_trackers() -> None:
 def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed outright."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # At its default of 700, the collector goes over each syntax tree many times while it grows.
+    gc.set_threshold(10_000)
 
     def watch() -> None:
         while os.getppid() == parent:

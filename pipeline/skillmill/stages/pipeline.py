@@ -68,7 +68,7 @@ def _dedup(settings: Settings) -> list[Step]:
         *dedup.link_as_set(settings),
         Gather("dedup: take stock", dedup.warn_of_aggregators, dedup.record_pairs),
         Shuffle("dedup: apply rulings", *overrule),
-        Shuffle("dedup: batch the clusters", in_batches),
+        Shuffle("dedup: batch the clusters", dedup.batch_clusters),
     ]
 
 

@@ -11,7 +11,7 @@ from functools import partial
 import polars as pl
 
 from skillmill.core.settings import Settings
-from skillmill.engine.rows import HOME, KEPT, releasable
+from skillmill.engine.rows import HOME, KEPT, batches, releasable
 from skillmill.engine.run import Run
 from skillmill.engine.steps import FIRST, Each, Function, Gather, Sending, Sent, Shuffle, Step
 from skillmill.sources import state
@@ -138,6 +138,15 @@ def follow_leaders(run: Run, *, rows: pl.DataFrame) -> Sending:
     first = pl.col("piece").sort_by("rank").first().over("cluster_id")
     home = pl.when(pl.col("cluster_id").is_not_null()).then(first).otherwise("piece")
     yield Sent("rows", rows.with_columns(home=home), HOME)
+
+
+def batch_clusters(run: Run, *, rows: pl.DataFrame) -> Sending:
+    """Those with the most files to judge go first, so that no worker ends on a long one alone."""
+    judged = releasable(run.settings.license_policy) & (pl.col("rank") == 0)
+    files = (pl.col("bundled_files") + 1).filter(judged).sum()
+    return (
+        Sent("rows", one) for one in sorted(batches(rows), key=lambda it: -it.select(files).item())
+    )
 
 
 def count_holdings(run: Run, *, rows: pl.DataFrame) -> Sending:
