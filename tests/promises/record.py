@@ -42,7 +42,7 @@ def add_format_fixture(warehouse):
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def record(commit, warehouse):
