@@ -50,6 +50,8 @@ _NEAR = 160
 """How many bytes a label or a name may stand before its address."""
 _NEIGHBOURS = 20
 _LONGEST_MAILBOX = 64
+_MOST_CUTS = 6
+"""At each end of a word, so that one full of dots and hyphens takes no longer to redact."""
 
 
 class _Standing(Enum):
@@ -90,7 +92,7 @@ def mentions(text: bytes) -> Iterator[Span]:
     for start, at, end in (*_places(text, _DOMAIN), *_places(text, _DOMAIN_IN_A_URL)):
         starts = [start, *(joint.end() for joint in _JOINT.finditer(text, start, at))]
         ends = [*(joint.start() for joint in _JOINT.finditer(text, at + 2, end)), end]
-        yield from itertools.product(starts, ends)
+        yield from itertools.product(starts[:_MOST_CUTS], ends[-_MOST_CUTS:])
 
 
 def key(address: str) -> str:
