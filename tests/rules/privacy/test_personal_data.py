@@ -104,6 +104,14 @@ def test_a_known_address_goes_from_file_names_and_urls_too(form, address):
     assert texts.redact_words(form.format(address), known) == form.format(NO_ADDRESS)
 
 
+@pytest.mark.parametrize(
+    "form", ["log-2026-01-02-03-04-05-to-{}", "{}-2026-01-02-03-04-05-old.log"]
+)
+def test_a_known_address_goes_from_a_name_of_many_parts(form):
+    redacted = texts.redact(form.format(ADDRESS).encode(), [Datum("email", ADDRESS)])
+    assert redacted.decode() == form.format(NO_ADDRESS)
+
+
 def test_a_providers_address_is_found_in_the_name_of_a_file():
     assert values(f"Read ~/.keys/{AT_A_PROVIDER}.json") == [AT_A_PROVIDER]
     assert values(f"Write to {AT_A_PROVIDER}.br") == [f"{AT_A_PROVIDER}.br"]

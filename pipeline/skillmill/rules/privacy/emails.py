@@ -50,8 +50,8 @@ _NEAR = 160
 """How many bytes a label or a name may stand before its address."""
 _NEIGHBOURS = 20
 _LONGEST_MAILBOX = 64
-_MOST_CUTS = 6
-"""At each end of a word, so that one full of dots and hyphens takes no longer to redact."""
+_MOST_CUTS = 5
+"""On each side of the `@`, nearest first, so that a word full of hyphens is quick to redact."""
 
 
 class _Standing(Enum):
@@ -90,9 +90,9 @@ def addresses(text: bytes) -> Iterator[Span]:
 def mentions(text: bytes) -> Iterator[Span]:
     """An address may also be part of a longer word, such as `token_ADDRESS.json`, or of a URL."""
     for start, at, end in (*_places(text, _DOMAIN), *_places(text, _DOMAIN_IN_A_URL)):
-        starts = [start, *(joint.end() for joint in _JOINT.finditer(text, start, at))]
-        ends = [*(joint.start() for joint in _JOINT.finditer(text, at + 2, end)), end]
-        yield from itertools.product(starts[:_MOST_CUTS], ends[-_MOST_CUTS:])
+        starts = [joint.end() for joint in _JOINT.finditer(text, start, at)]
+        ends = [joint.start() for joint in _JOINT.finditer(text, at + 2, end)]
+        yield from itertools.product([start, *starts[-_MOST_CUTS:]], [*ends[:_MOST_CUTS], end])
 
 
 def key(address: str) -> str:
