@@ -17,15 +17,13 @@ from peers import fine_tuned
 from skillmill.models.encoders import MAX_TOKENS, summary
 from skillmill.rules.judge.models import TARGETS
 from skillmill.rules.judge.weights import load_weights
-from skillmill.training.fitting import Example, scores_of
+from skillmill.training.fitting import SHARPNESS, Example, scores_of
 from skillmill.training.judge import agreement
 from skillmill.training.labels import Label, Texts, examples, read_labels, texts_in_folder
 
 LABELS = Path(__file__).parent / "labels" / "judge"
 COLUMNS = {"category": slice(-2), "utility": slice(-2, -1), "robustness": slice(-1, None)}
 BODY_TOKENS = 256
-SHARPNESS = 10
-"""The encoder's log-odds, for one unit of the embedded judge's score of a category."""
 
 
 def labelled(corpus: Path, *names: str) -> tuple[list[Label], Texts]:

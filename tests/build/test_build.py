@@ -108,11 +108,13 @@ def test_rows_do_not_depend_on_batches_workers_or_partitions(
         assert len(list((tmp_path / "w/releases/0001/index").rglob("vectors.faiss"))) > 1
 
     def seen(warehouse):
-        """A folder's `commit` is a digest of its listings, whose size this test has changed."""
+        """A folder's `commit` is a digest of its listings, whose size changes without a pool."""
         task = ("search", "find the commit that broke the build", "--format", "json")
-        found = json.loads(cli(*task, "--warehouse", warehouse).out)
-        tables = contents(warehouse) | {"found": found}
-        return {name: [row | {"commit": None} for row in rows] for name, rows in tables.items()}
+        status, found, _ = cli(*task, "--warehouse", warehouse)
+        assert status == 0
+        tables = contents(warehouse) | {"found": json.loads(found)}
+        unseen = {"commit": None} if workers == 1 else {}
+        return {name: [row | unseen for row in rows] for name, rows in tables.items()}
 
     assert seen(tmp_path / "w") == seen(sample_warehouse)
 

@@ -16,7 +16,7 @@ from skillmill.rules.judge.models import Model, Neighbours, Target, Vocabulary
 
 _EXTRA_WEIGHT = 0.5
 _STEPS = 60
-_SHARPNESS = 10
+SHARPNESS = 10
 """A category's log-odds are this many times its score."""
 
 
@@ -84,7 +84,7 @@ def _fit(
     )
     labels = np.array([example.labels[target] for example in examples], np.float32)[:, None]
     weight = np.array([[_EXTRA_WEIGHT if each.extra else 1] for each in examples], np.float32)
-    unit = _SHARPNESS if target == "category" else 1
+    unit = SHARPNESS if target == "category" else 1
     before = unit * start.scores(skills, embeddings)
     split = len(used)
 

@@ -71,6 +71,7 @@ class Bucket(cache.Cache):
         super().__init__(folder)
         self._span = span
         self._data: dict[str, bytes] = {}
+        self._keys: dict[str, list[str]] = {}
         step = _step.get()
         self._listing = _listed_in(step, folder) if step else segments_in(storage.names(folder))
         for name, stored in list(self._listing.items()):
@@ -85,20 +86,19 @@ class Bucket(cache.Cache):
             name, data = encode_segment(self._span, table)
             storage.write(segment := storage.join(self.folder, name), data)
             self._listing[name] = self._span
-            self._data[segment] = data
-            self._learn(segment, table["key"].to_pylist())
+            self._hold(segment, data)
 
     def gather(self, keys: Collection[str]) -> None:
         """Take these results from few segments from now on, writing one for them if need be."""
-        held = {segment: self._keys(segment) for segment in self._data}
-        for segment in sorted(held, key=lambda one: sum(key in keys for key in held[one])):
-            self._learn(segment, held[segment])
+        for segment in sorted(self._keys, key=lambda one: sum(k in keys for k in self._keys[one])):
+            self._learn(segment, self._keys[segment])
         if len(set(self.locate(keys).values())) > _MOST_SEGMENTS:
             self.put(pa.concat_tables(self.get(keys)))
 
-    def _keys(self, segment: str) -> list[str]:
-        keys: list[str] = self._read(segment, ["key"])["key"].to_pylist()
-        return keys
+    def _hold(self, segment: str, data: bytes) -> None:
+        self._data[segment] = data
+        self._keys[segment] = self._read(segment, ["key"])["key"].to_pylist()
+        self._learn(segment, self._keys[segment])
 
     def _read(self, segment: str, columns: Sequence[str] | None) -> pa.Table:
         return pq.ParquetFile(pa.BufferReader(self._data[segment])).read(columns, use_threads=False)
@@ -110,8 +110,7 @@ class Bucket(cache.Cache):
         except FileNotFoundError:
             return
         if name.endswith(f"{checksums.entry(data)['sha256']}.parquet"):
-            self._data[segment] = data
-            self._learn(segment, self._keys(segment))
+            self._hold(segment, data)
         else:
             cache.discard(segment)
 

@@ -63,6 +63,7 @@ def publish(run: Run, encoder: Encoder) -> None:
         takedowns.warn_of_changes(draft, last)
     released = _tally(draft, "skills", "repo")
     first_party = {at.repo: released.get(at.repo, 0) for at in crawl.snapshots if at.first_party}
+    files = draft.receipts("public")
     manifest = {
         "format_version": FORMAT_VERSION,
         "release": release,
@@ -86,18 +87,22 @@ def publish(run: Run, encoder: Encoder) -> None:
         "funnel": funnel,
         "personal_data": _personal_data(draft),
         "commits": {snapshot.repo: snapshot.commit for snapshot in crawl.snapshots},
-        "files": draft.receipts("public"),  # the card's own are added below
+        "files": files,
     }
     ruled = rulings.read(draft)
     columns = ("license", "category", "risk")
     licenses, categories, risks = (_tally(draft, "skills", column) for column in columns)
     readme = card.render_card(manifest, crawl.sources, licenses, categories, risks, ruled)
-    draft.write_file("README.md", readme.encode())
-    draft.write_file("CITATION.cff", citation.render_cff(manifest).encode())
-    draft.write_file("views.sql", _views_sql(model.dimensions).encode())
+    for path, text in (
+        ("README.md", readme),
+        ("CITATION.cff", citation.render_cff(manifest)),
+        ("views.sql", _views_sql(model.dimensions)),
+    ):
+        draft.write_file(path, text.encode())
+        files[path] = checksums.entry(text.encode())
     draft.write_private_file("sources.lock", crawl.lock.encode())
     draft.write_private_table("warnings", 0, pl.DataFrame(mailbox.warnings(layout)))
-    encoded = json.dumps(manifest | {"files": draft.receipts("public")}, indent=1).encode()
+    encoded = json.dumps(manifest | {"files": dict(sorted(files.items()))}, indent=1).encode()
 
     # A skill that could not be judged may be next time, so such a release is never up to date.
     unjudged = any(drop["reason"] == "unjudged" for drop in funnel["dropped"])
